@@ -9,8 +9,8 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from accounts.models import Membership, Role, User, Workspace
+from common.db.prepared import prepared
 from versalist.errors import Forbidden, Unauthenticated
-from versalist.web.prepared import prepared
 
 RUN_READING_SCOPES = ("read:runs", "submit:solutions")
 

@@ -11,9 +11,9 @@ from django.utils import timezone
 from accounts.actors import Actor
 from accounts.audit import audit
 from accounts.models import ApiKey
+from common.db.prepared import prepared
 from versalist.errors import NotFound, Unauthenticated
-from versalist.hashing import content_hash
-from versalist.web.prepared import prepared
+from versalist.utils.hashing import content_hash
 
 SCOPES = {
     "read:challenges": "Read challenges and their public cases",

@@ -7,7 +7,7 @@ class AccountsConfig(AppConfig):
     def ready(self) -> None:
         from allauth.mfa import signals
 
-        from accounts import two_factor
+        from accounts.sign_in import two_factor
 
         signals.authenticator_added.connect(two_factor.note_added)
         signals.authenticator_removed.connect(two_factor.note_removed)

@@ -14,7 +14,7 @@ from accounts.audit import audit
 from accounts.models import Invite, User, Workspace
 from accounts.workspaces import activate, company_to_manage, join, lock_workspace
 from versalist.errors import Conflict, NotFound
-from versalist.hashing import content_hash
+from versalist.utils.hashing import content_hash
 
 LIFETIME = timedelta(days=7)
 # Counted from sign-up, so that a slow approval does not cost the newcomer their invite.

@@ -9,9 +9,9 @@ from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
 from accounts.actors import actor_of
+from common.web.middleware import Middleware
+from common.web.replies import is_api, refusal_reply
 from versalist.errors import Conflict, Unauthenticated
-from versalist.web.middleware import Middleware
-from versalist.web.replies import is_api, refusal_reply
 
 _SESSION_ENDED = "Your session has ended. Sign in again in another tab, and come back here."
 

@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from versalist.web.indexes import newest_first
+from common.db.indexes import newest_first
 
 DEFAULT_DAILY_CAP_USD = 25.0
 

@@ -6,7 +6,7 @@ urlpatterns = [
     path("sign-in", entry.sign_in),
     path("setup/<str:token>", entry.set_up),
     path("enter/<str:token>", entry.enter),
-    path("accounts/", include("accounts.allauth_urls")),
+    path("accounts/", include("accounts.views.allauth_urls")),
     path("invite/<str:token>", invites.by_link),
     path("invites/<uuid:invite_id>", invites.answer_held),
     path("settings", profile.index),

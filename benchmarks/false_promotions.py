@@ -5,8 +5,8 @@ from collections import Counter
 from fractions import Fraction
 from typing import NamedTuple
 
-from governance.policy import Evidence, rule_on
-from versalist.paired import is_gain_beyond_noise, mean_difference, p_of_gain
+from governance.deciding.policy import Evidence, rule_on
+from versalist.stats.paired import is_gain_beyond_noise, mean_difference, p_of_gain
 
 
 class Rates(NamedTuple):

@@ -9,7 +9,7 @@ import sys
 from datetime import timedelta
 from uuid import UUID
 
-from versalist_site.startup import migrate, start_django
+from versalist_site.server.startup import migrate, start_django
 
 start_django()
 migrate()
@@ -24,10 +24,10 @@ from accounts.models import Workspace
 from benchmarks.harness import make_cases
 from benchmarks.routes import read_paths
 from catalog.models import Challenge, Skill
-from runs.counts import merge_counts
 from runs.models import Origin, Run, Scope
-from runs.recording import finish_run, open_run, record_trials
-from runs.snapshot import CallSettings, Snapshot
+from runs.models.snapshot import CallSettings, Snapshot
+from runs.recording.counts import merge_counts
+from runs.recording.results import finish_run, open_run, record_trials
 from tests.site.test_access import plant
 from tests.support.model_server import ModelServer
 from tests.support.people import Caller, Person

@@ -7,9 +7,9 @@ from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor, Permission
 from catalog.models import Case, Challenge, ChallengeVersion, Environment, Maintained, Skill, SkillVersion
+from common.db.prepared import prepared
+from common.web.paging import as_uuid
 from versalist.errors import Forbidden, NotFound
-from versalist.web.paging import as_uuid
-from versalist.web.prepared import prepared
 
 POLICY_BLOCKED = "RUN_POLICY_BLOCKED"
 Subject = TypeVar("Subject", Challenge, Skill)

@@ -12,10 +12,10 @@ from accounts.audit import audit
 from catalog.access import access, is_maintainer, require_maintainer
 from catalog.models import Challenge, ChallengeVersion, Environment, EnvironmentBinding, EnvironmentVersion
 from catalog.versioning import next_number
+from common.db.prepared import prepared
 from versalist.errors import Conflict, Forbidden, Invalid, NotFound
-from versalist.hashing import content_hash
-from versalist.validation import Strict
-from versalist.web.prepared import prepared
+from versalist.utils.hashing import content_hash
+from versalist.utils.validation import Strict
 
 DEFAULT_SECONDS = 120
 _RUNTIMES = {"none": None, "docker": "python-standard-library", "browser": "browser"}

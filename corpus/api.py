@@ -7,18 +7,18 @@ from ninja import Header, Query, Router
 from typing_extensions import TypedDict
 
 from accounts.actors import Actor, actor_of
-from accounts.api_auth import key_or_session, session_only
-from corpus import failures, grid, policy, sweeps
+from accounts.api.auth import key_or_session, session_only
+from common.db.time_spans import TimeSpan
+from common.web.paging import LIMIT, OFFSET
+from common.web.replies import Listing, json_reply, listing
+from corpus import failures, policy, sweep_results, sweeps
 from corpus.models import PayloadPolicy
 from corpus.payloads import read_payload
 from corpus.records import Record, access_record, finished_runs, records_of
 from corpus.replay import ReplayRequest, replay
-from runs.access.runs import readings
-from runs.history import RunFilter
+from runs.access.history import RunFilter
+from runs.access.runs import access_runs
 from versalist.errors import Invalid
-from versalist.web.paging import LIMIT, OFFSET
-from versalist.web.replies import Listing, json_reply, listing
-from versalist.web.time_spans import TimeSpan
 
 router = Router(tags=["Corpus"], auth=key_or_session("read:challenges"))
 START = key_or_session("submit:solutions")
@@ -64,7 +64,7 @@ def list_rollouts(
     actor = actor_of(request).as_run_reader()
     runs = finished_runs(actor, RunFilter(challenge_id, model=model_id))
     runs = runs.filter(id=episode_id) if episode_id else runs
-    return json_reply(listing(records_of(readings(actor, runs, slice(offset, offset + limit))), runs))
+    return json_reply(listing(records_of(access_runs(actor, runs, slice(offset, offset + limit))), runs))
 
 
 @router.get("/v1/corpus/rollouts/{uuid:run_id}", response=Record)
@@ -149,25 +149,25 @@ def read_one_payload(request: HttpRequest, payload_id: UUID) -> HttpResponse:
 
 def _sweep(actor: Actor, sweep_id: UUID, status: int = 200) -> HttpResponse:
     reader = actor.as_run_reader()
-    return json_reply(grid.view_of(reader, grid.access_sweep(reader, sweep_id)), status)
+    return json_reply(sweep_results.view_of(reader, sweep_results.access_sweep(reader, sweep_id)), status)
 
 
-@router.post("/v1/corpus/sweeps", auth=START, response={202: grid.SweepView})
+@router.post("/v1/corpus/sweeps", auth=START, response={202: sweep_results.SweepView})
 def start_sweep(request: HttpRequest, body: sweeps.SweepRequest, key: UUID | None = _KEY) -> HttpResponse:
     actor = actor_of(request)
     return _sweep(actor, sweeps.start_sweep(actor, request=body, idempotency_key=key or uuid4()).id, 202)
 
 
-@router.get("/v1/corpus/sweeps", response=Listing[grid.SweepSummary])
+@router.get("/v1/corpus/sweeps", response=Listing[sweep_results.SweepSummary])
 def list_sweeps(request: HttpRequest, limit: int = LIMIT, offset: int = OFFSET) -> HttpResponse:
-    found = grid.workspace_sweeps(actor_of(request).as_run_reader())
-    return json_reply(listing(grid.sweep_summaries(found[offset : offset + limit]), found))
+    found = sweep_results.workspace_sweeps(actor_of(request).as_run_reader())
+    return json_reply(listing(sweep_results.sweep_summaries(found[offset : offset + limit]), found))
 
 
 @router.get(
     "/v1/corpus/sweeps/{uuid:sweep_id}",
     auth=key_or_session("read:challenges", "submit:solutions"),
-    response=grid.SweepView,
+    response=sweep_results.SweepView,
 )
 def read_sweep(request: HttpRequest, sweep_id: UUID) -> HttpResponse:
     return _sweep(actor_of(request), sweep_id)
@@ -176,10 +176,10 @@ def read_sweep(request: HttpRequest, sweep_id: UUID) -> HttpResponse:
 @router.post(
     "/v1/corpus/sweeps/{uuid:sweep_id}/cancel",
     auth=key_or_session("submit:solutions", "write:governance"),
-    response=grid.SweepView,
+    response=sweep_results.SweepView,
 )
 def cancel_sweep(request: HttpRequest, sweep_id: UUID) -> HttpResponse:
     actor = actor_of(request)
-    grid.access_sweep(actor.as_run_reader(), sweep_id)
+    sweep_results.access_sweep(actor.as_run_reader(), sweep_id)
     sweeps.cancel_sweep(actor, sweep_id=sweep_id)
     return _sweep(actor, sweep_id)

@@ -9,12 +9,12 @@ from django.db.models import Count, Q, QuerySet, Sum
 from typing_extensions import TypedDict
 
 from accounts.actors import Actor
+from common.db.time_spans import TimeSpan
 from corpus.models import Failure
-from runs.counts import Measure, counts_of
 from runs.models import Run
-from runs.periods import periods_of, remainders_of
-from runs.tally import Tally
-from versalist.web.time_spans import TimeSpan
+from runs.recording.counts import Measure, counts_of
+from runs.recording.periods import periods_of, remainders_of
+from runs.recording.tally import Tally
 
 TAXONOMY = "failure-v1"
 CLASSES = {

@@ -6,8 +6,8 @@ from django.utils import timezone
 
 from accounts.models import Membership, User, Workspace
 from catalog.models import Visibility
+from common.db.indexes import newest_first
 from runs.models import Run
-from versalist.web.indexes import newest_first
 
 _FILTERED_BY = ("private_to", "failure_class", "challenge_id", "model_id", "environment_version_id")
 

@@ -12,16 +12,16 @@ from django.utils import timezone
 from accounts.actors import Actor, actor_for
 from accounts.audit import audit
 from accounts.models import Workspace
+from common.db.prepared import prepared
+from common.encryption import CannotDecrypt
+from common.keys import KeyUnavailable, keyring
 from corpus.models import Mode, Payload, PayloadPolicy
 from corpus.policy import beyond
-from runs.access.runs import Reading
+from runs.access.runs import RunAccess
 from runs.access.steps import all_steps
 from runs.models import Run
 from versalist import limits
-from versalist.encryption import CannotDecrypt
 from versalist.errors import Conflict, Forbidden, NotFound, Refusal
-from versalist.web.keys import KeyUnavailable, keyring
-from versalist.web.prepared import prepared
 
 logger = logging.getLogger(__name__)
 
@@ -47,9 +47,9 @@ def keep_payload(run: Run) -> None:
     payload = Payload(
         run=run, policy=policy, mode=policy.mode, retention_days=policy.retention_days, expires_at=expires_at
     )
-    content = _content(Reading(actor_for(run.owner), run), _MADE_AT_ONCE_BYTES)
+    content = _content(RunAccess(actor_for(run.owner), run), _MADE_AT_ONCE_BYTES)
     if not content["truncated"]:
-        payload.ciphertext = _sealed(payload, content)
+        payload.ciphertext = _encrypted(payload, content)
     if payload.ciphertext or content["truncated"]:
         payload.save(force_insert=True)
 
@@ -58,14 +58,14 @@ def make_large_payloads() -> None:
     """Outside any transaction, and one at a turn. Consent that ends meanwhile leaves nothing to write to."""
     waiting = Payload.objects.filter(ciphertext=None, policy__isnull=False, expires_at__gt=timezone.now())
     if payload := waiting.select_related("run__owner").order_by("expires_at").first():
-        content = _content(Reading(actor_for(payload.run.owner), payload.run), limits.PAYLOAD_BYTES)
-        if ciphertext := _sealed(payload, content):
+        content = _content(RunAccess(actor_for(payload.run.owner), payload.run), limits.PAYLOAD_BYTES)
+        if ciphertext := _encrypted(payload, content):
             waiting.filter(id=payload.id).update(ciphertext=ciphertext)
         else:
             waiting.filter(id=payload.id).delete()
 
 
-def _sealed(payload: Payload, content: dict[str, Any]) -> str | None:
+def _encrypted(payload: Payload, content: dict[str, Any]) -> str | None:
     if payload.mode == Mode.REDACTED:
         from versalist.redaction.payloads import VERSION, redact
 
@@ -77,11 +77,11 @@ def _sealed(payload: Payload, content: dict[str, Any]) -> str | None:
         return None
 
 
-def _content(reading: Reading, most_bytes: int) -> dict[str, Any]:
-    skill = reading.run.skill_version
+def _content(access: RunAccess, most_bytes: int) -> dict[str, Any]:
+    skill = access.run.skill_version
     content: dict[str, Any] = {"system": skill.content if skill else None, "steps": [], "truncated": False}
     size = len(content["system"] or "")
-    for step in all_steps(reading):
+    for step in all_steps(access):
         trials = [{name: trial.get(name) for name in _TRIAL_FIELDS} for trial in step["trials"]]
         entry = {"case": step["key"], "input": step["input"], "trials": trials}
         if (size := size + len(orjson.dumps(entry))) > most_bytes:

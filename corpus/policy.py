@@ -7,9 +7,9 @@ from pydantic import Field
 from accounts.actors import Actor
 from accounts.audit import audit
 from accounts.workspaces import update_workspace
+from common.db.erasure import erase_on_commit
 from corpus.models import Mode, Payload, PayloadPolicy
-from versalist.validation import Strict
-from versalist.web.database import erase_on_commit
+from versalist.utils.validation import Strict
 
 
 class PolicySpec(Strict):

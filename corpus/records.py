@@ -11,14 +11,14 @@ from corpus.failures import TAXONOMY
 from corpus.models import Mode, Payload
 from corpus.payloads import state_of
 from runs.access.detail import detail_of
-from runs.access.runs import Reading, readings
+from runs.access.history import RunFilter, filtered_runs
+from runs.access.runs import RunAccess, access_runs
 from runs.access.shapes import Provenance, RunSummary, TraceSummary
 from runs.access.summaries import summary_of
 from runs.access.trace import trace_summary
-from runs.history import RunFilter, filtered_runs
 from runs.models import ACTIVE, Run
 from versalist.errors import NotFound
-from versalist.hashing import keyed_digest
+from versalist.utils.hashing import keyed_digest
 
 
 class Reward(TypedDict):
@@ -54,21 +54,21 @@ def finished_runs(actor: Actor, wanted: RunFilter) -> QuerySet[Run]:
     return filtered_runs(actor, wanted).exclude(status__in=ACTIVE)
 
 
-def access_record(actor: Actor, record_id: UUID) -> Reading:
-    for reading in readings(actor, finished_runs(actor, RunFilter()).filter(id=record_id)):
-        return reading
+def access_record(actor: Actor, record_id: UUID) -> RunAccess:
+    for access in access_runs(actor, finished_runs(actor, RunFilter()).filter(id=record_id)):
+        return access
     raise NotFound("The active workspace has no such execution record.")
 
 
-def records_of(found: list[Reading]) -> list[Record]:
-    kept = Payload.objects.filter(run__in=[reading.run.id for reading in found]).defer("ciphertext")
+def records_of(found: list[RunAccess]) -> list[Record]:
+    kept = Payload.objects.filter(run__in=[access.run.id for access in found]).defer("ciphertext")
     payloads = {payload.run_id: payload for payload in kept}
-    return [_record(reading, payloads.get(reading.run.id)) for reading in found]
+    return [_record(access, payloads.get(access.run.id)) for access in found]
 
 
-def _record(reading: Reading, payload: Payload | None) -> Record:
-    run, detail = reading.run, detail_of(reading)
-    digest = keyed_digest(reading.actor.workspace.digest_key_bytes, [run.id, run.output_checksum])
+def _record(access: RunAccess, payload: Payload | None) -> Record:
+    run, detail = access.run, detail_of(access)
+    digest = keyed_digest(access.actor.workspace.digest_key_bytes, [run.id, run.output_checksum])
     reference: PayloadRef = {
         "id": payload.id if payload else run.id,
         "digest": digest,
@@ -77,7 +77,7 @@ def _record(reading: Reading, payload: Payload | None) -> Record:
         "state": state_of(payload) if payload else "digest_only",
     }
     return {
-        **summary_of(reading),
+        **summary_of(access),
         "episode_id": run.id,
         "rewards": [
             {
@@ -89,7 +89,7 @@ def _record(reading: Reading, payload: Payload | None) -> Record:
             }
             for each in detail["dimension_scores"]
         ],
-        "failure_class": reading.tally.failure_class(run),
+        "failure_class": access.tally.failure_class(run),
         "failure_taxonomy": TAXONOMY,
         "payload_refs": [reference],
         "episode_trace_summary": trace_summary(run),

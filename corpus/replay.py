@@ -8,25 +8,25 @@ from pydantic import Field
 
 from accounts.actors import Actor, Permission
 from catalog.access import POLICY_BLOCKED, access, require_runnable
-from catalog.challenges import rubric_of
-from catalog.endpoints import usable_models
+from catalog.challenges.versions import rubric_of
 from catalog.models import Challenge, ChallengeVersion
+from catalog.providers.endpoints import usable_models
 from corpus.records import access_record
-from runs import hosted
-from runs.answers import hold_answers
 from runs.engine.program_events import without_test_runs
 from runs.models import Origin, Run
 from runs.outcomes import PROGRAM_FAILURES
-from runs.planning import Plan, scoring_snapshot
-from runs.recording import BATCH, record_trials
-from runs.spending import require_budget
-from runs.trials import stored_trials
-from versalist.batching import batched
+from runs.recording.held_answers import hold_answers
+from runs.recording.results import BATCH, record_trials
+from runs.recording.spending import require_budget
+from runs.recording.trials import stored_trials
+from runs.starting import hosted
+from runs.starting.planning import Plan, scoring_snapshot
 from versalist.errors import Conflict, Forbidden
 from versalist.records import Cause, TrialRecord, TrialStatus, void_trial
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.rubric import put_zero
-from versalist.validation import Strict
+from versalist.utils.batching import batched
+from versalist.utils.validation import Strict
 
 NOT_KEPT = "OUTPUT_NOT_KEPT"
 _PUBLIC_ONLY = "Stored outputs were scored again, and a private case's are never stored."
@@ -40,9 +40,9 @@ class ReplayRequest(Strict):
 
 
 def replay(actor: Actor, *, record_id: UUID, request: ReplayRequest, idempotency_key: UUID) -> Run:
-    reading = access_record(actor, record_id)
-    original = reading.run
-    if not reading.is_owner:
+    run_access = access_record(actor, record_id)
+    original = run_access.run
+    if not run_access.is_owner:
         raise Forbidden("Only a run's owner can replay it.", code=POLICY_BLOCKED)
     actor.require(Permission.RUN, code=POLICY_BLOCKED)
     require_runnable(original.challenge)

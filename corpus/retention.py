@@ -2,9 +2,9 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from common.db.erasure import erase_on_commit
 from corpus.models import Payload
 from runs.models import ACTIVE, HeldAnswer
-from versalist.web.database import erase_on_commit
 
 
 def purge() -> None:

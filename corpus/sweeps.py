@@ -10,20 +10,20 @@ from pydantic import Field, model_validator
 
 from accounts.actors import Actor, Permission
 from catalog.access import POLICY_BLOCKED
-from catalog.approvals import require_approval
-from catalog.endpoints import pick_model, usable_models
 from catalog.models import ModelApproval, Skill
-from corpus.grid import access_sweep
+from catalog.providers.approvals import require_approval
+from catalog.providers.endpoints import pick_model, usable_models
 from corpus.models import Sweep, SweepJob
-from runs import hosted
-from runs.background import Target, require_background_runs
+from corpus.sweep_results import access_sweep
 from runs.models import ACTIVE
-from runs.planning import Plan, plan_request
-from runs.spending import require_budget
+from runs.recording.spending import require_budget
+from runs.starting import hosted
+from runs.starting.background import Target, require_background_runs
+from runs.starting.planning import Plan, plan_request
 from versalist import limits
 from versalist.errors import Forbidden
-from versalist.hashing import content_hash
-from versalist.validation import Strict, Visibility
+from versalist.utils.hashing import content_hash
+from versalist.utils.validation import Strict, Visibility
 
 
 class SweepRequest(Strict):

@@ -9,11 +9,11 @@ from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from catalog.access import access, maintains, skill_version
 from catalog.models import Skill
-from catalog.skills import add_version, lock_skill
+from catalog.skills.versions import add_version, lock_skill
 from governance.access import access_amendment, workspace_findings
 from governance.models import Amendment, AmendmentState, Comparison
 from versalist.errors import Conflict, Forbidden, Invalid, NotFound
-from versalist.validation import Strict
+from versalist.utils.validation import Strict
 
 STALE = "AMENDMENT_STALE"
 

@@ -6,13 +6,15 @@ from ninja import Router
 from typing_extensions import TypedDict
 
 from accounts.actors import actor_of
-from accounts.api_auth import anyone, key_or_session
-from governance import access, amendments, comparisons, decisions, findings, releases, shapes, signing_keys
-from governance.lineage import amendment_package
+from accounts.api.auth import anyone, key_or_session
+from common.web.paging import LIMIT, OFFSET
+from common.web.replies import Listing, json_reply, listing
+from governance import access, amendments, findings, shapes
+from governance.deciding import comparisons, decisions
 from governance.metrics import Metrics, metrics_of
-from versalist.signing import Envelope
-from versalist.web.paging import LIMIT, OFFSET
-from versalist.web.replies import Listing, json_reply, listing
+from governance.releasing import releases, signing_keys
+from governance.releasing.packages import amendment_package
+from versalist.formats.signing import Envelope
 
 router = Router(tags=["Governance"], auth=key_or_session("read:governance"))
 WRITE = key_or_session("write:governance")

@@ -5,7 +5,7 @@ class GovernanceConfig(AppConfig):
     name = "governance"
 
     def ready(self) -> None:
-        from governance import decisions
+        from governance.deciding import decisions
         from runs import hooks
 
         hooks.run_finished.append(decisions.decide_once_both_end)

@@ -7,10 +7,10 @@ from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor, Permission
 from accounts.models import AuditEvent
-from versalist import spreadsheets
-from versalist.web.paging import older_than
-from versalist.web.replies import to_json
-from versalist.web.time_spans import TimeSpan
+from common.db.time_spans import TimeSpan
+from common.web import csv_export
+from common.web.paging import older_than
+from common.web.replies import to_json
 
 _ROWS_AT_ONCE = 1_000
 
@@ -23,7 +23,7 @@ def events_of(actor: Actor, *, kind: str, person: UUID | None, span: TimeSpan) -
 
 
 def csv_chunks(events: QuerySet[AuditEvent]) -> Iterator[str]:
-    return spreadsheets.csv_chunks(_rows(events))
+    return csv_export.csv_chunks(_rows(events))
 
 
 def _rows(events: QuerySet[AuditEvent]) -> Iterator[tuple[str | None, ...]]:

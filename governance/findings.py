@@ -11,18 +11,18 @@ from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from accounts.workspaces import lock_workspace
 from catalog.access import access, require_runnable
-from catalog.challenges import rubric_of
+from catalog.challenges.suites import cases_with_inputs, known_to
+from catalog.challenges.versions import rubric_of
 from catalog.models import Challenge
-from catalog.suites import cases_with_inputs, known_to
+from common.web.paging import whole_number
 from governance.access import finding_for_editor
 from governance.models import Finding
-from runs.access.runs import Reading, access_run
+from runs.access.runs import RunAccess, access_run
 from runs.access.steps import steps_between
 from versalist.challenges import CaseSpec, check_case
 from versalist.errors import Conflict, Invalid, NotFound
-from versalist.hashing import keyed_digest
-from versalist.validation import Strict, validate
-from versalist.web.paging import whole_number
+from versalist.utils.hashing import keyed_digest
+from versalist.utils.validation import Strict, validate
 
 CONFLICTING = "FINDING_CONFLICT"
 
@@ -63,23 +63,23 @@ class Failure:
 
 
 def failure_at(actor: Actor, source: FindingSource) -> Failure:
-    reading = access_run(actor, source.episode_id)
-    actor = actor.within(reading.run.workspace_id)
+    run_access = access_run(actor, source.episode_id)
+    actor = actor.within(run_access.run.workspace_id)
     actor.require(Permission.AUTHOR)
-    challenge = access(actor, Challenge, reading.run.challenge_id)
+    challenge = access(actor, Challenge, run_access.run.challenge_id)
     require_runnable(challenge)
-    if (position := _position(reading, source)) is None:
+    if (position := _position(run_access, source)) is None:
         return Failure(actor, challenge, None, None, None)
-    (step,) = steps_between(reading, position, position + 1)
+    (step,) = steps_between(run_access, position, position + 1)
     return Failure(actor, challenge, position + 1, step["input"], step["expected"])
 
 
-def _position(reading: Reading, source: FindingSource) -> int | None:
+def _position(run_access: RunAccess, source: FindingSource) -> int | None:
     """None for a trace event that belongs to no case."""
     if source.trace_event_id:
-        found = reading.run.events.filter(id=whole_number(source.trace_event_id, 18) or 0).values_list("position")
+        found = run_access.run.events.filter(id=whole_number(source.trace_event_id, 18) or 0).values_list("position")
     else:
-        steps = reading.run.steps.filter(private=False, case_id=whole_number(source.gold_item_id, 18) or 0)
+        steps = run_access.run.steps.filter(private=False, case_id=whole_number(source.gold_item_id, 18) or 0)
         found = steps.values_list("position")  # type: ignore[assignment]
     if (row := found.first()) is None:
         raise NotFound(f"This run has no such {'trace event' if source.trace_event_id else 'case'}.")

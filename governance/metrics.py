@@ -10,16 +10,16 @@ from django.utils import timezone
 from typing_extensions import TypedDict
 
 from accounts.actors import Actor, Permission
+from common.db.time_spans import TimeSpan
 from corpus import failures
 from governance.access import workspace_amendments, workspace_findings
-from governance.decisions import why_not_reviewer
+from governance.deciding.decisions import why_not_reviewer
 from governance.models import Amendment, AmendmentState
 from governance.shapes import AmendmentView, amendment_views
 from runs.access.runs import active_runs
-from runs.counts import Measure, counts_of
 from runs.models import ACTIVE
-from runs.periods import periods_of
-from versalist.web.time_spans import TimeSpan
+from runs.recording.counts import Measure, counts_of
+from runs.recording.periods import periods_of
 
 WEEKS = 12
 FAILURE_DAYS = 30

@@ -8,10 +8,10 @@ from typing_extensions import TypedDict
 
 from accounts.actors import Actor
 from catalog.access import can_open, maintains
-from governance import readiness, signing_keys
-from governance.decisions import decision_of, latest_decision, review_of
+from governance.deciding.decisions import decision_of, latest_decision, review_of
 from governance.models import Amendment, Comparison, Decision, Finding, Release
-from versalist.signing import Envelope
+from governance.releasing import readiness, signing_keys
+from versalist.formats.signing import Envelope
 
 
 class FindingView(TypedDict):

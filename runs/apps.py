@@ -5,9 +5,10 @@ class RunsConfig(AppConfig):
     name = "runs"
 
     def ready(self) -> None:
-        from accounts import mail
-        from runs import counts, hooks, notices
+        from accounts.mail import sending
+        from runs import hooks, notices
+        from runs.recording import counts
         from runs.reported.abandoned import end_abandoned_runs
 
         hooks.run_finished.append(notices.tell_owner)
-        hooks.housekeeping += [end_abandoned_runs, counts.merge_counts, mail.send_mail_in_background]
+        hooks.housekeeping += [end_abandoned_runs, counts.merge_counts, sending.send_mail_in_background]

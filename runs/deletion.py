@@ -5,14 +5,14 @@ from django.db.models import ProtectedError
 
 from accounts.actors import Actor
 from accounts.audit import audit
-from catalog.imported import remove_imported_version
+from catalog.challenges.imported import remove_imported_version
+from common.db.erasure import erase_on_commit
 from runs.access.runs import visible_run
-from runs.counts import count_run
 from runs.models import Run
-from runs.recording import lock_run
-from runs.tally import Tally
+from runs.recording.counts import count_run
+from runs.recording.results import lock_run
+from runs.recording.tally import Tally
 from versalist.errors import Conflict, Forbidden
-from versalist.web.database import erase_on_commit
 
 
 @transaction.atomic

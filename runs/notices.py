@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.db import transaction
 
-from accounts.notices import notify_owner
+from accounts.mail.notices import notify_owner
 from runs.models import ACTIVE, Origin, Run, RunStatus
 
 

@@ -1,4 +1,4 @@
-from versalist.web.sensitivity import declare
+from common.db.sensitivity import declare
 
 FIELDS = {
     "Run": declare(

@@ -12,9 +12,9 @@ from catalog.models import Challenge
 from runs.access.runs import visible_run
 from runs.access.submissions import visible_submissions
 from runs.models import Run, RunStatus, Submission
-from runs.recording import lock_run
+from runs.recording.results import lock_run
 from versalist.errors import Conflict, Forbidden, Invalid, NotFound
-from versalist.validation import Strict, Visibility
+from versalist.utils.validation import Strict, Visibility
 
 
 class SubmissionRequest(Strict):

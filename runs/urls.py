@@ -1,6 +1,6 @@
 from django.urls import path
 
-from runs.reported.otlp_view import export_traces
+from runs.api.otlp import export_traces
 from runs.views import compare, history, importing, run, sandbox, standings, starting, steps, trials
 
 urlpatterns = [

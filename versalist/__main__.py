@@ -1,3 +1,3 @@
-from versalist.cli.main import main
+from versalist.client.cli.main import main
 
 raise SystemExit(main())

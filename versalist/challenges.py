@@ -9,8 +9,8 @@ from versalist import limits
 from versalist.errors import Invalid, Refusal
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.python_tests import PythonTests
-from versalist.text import as_text, quoted
-from versalist.validation import Label, Slug, Strict, Visibility, within_text_limit
+from versalist.utils.text import as_text, quoted
+from versalist.utils.validation import Label, Slug, Strict, Visibility, within_text_limit
 
 ExecutionMode = Literal["llm_only", "sandbox"]
 

@@ -1,4 +1,4 @@
-"""What every source of results produces, and what `runs.recording` stores."""
+"""What every source of results produces, and what `runs.recording.results` stores."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum

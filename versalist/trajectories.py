@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from versalist import limits
 from versalist.records import TrialRecord, Verdict
 from versalist.redaction.credentials import mask_credentials
-from versalist.text import as_text, shorten
+from versalist.utils.text import as_text, shorten
 
 MOST_EVENTS = 100_000
 _LENGTHS = {"command": 20_000, "output": limits.COMMAND_OUTPUT_CHARACTERS, "text": 100_000}

@@ -9,24 +9,24 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 from pydantic import TypeAdapter
 
-import accounts.api
-import catalog.api
-import catalog.browsing_api
-import catalog.environments_api
-import catalog.integrations_api
-import catalog.skills_api
+import accounts.api.me
+import catalog.api.browsing
+import catalog.api.challenges
+import catalog.api.environments
+import catalog.api.integrations
+import catalog.api.skills
 import corpus.api
 import governance.api
-import runs.api
-import runs.background_api
-import runs.reported.import_api
-import runs.reported.protocol_api
-import runs.standings_api
-from accounts.api_auth import session_only
+import runs.api.background
+import runs.api.episodes
+import runs.api.imports
+import runs.api.protocol
+import runs.api.standings
+from accounts.api.auth import session_only
+from common.web.replies import ErrorReply, refusal_reply
 from versalist.errors import Invalid, Refusal, Unauthenticated
-from versalist.json_text import parse_json
-from versalist.validation import describe_problems
-from versalist.web.replies import ErrorReply, refusal_reply
+from versalist.utils.json_text import parse_json
+from versalist.utils.validation import describe_problems
 
 
 class BodyParser(Parser):
@@ -56,20 +56,20 @@ class Api(NinjaAPI):
 # A route that declares nothing gets the narrowest rule. The docs page is off, as it loads scripts from a CDN.
 api = Api(title="Versalist", version="1", auth=session_only(), parser=BodyParser(), docs_url=None)
 for module in (
-    accounts.api,
+    accounts.api.me,
     # These two come first, or /challenges/{reference} would take `public` and `submissions` for slugs.
-    catalog.browsing_api,
-    runs.standings_api,
-    catalog.api,
-    catalog.environments_api,
-    catalog.integrations_api,
-    catalog.skills_api,
+    catalog.api.browsing,
+    runs.api.standings,
+    catalog.api.challenges,
+    catalog.api.environments,
+    catalog.api.integrations,
+    catalog.api.skills,
     corpus.api,
     governance.api,
-    runs.api,
-    runs.background_api,
-    runs.reported.import_api,
-    runs.reported.protocol_api,
+    runs.api.episodes,
+    runs.api.background,
+    runs.api.imports,
+    runs.api.protocol,
 ):
     api.add_router("", module.router)
 

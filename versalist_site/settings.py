@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 
 from versalist import limits
-from versalist_site import environment, services
+from versalist_site.config import environment, services
 
 _PACKAGE = Path(__file__).parent
 # The wheel carries templates and static files inside this package. A checkout has them beside it.
@@ -17,7 +17,7 @@ _ADDRESS = environment.public_address()
 BASE_URL = _ADDRESS.geturl()
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", _ADDRESS.netloc.removesuffix(f":{_ADDRESS.port}")]
 CSRF_TRUSTED_ORIGINS = [BASE_URL]
-CSRF_FAILURE_VIEW = "versalist_site.views.csrf_failure"
+CSRF_FAILURE_VIEW = "versalist_site.views.site.csrf_failure"
 
 BEHIND_HTTPS = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _ADDRESS.scheme == "https"
 SECURE_HSTS_SECONDS = 365 * 86_400 if BEHIND_HTTPS else 0
@@ -77,8 +77,8 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "versalist.web.middleware.TimeZoneMiddleware",
-    "versalist.web.middleware.RefusalMiddleware",
+    "common.web.middleware.TimeZoneMiddleware",
+    "common.web.middleware.RefusalMiddleware",
     "accounts.middleware.ChosenTimeZoneMiddleware",
     "accounts.middleware.OpenPageMiddleware",
     # Before the CSRF check, which would read a signed-out visitor's whole upload.
@@ -101,13 +101,13 @@ TEMPLATES = [
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",
-                "accounts.context.reader",
+                "accounts.views.context.reader",
             ],
-            "builtins": ["template_partials.templatetags.partials", "versalist.web.display"],
+            "builtins": ["template_partials.templatetags.partials", "common.web.template_tags"],
         },
     }
 ]
-FORM_RENDERER = "versalist.web.forms.Renderer"
+FORM_RENDERER = "common.web.forms.Renderer"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 # Files are served from where they are installed, so there is nothing to collect.
@@ -134,7 +134,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "/accounts/login/"
 LOGIN_REDIRECT_URL = "/workspace"
-ACCOUNT_ADAPTER = "accounts.adapter.AccountAdapter"
+ACCOUNT_ADAPTER = "accounts.sign_in.adapter.AccountAdapter"
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*", "password2*"]
@@ -144,7 +144,7 @@ ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = _ADDRESS.scheme
 ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
 PASSWORD_RESET_TIMEOUT = 3_600
-MFA_ADAPTER = "accounts.two_factor.TwoFactorAdapter"
+MFA_ADAPTER = "accounts.sign_in.two_factor.TwoFactorAdapter"
 MFA_TOTP_ISSUER = "Versalist"
 MFA_TOTP_TOLERANCE = 1
 # A site admin's approval stands in for a verified address.
@@ -156,7 +156,7 @@ if SSO or environment.for_maintenance:
     INSTALLED_APPS += ["allauth.socialaccount"]
 if SSO:
     INSTALLED_APPS += ["allauth.socialaccount.providers.openid_connect"]
-    SOCIALACCOUNT_ADAPTER = "accounts.sso.SingleSignOnAdapter"
+    SOCIALACCOUNT_ADAPTER = "accounts.sign_in.sso.SingleSignOnAdapter"
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [SSO]}}
 
 _MAIL = services.mail_server()

@@ -1,14 +1,14 @@
 from django.urls import include, path
 
-from versalist_site import home, views
 from versalist_site.api import api
-from versalist_site.workspace_export import export_workspace
+from versalist_site.views import home, site
+from versalist_site.views.workspace_export import export_workspace
 
 urlpatterns = [
-    path("", views.home),
+    path("", site.home),
     path("workspace", home.workspace),
-    path("healthz", views.health),
-    path("metrics", views.metrics),
+    path("healthz", site.health),
+    path("metrics", site.metrics),
     path("api/", api.urls),
     path("company/export", export_workspace),
     path("", include("governance.urls")),
@@ -18,7 +18,7 @@ urlpatterns = [
     path("", include("accounts.urls")),
 ]
 
-handler400 = views.bad_request
-handler403 = views.forbidden
-handler404 = views.not_found
-handler500 = views.server_error
+handler400 = site.bad_request
+handler403 = site.forbidden
+handler404 = site.not_found
+handler500 = site.server_error

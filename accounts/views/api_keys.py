@@ -7,8 +7,8 @@ from django.views.decorators.http import require_POST
 
 from accounts.actors import actor_of
 from accounts.api_keys import create_key, keys_of, revoke_key
-from accounts.forms import ApiKeyForm
-from versalist.web.forms import posted
+from accounts.views.forms import ApiKeyForm
+from common.web.forms import posted
 
 
 def api_keys(request: HttpRequest) -> HttpResponse:

@@ -7,11 +7,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
 
-from accounts.entry_links import check_setup_link, create_first_account, user_of_link
-from accounts.forms import FirstAccountForm
-from accounts.sessions import start_session
+from accounts.sign_in.entry_links import check_setup_link, create_first_account, user_of_link
+from accounts.sign_in.sessions import start_session
+from accounts.views.forms import FirstAccountForm
+from common.web.forms import posted, refusals_on
 from versalist.errors import NotFound
-from versalist.web.forms import posted, refusals_on
 
 
 @login_not_required

@@ -6,11 +6,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
-from accounts import sessions
 from accounts.actors import actor_of
-from accounts.forms import NotificationsForm, PreferencesForm, ProfileForm
+from accounts.sign_in import sessions
 from accounts.users import update_profile
-from versalist.web.forms import posted
+from accounts.views.forms import NotificationsForm, PreferencesForm, ProfileForm
+from common.web.forms import posted
 
 _SESSIONS_SHOWN = 50
 
@@ -50,7 +50,7 @@ def security(request: HttpRequest) -> HttpResponse:
         "has_two_factor": Authenticator.objects.filter(user=actor.user, type=Authenticator.Type.TOTP).exists(),
     }
     if settings.SSO:
-        from accounts.sso import identities_of
+        from accounts.sign_in.sso import identities_of
 
         context["is_connected"] = identities_of(actor).exists()
     return render(request, "accounts/security.html", context)

@@ -9,8 +9,8 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 
-from accounts import sso
 from accounts.actors import actor_of
+from accounts.sign_in import sso
 
 # The provider cannot be reached, or its documents are not JSON or lack a field. requests' errors are OSErrors.
 _PROVIDER_FAULTS = (OSError, ValueError, KeyError)

@@ -6,12 +6,12 @@ from django.views.decorators.http import require_POST
 
 from accounts import workspaces
 from accounts.actors import Permission, actor_of
-from accounts.forms import CompanyForm, InviteForm, WorkspaceForm
 from accounts.invites import create_invite, open_invites
 from accounts.models import Role
+from accounts.views.forms import CompanyForm, InviteForm, WorkspaceForm
+from common.web.forms import posted, refusals_on
+from common.web.paging import as_uuid
 from versalist.errors import Invalid
-from versalist.web.forms import posted, refusals_on
-from versalist.web.paging import as_uuid
 
 
 @require_POST

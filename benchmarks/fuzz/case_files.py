@@ -8,11 +8,11 @@ import yaml
 
 from benchmarks.fuzz.seeds import as_json, samples, texts_in
 from benchmarks.fuzz.targets import check_storable, never_refused, target, text_of
-from versalist.casefiles.cases import cases_of
-from versalist.casefiles.columns import KNOWN_NAMES, Columns, choose_columns
-from versalist.casefiles.reading import read_case_file
 from versalist.challenges import ChallengeSpec, check_challenge
-from versalist.validation import validate
+from versalist.formats.casefiles.cases import cases_of
+from versalist.formats.casefiles.columns import KNOWN_NAMES, Columns, choose_columns
+from versalist.formats.casefiles.reading import read_case_file
+from versalist.utils.validation import validate
 
 CHALLENGE = {
     "slug": "a",

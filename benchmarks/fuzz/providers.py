@@ -8,12 +8,12 @@ import httpx2
 
 from benchmarks.fuzz.seeds import as_json
 from benchmarks.fuzz.targets import check_storable, target
-from versalist.json_text import parse_json
 from versalist.providers.addresses import AddressPolicy
 from versalist.providers.calls import CallFailed, Endpoint, Prompt
 from versalist.providers.client import ChatClient
 from versalist.providers.directory import PROVIDERS
 from versalist.providers.failures import LONGEST_WAIT_SECONDS
+from versalist.utils.json_text import parse_json
 
 USAGE = {"prompt_tokens": 3, "completion_tokens": 2, "total_tokens": 5, "input_tokens": 3, "output_tokens": 2}
 REPLIES = [

@@ -2,9 +2,9 @@
 
 from benchmarks.fuzz.seeds import texts_in
 from benchmarks.fuzz.targets import target, text_of
-from versalist.json_text import parse_json
 from versalist.redaction.payloads import redact
 from versalist.trajectories import masked
+from versalist.utils.json_text import parse_json
 
 KEY = "ghp_" + "a1B2c3D4e5F6" * 3
 

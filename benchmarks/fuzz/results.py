@@ -14,11 +14,11 @@ from benchmarks.fuzz.targets import never_refused, target
 from tests.support.imports import contents, eval_members, fixture, saved, zipped
 from versalist.challenges import CaseSpec
 from versalist.errors import Refusal
-from versalist.importers import json_stream
-from versalist.importers.imported import ImportedRun
-from versalist.importers.wire import Header, lines_of, trial_from
-from versalist.json_text import parse_json
-from versalist.validation import validate
+from versalist.formats.importers import json_stream
+from versalist.formats.importers.imported import ImportedRun
+from versalist.formats.importers.upload_format import Header, lines_of, trial_from
+from versalist.utils.json_text import parse_json
+from versalist.utils.validation import validate
 
 
 def scratch():

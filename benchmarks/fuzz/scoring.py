@@ -6,13 +6,13 @@ from decimal import Decimal
 from benchmarks.fuzz.seeds import as_json, texts_in
 from benchmarks.fuzz.targets import check_storable, never_refused, target, text_of
 from versalist.challenges import CaseSpec, check_case
-from versalist.json_text import parse_json
 from versalist.sandbox.programs import entry_point_in, program_in
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.judge import NoVerdict, read_verdict
 from versalist.scoring.numbers import answered_number, only_number
 from versalist.scoring.rubric import apply_rules
-from versalist.validation import validate
+from versalist.utils.json_text import parse_json
+from versalist.utils.validation import validate
 
 SCHEMA = {
     "type": "object",

@@ -8,11 +8,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from benchmarks.fuzz.seeds import as_json
 from benchmarks.fuzz.targets import check_storable, target, text_of
-from versalist import signing
 from versalist.errors import Refusal
-from versalist.json_text import parse_json
-from versalist.skills.bundles import BundleFile, bundle_hash, check_files, fingerprints
-from versalist.skills.front_matter import checked_name, description_of, front_matter
+from versalist.formats import signing
+from versalist.formats.skills.bundles import BundleFile, bundle_hash, check_files, fingerprints
+from versalist.formats.skills.front_matter import checked_name, description_of, front_matter
+from versalist.utils.json_text import parse_json
 
 
 @target("front_matter", lambda: [b"---\nname: a\ndescription: >\n  b\nmetadata: &a {a: b}\nc: {<<: *a}\n---\nText"])

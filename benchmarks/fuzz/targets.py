@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import orjson
 
 from versalist.errors import Refusal
-from versalist.text import storable
+from versalist.utils.text import storable
 
 TARGETS = {}
 

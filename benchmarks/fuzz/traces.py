@@ -10,11 +10,11 @@ from benchmarks.fuzz.seeds import as_json, samples
 from benchmarks.fuzz.targets import check_storable, target
 from benchmarks.ingest import span_batches
 from versalist.errors import Invalid, TooLarge
-from versalist.json_text import parse_json
-from versalist.otlp.events import event_of, problem_with
-from versalist.otlp.field_count import check_field_count
-from versalist.otlp.json_form import request_of, spans_in
-from versalist.otlp.protobuf import decode_spans
+from versalist.formats.otlp.events import event_of, problem_with
+from versalist.formats.otlp.field_count import check_field_count
+from versalist.formats.otlp.json_form import request_of, spans_in
+from versalist.formats.otlp.protobuf import decode_spans
+from versalist.utils.json_text import parse_json
 
 
 def check_spans(spans):

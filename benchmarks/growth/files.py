@@ -12,19 +12,19 @@ from benchmarks.ingest import span_batches
 from benchmarks.inspect_log import write_log
 from benchmarks.limits.over_http import export_of, span
 from tests.support.imports import FILES, fixture, saved, zipped
-from versalist.casefiles.cases import cases_of
-from versalist.casefiles.columns import KNOWN_NAMES, Columns, choose_columns
-from versalist.casefiles.reading import read_case_file
-from versalist.importers.discovery import read_paths
-from versalist.importers.imported import ImportedRun
-from versalist.importers.wire import lines_of
-from versalist.local import store
-from versalist.local.records import Run
-from versalist.otlp.events import event_of
-from versalist.otlp.files import read_trace_file
-from versalist.skills.folders import Origin, read_folder
-from versalist.skills.front_matter import front_matter
-from versalist.skills.unpacking import unpack
+from versalist.client.local import store
+from versalist.client.local.records import Run
+from versalist.formats.casefiles.cases import cases_of
+from versalist.formats.casefiles.columns import KNOWN_NAMES, Columns, choose_columns
+from versalist.formats.casefiles.reading import read_case_file
+from versalist.formats.importers.discovery import read_paths
+from versalist.formats.importers.imported import ImportedRun
+from versalist.formats.importers.upload_format import lines_of
+from versalist.formats.otlp.events import event_of
+from versalist.formats.otlp.files import read_trace_file
+from versalist.formats.skills.folders import Origin, read_folder
+from versalist.formats.skills.front_matter import front_matter
+from versalist.formats.skills.unpacking import unpack
 
 
 def _delimited(cases, separator=","):

@@ -8,8 +8,8 @@ from benchmarks.harness import make_cases
 from benchmarks.ingest import report_run, scored_challenge, span_batches, store_spans
 from benchmarks.limits.over_http import export_of, sending_steps, span
 from tests.support.imports import saved
-from versalist.importers.discovery import read_paths
-from versalist.importers.wire import lines_of
+from versalist.formats.importers.discovery import read_paths
+from versalist.formats.importers.upload_format import lines_of
 
 USAGE = [{"key": "gen_ai.usage.input_tokens", "value": {"intValue": 1}}]
 

@@ -9,14 +9,14 @@ from functools import partial
 
 from benchmarks.growth.shapes import shape
 from benchmarks.harness import WORDS
-from versalist.diffs import folded, line_diff, word_diff
-from versalist.paired import difference_interval, sign_flip_test
+from common.web.diffs import folded, line_diff, word_diff
+from common.web.template_tags import markdown
 from versalist.redaction.payloads import redact
 from versalist.sandbox.programs import program_in
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.judge import NoVerdict, read_verdict
 from versalist.scoring.rubric import apply_rules
-from versalist.web.display import markdown
+from versalist.stats.paired import difference_interval, sign_flip_test
 
 SCORERS = [
     {"kind": "exact", "ignore_case": True},

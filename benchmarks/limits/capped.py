@@ -30,6 +30,6 @@ if __name__ == "__main__":
     cap(os.getpid())
     atexit.register(lambda: Path(PEAK_FILE).write_text(str(peak_mb())))
 
-    from versalist.cli.main import main
+    from versalist.client.cli.main import main
 
     sys.exit(main())

@@ -1,7 +1,7 @@
 from django import forms
 
 from catalog.models import Visibility
-from versalist.web.forms import Text, textarea
+from common.web.forms import Text, textarea
 
 VISIBILITIES = [
     (Visibility.WORKSPACE, "Workspace: everyone in it"),

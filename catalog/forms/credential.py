@@ -6,12 +6,12 @@ from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from accounts.actors import Actor, Permission
-from catalog.approvals import ApprovalSpec, offered_models
-from catalog.credentials import CredentialSpec
 from catalog.models import Credential
+from catalog.providers.approvals import ApprovalSpec, offered_models
+from catalog.providers.credentials import CredentialSpec
+from common.web.forms import Text, textarea
 from versalist.providers.directory import PROVIDERS, Provider
-from versalist.validation import validate
-from versalist.web.forms import Text, textarea
+from versalist.utils.validation import validate
 
 
 class CredentialForm(forms.Form):

@@ -1,7 +1,7 @@
 from django import forms
 
 from catalog.environments import DEFAULT_SECONDS
-from versalist.web.forms import Text
+from common.web.forms import Text
 
 SANDBOX_TYPES = {"docker": "Python sandbox", "none": "No sandbox", "browser": "Browser (cannot run here)"}
 

@@ -3,11 +3,11 @@ from typing import Any
 from django import forms
 from django.utils.text import slugify
 
+from common.web.forms import Text, textarea
 from versalist import limits
-from versalist.json_text import parse_json
 from versalist.scoring.dimensions import SCORERS
-from versalist.text import as_text
-from versalist.web.forms import Text, textarea
+from versalist.utils.json_text import parse_json
+from versalist.utils.text import as_text
 
 _NAMES = {
     "exact": "Exact match",

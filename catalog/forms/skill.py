@@ -2,7 +2,7 @@ from django import forms
 from django.utils.text import slugify
 
 from catalog.forms.challenge import VISIBILITIES
-from versalist.web.forms import Text, textarea
+from common.web.forms import Text, textarea
 
 
 class SkillForm(forms.Form):

@@ -8,15 +8,15 @@ from typing import Any
 from django.http import HttpRequest
 from django.utils.text import capfirst
 
-from versalist.casefiles.cases import TableCases, cases_of
-from versalist.casefiles.columns import KNOWN_NAMES, NO_COLUMN, Columns, choose_columns
-from versalist.casefiles.reading import read_case_file
-from versalist.casefiles.table import Table
 from versalist.challenges import CaseSpec, ChallengeSpec
 from versalist.errors import Refusal
-from versalist.hashing import content_hash
-from versalist.text import storable
-from versalist.validation import validate
+from versalist.formats.casefiles.cases import TableCases, cases_of
+from versalist.formats.casefiles.columns import KNOWN_NAMES, NO_COLUMN, Columns, choose_columns
+from versalist.formats.casefiles.reading import read_case_file
+from versalist.formats.casefiles.table import Table
+from versalist.utils.hashing import content_hash
+from versalist.utils.text import storable
+from versalist.utils.validation import validate
 
 _ROLES = {"expected": "Expected value", "key": "Key", "private": "Private", "tags": "Tags"}
 

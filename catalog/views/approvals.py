@@ -5,9 +5,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from accounts.actors import Permission, actor_of
-from catalog import approvals
 from catalog.forms.credential import ApprovalForm
-from versalist.web.forms import posted, refusals_on
+from catalog.providers import approvals
+from common.web.forms import posted, refusals_on
 
 
 def model_approvals(request: HttpRequest) -> HttpResponse:

@@ -7,17 +7,17 @@ from django.views.decorators.http import require_GET
 
 from accounts.actors import Actor
 from catalog.access import cases_for_editor
-from catalog.challenges import editable_cases, save_challenge
+from catalog.challenges.private_cases import CONFIRMATION_REQUIRED
+from catalog.challenges.versions import editable_cases, save_challenge
 from catalog.forms.challenge import CaseForm
 from catalog.models import Challenge
-from catalog.private_cases import CONFIRMATION_REQUIRED
 from catalog.views.challenge_editor import maintained_challenge
-from versalist.casefiles.cases import split_tags
+from common.web.forms import posted, refusals_on
+from common.web.paging import Page
 from versalist.challenges import CaseSpec, ChallengeSpec
 from versalist.errors import NotFound
-from versalist.validation import validate
-from versalist.web.forms import posted, refusals_on
-from versalist.web.paging import Page
+from versalist.formats.casefiles.cases import split_tags
+from versalist.utils.validation import validate
 
 
 @require_GET

@@ -8,17 +8,17 @@ from django.views.decorators.http import require_POST
 
 from accounts.actors import Actor, Permission, actor_of
 from catalog.access import access, require_maintainer
-from catalog.challenges import editable_cases, save_challenge
-from catalog.endpoints import usable_models
+from catalog.challenges.private_cases import CONFIRMATION_REQUIRED
+from catalog.challenges.versions import editable_cases, save_challenge
 from catalog.forms.challenge import ChallengeForm
 from catalog.forms.rubric import SUGGESTED, RubricFormSet, initial_rubric
 from catalog.forms.upload import Upload, read_upload
 from catalog.models import Challenge
-from catalog.private_cases import CONFIRMATION_REQUIRED
+from catalog.providers.endpoints import usable_models
+from common.web.forms import posted, refusals_on
 from versalist.challenges import ChallengeSpec
 from versalist.errors import Invalid
-from versalist.validation import validate
-from versalist.web.forms import posted, refusals_on
+from versalist.utils.validation import validate
 
 
 def maintained_challenge(request: HttpRequest, reference: str) -> tuple[Actor, Challenge]:

@@ -5,10 +5,10 @@ from django.views.decorators.http import require_GET
 
 from accounts.actors import actor_of
 from catalog.access import access, challenge_version, count_public_cases, is_maintainer, public_cases
-from catalog.browsing import find_challenges
+from catalog.challenges.search import find_challenges
 from catalog.environments import version_for
 from catalog.models import Challenge
-from versalist.web.paging import Page, whole_number
+from common.web.paging import Page, whole_number
 
 
 @login_not_required

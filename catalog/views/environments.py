@@ -9,13 +9,13 @@ from django.views.decorators.http import require_POST
 from accounts.actors import actor_of
 from catalog import environments
 from catalog.access import in_workspace, is_maintainer
+from catalog.api.environments import environment_detail
 from catalog.environments import Blueprint, EnvironmentSpec
-from catalog.environments_api import environment_detail
 from catalog.forms.environment import SANDBOX_TYPES, BindingForm, BlueprintForm, EnvironmentForm
 from catalog.models import Challenge
+from common.web.forms import posted, refusals_on
+from common.web.paging import Page
 from versalist.errors import Invalid
-from versalist.web.forms import posted, refusals_on
-from versalist.web.paging import Page
 
 
 def environment_list(request: HttpRequest) -> HttpResponse:

@@ -7,13 +7,13 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import Actor, Permission, actor_of
-from catalog import credentials
-from catalog.endpoints import test_connection
 from catalog.forms.credential import CredentialForm, initial_for_credential, initial_for_provider
 from catalog.models import Credential
+from catalog.providers import credentials
+from catalog.providers.endpoints import test_connection
+from common.web.forms import posted, refusals_on
 from versalist.errors import Forbidden
 from versalist.providers.directory import PROVIDERS
-from versalist.web.forms import posted, refusals_on
 
 HOME = "/profile/integrations"
 

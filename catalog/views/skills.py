@@ -12,17 +12,17 @@ from accounts.actors import Permission, actor_of
 from catalog.access import access, is_maintainer, require_maintainer, skill_version, skill_versions
 from catalog.forms.skill import SkillForm
 from catalog.models import Skill, SkillVersion
-from catalog.skill_files import file_summaries, manifest_of, read_files
-from catalog.skill_outcomes import outcomes_of, readable_reports
-from catalog.skill_search import Scope, search_skills
-from catalog.skills import SkillSpec, save_skill
+from catalog.skills.files import file_summaries, manifest_of, read_files
+from catalog.skills.outcomes import outcomes_of, readable_reports
+from catalog.skills.search import Scope, search_skills
+from catalog.skills.versions import SkillSpec, save_skill
+from common.web.diffs import line_diff
+from common.web.forms import posted, refusals_on
+from common.web.paging import Page, whole_number
 from versalist import limits
-from versalist.diffs import line_diff
-from versalist.skills.bundles import INSTRUCTIONS, text_of, with_instructions
-from versalist.skills.folders import changes
-from versalist.validation import validate
-from versalist.web.forms import posted, refusals_on
-from versalist.web.paging import Page, whole_number
+from versalist.formats.skills.bundles import INSTRUCTIONS, text_of, with_instructions
+from versalist.formats.skills.folders import changes
+from versalist.utils.validation import validate
 
 _SCOPES: dict[Scope, str] = {"workspace": "This workspace", "public": "Public", "all": "All"}
 _SHOWN_NOTES = 10

@@ -6,10 +6,10 @@ from django.views.decorators.http import require_POST
 from accounts.actors import actor_of
 from catalog.access import in_workspace
 from catalog.models import Challenge
-from corpus.forms import PolicyForm
+from common.web.forms import posted
 from corpus.models import Mode
 from corpus.policy import PolicySpec, policy_of, set_capture, set_policy
-from versalist.web.forms import posted
+from corpus.views.forms import PolicyForm
 
 HOME = "/settings/payloads"
 

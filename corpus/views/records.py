@@ -8,19 +8,19 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import Actor, Permission, actor_of
+from common.web.paging import Page, after_row, as_uuid
 from corpus import failures
-from corpus.charts import class_bars
-from corpus.forms import FailureForm
 from corpus.payloads import read_payload
 from corpus.records import access_record, finished_runs, records_of
 from corpus.replay import ReplayRequest, replay
-from runs.access.runs import access_run, few_runs, readings
+from corpus.views.charts import class_bars
+from corpus.views.forms import FailureForm
+from runs.access.history import RunFilter
+from runs.access.runs import access_run, access_runs, few_runs
 from runs.access.summaries import summaries
-from runs.history import RunFilter
 from runs.models import Origin
 from versalist.errors import Conflict, Invalid
-from versalist.validation import validate
-from versalist.web.paging import Page, after_row, as_uuid
+from versalist.utils.validation import validate
 
 _RECORDS_A_PAGE = 25
 
@@ -29,7 +29,7 @@ _RECORDS_A_PAGE = 25
 def record_list(request: HttpRequest) -> HttpResponse:
     actor, before = actor_of(request), as_uuid(request.GET.get("before"))
     runs = finished_runs(actor, RunFilter())
-    found = readings(actor, after_row(runs, before), slice(0, _RECORDS_A_PAGE + 1))
+    found = access_runs(actor, after_row(runs, before), slice(0, _RECORDS_A_PAGE + 1))
     records = records_of(found[:_RECORDS_A_PAGE])
     context = {
         "rows": [(record, failures.CLASSES.get(record["failure_class"] or "")) for record in records],
@@ -48,12 +48,12 @@ def _at_home(request: HttpRequest, run_id: UUID) -> Actor:
 @require_GET
 def record_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     actor = _at_home(request, run_id)
-    reading = access_record(actor, run_id)
-    (record,), run = records_of([reading]), reading.run
+    access = access_record(actor, run_id)
+    (record,), run = records_of([access]), access.run
     context = {
         "run": record,
         "failure": failures.CLASSES.get(record["failure_class"] or ""),
-        "can_replay": reading.is_owner and actor.can(Permission.RUN) and run.origin != Origin.IMPORT,
+        "can_replay": access.is_owner and actor.can(Permission.RUN) and run.origin != Origin.IMPORT,
         "can_run_again": run.calls_its_agent,
         "has_newer_rubric": run.challenge.current_version_id != run.challenge_version_id,
         "key": uuid.uuid4(),

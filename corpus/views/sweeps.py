@@ -8,19 +8,22 @@ from django.views.decorators.http import require_GET, require_POST
 from accounts.actors import Permission, actor_of
 from catalog.access import POLICY_BLOCKED
 from catalog.forms.credential import approval_on_the_way
-from corpus import charts, grid, sweeps
-from corpus.forms import SweepForm
-from runs.spending import left_today
+from common.web.forms import posted, refusals_on
+from common.web.paging import Page
+from corpus import sweep_results, sweeps
+from corpus.views import charts
+from corpus.views.forms import SweepForm
+from runs.recording.spending import left_today
 from versalist.errors import Refusal
-from versalist.web.forms import posted, refusals_on
-from versalist.web.paging import Page
 
 
 @require_GET
 def sweep_list(request: HttpRequest) -> HttpResponse:
-    found = grid.workspace_sweeps(actor_of(request))
+    found = sweep_results.workspace_sweeps(actor_of(request))
     page = Page.requested(request, found.count(), 25)
-    return render(request, "corpus/sweeps.html", {"sweeps": grid.sweep_summaries(found[page.rows]), "page": page})
+    return render(
+        request, "corpus/sweeps.html", {"sweeps": sweep_results.sweep_summaries(found[page.rows]), "page": page}
+    )
 
 
 def new_sweep(request: HttpRequest) -> HttpResponse:
@@ -52,9 +55,9 @@ def estimate(request: HttpRequest) -> HttpResponse:
 @require_GET
 def sweep_page(request: HttpRequest, sweep_id: UUID) -> HttpResponse:
     actor = actor_of(request)
-    sweep = grid.access_sweep(actor, sweep_id)
-    view = grid.view_of(actor, sweep)
-    rows: dict[int, list[grid.Cell | None]] = {}
+    sweep = sweep_results.access_sweep(actor, sweep_id)
+    view = sweep_results.view_of(actor, sweep)
+    rows: dict[int, list[sweep_results.Cell | None]] = {}
     for cell in view["cells"]:
         rows.setdefault(cell["target_index"], [None] * len(view["snapshots"]))[cell["model_index"]] = cell
     context = {

@@ -2,8 +2,8 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from governance.readiness import STATUSES
-from versalist.web.display import icon
+from common.web.template_tags import icon
+from governance.releasing.readiness import STATUSES
 
 register = template.Library()
 

@@ -9,14 +9,15 @@ from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import Actor, Permission, actor_of
 from catalog.access import maintains
-from governance import access, amendments, decisions, shapes
-from governance.forms import ReviewForm
-from governance.lineage import amendment_package
+from common.web.diffs import folded, line_diff
+from common.web.forms import refusals_on
+from common.web.paging import Page
+from common.web.replies import json_download
+from governance import access, amendments, shapes
+from governance.deciding import decisions
 from governance.models import Amendment, AmendmentState
-from versalist.diffs import folded, line_diff
-from versalist.web.forms import refusals_on
-from versalist.web.paging import Page
-from versalist.web.replies import json_download
+from governance.releasing.packages import amendment_package
+from governance.views.forms import ReviewForm
 
 
 @require_GET

@@ -8,18 +8,19 @@ from django.views.decorators.http import require_GET, require_POST
 from accounts.actors import Actor, Permission, actor_of
 from catalog.access import POLICY_BLOCKED
 from catalog.forms.credential import approval_on_the_way
-from governance import comparisons, decisions, readiness
+from common.web.forms import posted, refusals_on
 from governance.access import access_amendment, access_comparison
 from governance.amendments import require_live
-from governance.forms import ComparisonForm
+from governance.deciding import comparisons, decisions
 from governance.models import Amendment, ComparisonStatus
+from governance.releasing import readiness
 from governance.shapes import comparison_view
+from governance.views.forms import ComparisonForm
 from runs.access.comparison import Compared
 from runs.access.detail import detail_of
 from runs.access.runs import access_run
 from runs.views.compare import comparison_context
 from versalist.errors import Refusal
-from versalist.web.forms import posted, refusals_on
 
 
 def _amendment(request: HttpRequest, amendment_id: UUID) -> tuple[Actor, Amendment]:

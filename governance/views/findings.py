@@ -6,13 +6,13 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import actor_of
+from common.web.forms import posted, refusals_on
+from common.web.paging import Page
 from governance import findings
 from governance.access import FINDING_STATUSES, finding_for_editor, workspace_findings
-from governance.forms import FindingForm
 from governance.shapes import finding_view
-from versalist.validation import validate
-from versalist.web.forms import posted, refusals_on
-from versalist.web.paging import Page
+from governance.views.forms import FindingForm
+from versalist.utils.validation import validate
 
 
 @require_GET

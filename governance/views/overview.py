@@ -6,13 +6,13 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from accounts.actors import Permission, actor_of
-from corpus.charts import class_bars
+from common.web.paging import Page
+from corpus.views.charts import class_bars
 from governance import audit_log
-from governance.forms import AuditForm
 from governance.metrics import first_failure_day, metrics_of
+from governance.views.forms import AuditForm
 from runs.access.runs import active_runs
 from runs.access.summaries import summaries
-from versalist.web.paging import Page
 
 _QUEUE_SHOWN = 5
 

@@ -9,15 +9,15 @@ from django.views.decorators.http import require_GET, require_POST
 from accounts.actors import Actor, Permission, actor_of
 from catalog.access import access, in_workspace
 from catalog.models import Skill
+from common.web.diffs import folded, line_diff
+from common.web.forms import posted, refusals_on
+from common.web.paging import as_uuid
 from governance import amendments
 from governance.access import access_amendment, workspace_findings
-from governance.forms import AmendmentForm
+from governance.views.forms import AmendmentForm
 from runs.access.runs import workspace_runs
-from runs.menus import MENU_LENGTH
-from versalist.diffs import folded, line_diff
-from versalist.validation import validate
-from versalist.web.forms import posted, refusals_on
-from versalist.web.paging import as_uuid
+from runs.views.menus import MENU_LENGTH
+from versalist.utils.validation import validate
 
 
 @require_GET

@@ -9,12 +9,13 @@ from django.views.decorators.http import require_GET, require_POST
 from accounts.actors import Permission, actor_of
 from catalog.access import access as access_subject
 from catalog.models import Skill
-from governance import access, releases, shapes, signing_keys
-from governance.decisions import review_of
-from governance.readiness import check_gates
-from versalist.validation import validate
-from versalist.web.paging import Page
-from versalist.web.replies import json_download
+from common.web.paging import Page
+from common.web.replies import json_download
+from governance import access, shapes
+from governance.deciding.decisions import review_of
+from governance.releasing import releases, signing_keys
+from governance.releasing.readiness import check_gates
+from versalist.utils.validation import validate
 
 _SHOWN_ON_A_SKILL = 10
 

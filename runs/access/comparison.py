@@ -7,14 +7,14 @@ from typing import cast
 
 from typing_extensions import TypedDict
 
-from runs.access.runs import Reading
+from runs.access.runs import RunAccess
 from runs.access.shapes import PassRates, RunSummary
 from runs.access.steps import outputs_at
 from runs.access.summaries import summary_of
 from runs.comparing.measures import differences_of, dimension_changes, effort_of, interval_of, points, scored_sides
 from runs.comparing.pairing import Pair, Side, mean_share, on_different_scales, pair_steps
 from runs.comparing.verdict import notices_for, verdict_of
-from versalist.paired import mean_difference, sign_flip_test
+from versalist.stats.paired import mean_difference, sign_flip_test
 
 CHANGES = ("loss", "win", "unscored", "baseline_only", "candidate_only", "tie")
 
@@ -79,8 +79,8 @@ class ComparisonWithCases(Comparison):
 
 @dataclass(frozen=True)
 class Compared:
-    baseline: Reading
-    candidate: Reading
+    baseline: RunAccess
+    candidate: RunAccess
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -162,13 +162,13 @@ def _percentage(side: Side | None, max_score: float) -> float | None:
     return None if side is None or side.score is None else points(side.score / max_score)
 
 
-def _compared_run(reading: Reading, sides: list[Side]) -> ComparedRun:
-    run = reading.run
+def _compared_run(access: RunAccess, sides: list[Side]) -> ComparedRun:
+    run = access.run
     scores = [side.score for side in sides if side.score is not None]
     compared = {
-        **summary_of(reading),
+        **summary_of(access),
         **asdict(effort_of(run, sides)),
         "paired_percentage": points(mean_share(scores, run.challenge_version.max_score)) if scores else None,
-        "pass_rates": reading.tally.pass_rates(run.trial_count) if run.trial_count > 1 else None,
+        "pass_rates": access.tally.pass_rates(run.trial_count) if run.trial_count > 1 else None,
     }
     return cast(ComparedRun, compared)

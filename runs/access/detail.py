@@ -3,27 +3,28 @@
 from typing import Any, cast
 
 from runs.access.diagnosis import diagnose
-from runs.access.runs import Reading
+from runs.access.runs import RunAccess
 from runs.access.shapes import DimensionScore, PassRates, PrivateTotals, Provenance, RunDetail, Source, TagScore
 from runs.access.summaries import summary_of
 from runs.models import Origin, Run
+from runs.models.snapshot import Snapshot
 from runs.outcomes import NOT_RUN, OUTCOMES
-from runs.snapshot import Snapshot
-from runs.tally import DimensionTally, Part, Points, Tally
-from versalist.stats import exact, mean_interval, percentage
+from runs.recording.tally import DimensionTally, Part, Points, Tally
+from versalist.stats.arithmetic import exact, percentage
+from versalist.stats.intervals import mean_interval
 
 
-def detail_of(reading: Reading) -> RunDetail:
-    run, tally, is_owner = reading.run, reading.tally, reading.is_owner
+def detail_of(access: RunAccess) -> RunDetail:
+    run, tally, is_owner = access.run, access.tally, access.is_owner
     parts = [tally.public, tally.private] if is_owner else [tally.public]
-    summary = summary_of(reading)
-    dimensions = [_dimension(reading, dimension) for dimension in run.challenge_version.dimensions]
+    summary = summary_of(access)
+    dimensions = [_dimension(access, dimension) for dimension in run.challenge_version.dimensions]
     return {
         **summary,
         "diagnosis": diagnose(summary, dimensions, parts),
         "score_interval": score_interval(tally, run.challenge_version.max_score),
         "dimension_scores": dimensions,
-        "tag_scores": _tags(reading) if reading.opens_challenge else None,
+        "tag_scores": _tags(access) if access.opens_challenge else None,
         "public_step_count": run.public_step_count,
         "public_outcomes": _outcomes(tally.public, run.public_step_count),
         "private_cases": _private_totals(run, tally.private) if is_owner else None,
@@ -33,7 +34,7 @@ def detail_of(reading: Reading) -> RunDetail:
         "scope_reason": run.snapshot.get("scope_reason"),
         "settings": run.snapshot["settings"] if run.calls_its_agent else None,
         "sandbox_timeout_seconds": run.snapshot.get("sandbox_seconds"),
-        "source": _source(reading) if run.origin == Origin.IMPORT else None,
+        "source": _source(access) if run.origin == Origin.IMPORT else None,
         "provenance": provenance_of(run),
         "retry_of": run.retry_of_id,
         "replay_of": run.replay_of_id,
@@ -56,8 +57,8 @@ def provenance_of(run: Run) -> Provenance:
     }
 
 
-def _source(reading: Reading) -> Source:
-    stored, ours = reading.run.snapshot, reading.run.percentage
+def _source(access: RunAccess) -> Source:
+    stored, ours = access.run.snapshot, access.run.percentage
     theirs = stored["headline_percentage"]
     agrees = theirs is not None and ours is not None and abs(theirs - ours) < 0.051
     return {
@@ -66,7 +67,7 @@ def _source(reading: Reading) -> Source:
         "headline_percentage": theirs,
         "headline_differs": stored["headline"] is not None and not agrees,
         "skipped_count": stored["skipped_count"],
-        "notes": stored["notes"] if reading.is_owner else None,
+        "notes": stored["notes"] if access.is_owner else None,
     }
 
 
@@ -76,8 +77,8 @@ def _out_of(points: Points, max_score: float) -> tuple[float | None, float | Non
     return (float(points.won), float(most), percentage(points.won, most)) if most else (None, None, None)
 
 
-def _dimension(reading: Reading, dimension: dict[str, Any]) -> DimensionScore:
-    totals = reading.tally.dimensions.get(dimension["id"]) or DimensionTally()
+def _dimension(access: RunAccess, dimension: dict[str, Any]) -> DimensionScore:
+    totals = access.tally.dimensions.get(dimension["id"]) or DimensionTally()
     score, max_score, share = _out_of(totals, dimension["max_score"])
     reasons = [reason for reason in totals.reasons if reason.lost_points] or totals.reasons
     return {
@@ -87,7 +88,7 @@ def _dimension(reading: Reading, dimension: dict[str, Any]) -> DimensionScore:
         "score": score,
         "max_score": max_score,
         "percentage": share,
-        "reasoning": "\n".join(reason.text for reason in reasons) or None if reading.is_owner else None,
+        "reasoning": "\n".join(reason.text for reason in reasons) or None if access.is_owner else None,
     }
 
 
@@ -99,11 +100,11 @@ def score_interval(tally: Tally, max_score: float) -> list[float] | None:
     return [round(100 * bound, 1) for bound in bounds]
 
 
-def _tags(reading: Reading) -> list[TagScore]:
-    most = exact(reading.run.challenge_version.max_score)
+def _tags(access: RunAccess) -> list[TagScore]:
+    most = exact(access.run.challenge_version.max_score)
     scores: list[TagScore] = [
         {"tag": tag, "cases": points.count, "percentage": percentage(points.won, points.count * most)}
-        for tag, points in reading.tally.tags.items()
+        for tag, points in access.tally.tags.items()
     ]
     return sorted(scores, key=lambda score: (score["percentage"], score["tag"]))
 

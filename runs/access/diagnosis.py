@@ -5,8 +5,8 @@ from collections import Counter
 from runs.access.shapes import DimensionScore, RunSummary
 from runs.models import ACTIVE, Origin, RunStatus
 from runs.outcomes import BROKEN, CAUSE_WORDS, UNSCORED
-from runs.tally import Part
-from versalist.text import counted, figure
+from runs.recording.tally import Part
+from versalist.utils.text import counted, figure
 
 
 def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[Part]) -> str:

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from accounts.actors import Actor
 from catalog.models import ChallengeVersion
 from runs.access.detail import score_interval
-from runs.access.runs import readings
+from runs.access.runs import access_runs
 from runs.access.shapes import RunSummary
 from runs.access.summaries import summary_of
 from runs.models import RANKED, Origin, Run, Scope
@@ -48,12 +48,12 @@ def ranked_runs(actor: Actor, version: ChallengeVersion, board: Board) -> QueryS
 def entries(actor: Actor, runs: QuerySet[Run], rows: slice) -> list[Entry]:
     """`runs` comes from `ranked_runs`. Equal scores share a rank, across pages too."""
     found: list[Entry] = []
-    for place, reading in enumerate(readings(actor, runs.defer("snapshot", "marks"), rows), rows.start + 1):
-        score = reading.run.percentage
+    for place, access in enumerate(access_runs(actor, runs.defer("snapshot", "marks"), rows), rows.start + 1):
+        score = access.run.percentage
         if found:
             rank = found[-1]["rank"] if found[-1]["score_percentage"] == score else place
         else:
             rank = runs.filter(percentage__gt=score).count() + 1 if rows.start else 1
-        interval = score_interval(reading.tally, reading.run.challenge_version.max_score)
-        found.append({**summary_of(reading), "rank": rank, "score_interval": interval})
+        interval = score_interval(access.tally, access.run.challenge_version.max_score)
+        found.append({**summary_of(access), "rank": rank, "score_interval": interval})
     return found

@@ -8,14 +8,14 @@ from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor, Permission
 from catalog.access import can_open
+from common.db.prepared import prepared
 from runs.models import ACTIVE, Origin, Run
-from runs.tally import Tally
+from runs.recording.tally import Tally
 from versalist.errors import NotFound
-from versalist.web.prepared import prepared
 
 
 @dataclass(frozen=True)
-class Reading:
+class RunAccess:
     """A run that this actor may open. It goes to the functions of this package, never to a template."""
 
     actor: Actor
@@ -69,10 +69,10 @@ def _runs_with(run_id: UUID) -> QuerySet[Run]:
     return _with_labels(Run.objects.filter(id=run_id))
 
 
-def readings(actor: Actor, runs: QuerySet[Run], rows: slice = slice(None)) -> list[Reading]:
+def access_runs(actor: Actor, runs: QuerySet[Run], rows: slice = slice(None)) -> list[RunAccess]:
     """Those of the runs that the actor may open."""
     found = _with_labels(runs).prefetch_related("environment_version")[rows]
-    return [Reading(actor, run) for run in found if actor.may_see(run.visibility, run.owner_id, run.workspace_id)]
+    return [RunAccess(actor, run) for run in found if actor.may_see(run.visibility, run.owner_id, run.workspace_id)]
 
 
 def visible_run(actor: Actor, run: Run | None) -> Run:
@@ -81,8 +81,8 @@ def visible_run(actor: Actor, run: Run | None) -> Run:
     return run
 
 
-def access_run(actor: Actor, run_id: UUID) -> Reading:
-    return Reading(actor, visible_run(actor, next(iter(_runs_with(run_id)), None)))
+def access_run(actor: Actor, run_id: UUID) -> RunAccess:
+    return RunAccess(actor, visible_run(actor, next(iter(_runs_with(run_id)), None)))
 
 
 def workspace_runs(actor: Actor) -> QuerySet[Run]:

@@ -7,8 +7,8 @@ from uuid import UUID
 from django.db.models import Case, CharField, Q, QuerySet, Value, When
 from django.db.models.functions import Left
 
+from common.db.prepared import prepared
 from runs.models import Step, Trial
-from versalist.web.prepared import prepared
 
 Positions = range | list[int]
 Build = Callable[..., QuerySet[Any, Any]]

@@ -10,16 +10,16 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import StrIndex
 
 from catalog.models import tag_lines, tags_from
-from runs.access.runs import Reading
+from common.db.prepared import prepared
+from runs.access.runs import RunAccess
 from runs.access.shapes import Distribution, StepView, TrialView
 from runs.access.step_rows import STILL_PUBLIC, Positions, among, rows_at, step_rows, trial_rows
 from runs.models import Step, Trial
 from runs.outcomes import BY_MARK, BY_SLUG
-from runs.tracing import usage_from_spans
-from runs.trials import at_positions
-from versalist.stats import pass_all_k, pass_at_k
-from versalist.text import figure
-from versalist.web.prepared import prepared
+from runs.recording.tracing import usage_from_spans
+from runs.recording.trials import at_positions
+from versalist.stats.pass_rates import pass_all_k, pass_at_k
+from versalist.utils.text import figure
 
 _EXPORT_BATCH_TRIALS = 500
 
@@ -36,29 +36,29 @@ class StepFilter:
     last: int | None = None
 
 
-def marks_of(reading: Reading) -> str:
-    return reading.run.marks
+def marks_of(access: RunAccess) -> str:
+    return access.run.marks
 
 
-def keys_of(reading: Reading, numbers: set[int | None]) -> dict[int, str]:
-    if not reading.opens_challenge:
+def keys_of(access: RunAccess, numbers: set[int | None]) -> dict[int, str]:
+    if not access.opens_challenge:
         return {}
-    steps = reading.run.steps.filter(private=False, position__in=[number - 1 for number in numbers if number])
+    steps = access.run.steps.filter(private=False, position__in=[number - 1 for number in numbers if number])
     return {position + 1: key for position, key in steps.values_list("position", "case__key")}
 
 
-def steps_between(reading: Reading, start: int, stop: int) -> list[StepView]:
-    return _views(reading, range(start, min(stop, reading.run.public_step_count)))
+def steps_between(access: RunAccess, start: int, stop: int) -> list[StepView]:
+    return _views(access, range(start, min(stop, access.run.public_step_count)))
 
 
-def worst_steps(reading: Reading, start: int, stop: int) -> list[StepView]:
-    return step_previews(reading, StepFilter(), slice(start, stop), worst_first=True, length=None)
+def worst_steps(access: RunAccess, start: int, stop: int) -> list[StepView]:
+    return step_previews(access, StepFilter(), slice(start, stop), worst_first=True, length=None)
 
 
-def steps_at(reading: Reading, numbers: list[int | None], length: int | None) -> dict[int, StepView]:
+def steps_at(access: RunAccess, numbers: list[int | None], length: int | None) -> dict[int, StepView]:
     """By number, with their texts cut to `length`."""
-    positions = [number - 1 for number in numbers if number and number <= reading.run.public_step_count]
-    return {step["number"]: step for step in _views(reading, positions, length)}
+    positions = [number - 1 for number in numbers if number and number <= access.run.public_step_count]
+    return {step["number"]: step for step in _views(access, positions, length)}
 
 
 @prepared
@@ -67,38 +67,38 @@ def _outputs_between(run_id: UUID, first: int, last: int) -> QuerySet[Trial, Any
     return trials.order_by(F("score").desc(nulls_first=True), "-number").values_list("position", "output")
 
 
-def outputs_at(reading: Reading, positions: list[int]) -> dict[int, str | None]:
+def outputs_at(access: RunAccess, positions: list[int]) -> dict[int, str | None]:
     """For the owner, the output of each step's lowest-scored trial."""
-    return dict(at_positions(_outputs_between, reading.run.id, set(positions))) if reading.is_owner else {}
+    return dict(at_positions(_outputs_between, access.run.id, set(positions))) if access.is_owner else {}
 
 
-def all_steps(reading: Reading) -> Iterator[StepView]:
-    batch = max(1, _EXPORT_BATCH_TRIALS // reading.run.trial_count)
-    for start in range(0, reading.run.public_step_count, batch):
-        yield from steps_between(reading, start, start + batch)
+def all_steps(access: RunAccess) -> Iterator[StepView]:
+    batch = max(1, _EXPORT_BATCH_TRIALS // access.run.trial_count)
+    for start in range(0, access.run.public_step_count, batch):
+        yield from steps_between(access, start, start + batch)
 
 
-def count_steps(reading: Reading, wanted: StepFilter) -> int:
-    return reading.run.public_step_count if wanted == StepFilter() else _matching(reading, wanted).count()
+def count_steps(access: RunAccess, wanted: StepFilter) -> int:
+    return access.run.public_step_count if wanted == StepFilter() else _matching(access, wanted).count()
 
 
 def step_previews(
-    reading: Reading, wanted: StepFilter, rows: slice, *, worst_first: bool, length: int | None
+    access: RunAccess, wanted: StepFilter, rows: slice, *, worst_first: bool, length: int | None
 ) -> list[StepView]:
     """One page of steps, with their texts cut to `length`."""
     order = ("rank", "position") if worst_first else ("position",)
-    positions = list(_matching(reading, wanted).order_by(*order).values_list("position", flat=True)[rows])
-    by_number = steps_at(reading, [position + 1 for position in positions], length)
+    positions = list(_matching(access, wanted).order_by(*order).values_list("position", flat=True)[rows])
+    by_number = steps_at(access, [position + 1 for position in positions], length)
     return [by_number[position + 1] for position in positions]
 
 
-def _matching(reading: Reading, wanted: StepFilter) -> QuerySet[Step]:
+def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
     """A filter looks only where the reader could: otherwise its hits would tell what is withheld."""
-    steps = reading.run.steps.filter(private=False)
+    steps = access.run.steps.filter(private=False)
     if wanted.outcome in BY_SLUG:
         steps = steps.filter(mark=BY_SLUG[wanted.outcome].mark)
     if wanted.dimension:
-        ids = [dimension["id"] for dimension in reading.run.challenge_version.dimensions]
+        ids = [dimension["id"] for dimension in access.run.challenge_version.dimensions]
         bit = 1 << ids.index(wanted.dimension) if wanted.dimension in ids else 0
         steps = steps.alias(lost=F("lost_dimensions").bitand(bit)).filter(lost__gt=0)
     if wanted.failure_class:
@@ -109,22 +109,22 @@ def _matching(reading: Reading, wanted: StepFilter) -> QuerySet[Step]:
         steps = steps.filter(position__range=(wanted.first - 1, wanted.last - 1))
     if wanted.tag:
         tagged = steps.alias(tag_at=StrIndex("case__tag_lines", Value(tag_lines([wanted.tag])))).filter(tag_at__gt=0)
-        steps = tagged if reading.opens_challenge else steps.none()
+        steps = tagged if access.opens_challenge else steps.none()
     if text := wanted.text:
-        found = Q(case__key__icontains=text) if reading.opens_challenge else Q(pk__in=[])
-        if reading.sees_case_text:
+        found = Q(case__key__icontains=text) if access.opens_challenge else Q(pk__in=[])
+        if access.sees_case_text:
             found |= STILL_PUBLIC & (Q(case__input__icontains=text) | Q(case__expected__icontains=text))
-        if reading.is_owner:
+        if access.is_owner:
             said = Q(output__icontains=text) | Q(error__icontains=text)
-            found |= Q(Exists(reading.run.trials.filter(said, position=OuterRef("position"))))
+            found |= Q(Exists(access.run.trials.filter(said, position=OuterRef("position"))))
         steps = steps.filter(found)
     return steps
 
 
-def _views(reading: Reading, positions: Positions, length: int | None = None) -> list[StepView]:
-    run = reading.run
-    trials, max_score = _trial_views(reading, positions, length), run.challenge_version.max_score
-    shown = {"with_labels": reading.opens_challenge, "with_text": reading.sees_case_text}
+def _views(access: RunAccess, positions: Positions, length: int | None = None) -> list[StepView]:
+    run = access.run
+    trials, max_score = _trial_views(access, positions, length), run.challenge_version.max_score
+    shown = {"with_labels": access.opens_challenge, "with_text": access.sees_case_text}
     views: list[StepView] = []
     for row in rows_at(step_rows, run.id, positions, length=length, **shown):
         position, case_id, status, mark, score, category, cause, carried, passed, failed, voided, steady = row[:12]
@@ -180,8 +180,8 @@ def _lowest_scored(trial: TrialView) -> float:
     return float("inf") if trial["score"] is None else trial["score"]
 
 
-def _trial_views(reading: Reading, positions: Positions, length: int | None) -> dict[int, list[TrialView]]:
-    run, is_owner, whole = reading.run, reading.is_owner, reading.is_owner and not length
+def _trial_views(access: RunAccess, positions: Positions, length: int | None) -> dict[int, list[TrialView]]:
+    run, is_owner, whole = access.run, access.is_owner, access.is_owner and not length
     rubric = [(each["id"], each["label"], figure(each["max_score"])) for each in run.challenge_version.dimensions]
     by_position: dict[int, list[TrialView]] = {}
     from_spans = usage_from_spans(run, among(positions))

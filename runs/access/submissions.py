@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from typing_extensions import TypedDict
 
 from accounts.actors import Actor
-from runs.access.runs import readings
+from runs.access.runs import access_runs
 from runs.access.shapes import RunSummary
 from runs.access.summaries import summary_of
 from runs.models import Run, Submission
@@ -41,7 +41,7 @@ def submission_views(actor: Actor, submissions: QuerySet[Submission], rows: slic
     labelled = submissions.select_related("author", "challenge", "challenge_version")
     found = list(labelled.defer("challenge_version__brief", "challenge_version__dimensions")[rows])
     linked = Run.objects.filter(id__in=[each.run_id for each in found if each.run_id])
-    readable = readings(actor.as_run_reader(), linked.defer("snapshot", "tally", "marks"))
+    readable = access_runs(actor.as_run_reader(), linked.defer("snapshot", "tally", "marks"))
     runs = {each.run.id: summary_of(each) for each in readable}
     return [
         {

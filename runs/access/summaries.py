@@ -9,13 +9,13 @@ from django.utils import timezone
 
 from accounts.actors import Actor
 from accounts.models import Workspace, display_name
-from runs.access.runs import Reading, runs_for
+from common.db.prepared import prepared
+from common.web.paging import countable
+from common.web.replies import Listing, listing_of
+from runs.access.runs import RunAccess, runs_for
 from runs.access.shapes import RunSummary
 from runs.models import ACTIVE, Origin, Run, RunStatus
 from versalist import limits
-from versalist.web.paging import countable
-from versalist.web.prepared import prepared
-from versalist.web.replies import Listing, listing_of
 
 _COUNT = "(SELECT count(*) FROM (%(subquery)s) counted)"
 _COLUMNS = (
@@ -80,12 +80,12 @@ def newest_listing(actor: Actor, count: int) -> Listing[RunSummary]:
     return listing_of([_summary(actor, row) for row in _newest(*ids, count=count)], total)
 
 
-def summary_of(reading: Reading) -> RunSummary:
+def summary_of(access: RunAccess) -> RunSummary:
     row = {}
     for column in _COLUMNS:
         holder, _, name = column.rpartition("__")
-        row[column] = getattr(getattr(reading.run, holder) if holder else reading.run, name, None)
-    return _summary(reading.actor, row)
+        row[column] = getattr(getattr(access.run, holder) if holder else access.run, name, None)
+    return _summary(access.actor, row)
 
 
 def _summary(actor: Actor, row: Mapping[str, Any]) -> RunSummary:

@@ -5,13 +5,13 @@ from fractions import Fraction
 from django.db.models import QuerySet
 
 from runs.access.detail import provenance_of
-from runs.access.runs import Reading
+from runs.access.runs import RunAccess
 from runs.access.shapes import EventView, Trace, TraceSummary
 from runs.models import Origin, Run, RunStatus, TraceEvent
 from runs.outcomes import NOT_RUN
-from runs.trace_totals import DROP_RATE_TARGET, TraceTotals
+from runs.recording.trace_totals import DROP_RATE_TARGET, TraceTotals
 from versalist.records import measured_sum
-from versalist.text import counted
+from versalist.utils.text import counted
 
 # These go to the reader as they are stored.
 _PLAIN_COLUMNS = (
@@ -39,12 +39,12 @@ _PLAIN_COLUMNS = (
 )
 
 
-def count_events(reading: Reading, *, errors_only: bool) -> int:
-    return _events(reading.run, errors_only).count() if errors_only else TraceTotals.of(reading.run).stored
+def count_events(access: RunAccess, *, errors_only: bool) -> int:
+    return _events(access.run, errors_only).count() if errors_only else TraceTotals.of(access.run).stored
 
 
-def trace_of(reading: Reading, rows: slice, *, errors_only: bool = False) -> Trace:
-    run = reading.run
+def trace_of(access: RunAccess, rows: slice, *, errors_only: bool = False) -> Trace:
+    run = access.run
     totals = TraceTotals.of(run)
     found = _events(run, errors_only).values_list("id", "ok", "position", "started_us", "cost_usd", *_PLAIN_COLUMNS)
     events: list[EventView] = []

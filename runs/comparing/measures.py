@@ -9,11 +9,11 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from common.db.prepared import prepared
 from runs.comparing.pairing import Pair, Side, mean_share
 from runs.models import Origin, Run, Trial
-from runs.tracing import usage_from_spans
-from versalist.paired import difference_interval
-from versalist.web.prepared import prepared
+from runs.recording.tracing import usage_from_spans
+from versalist.stats.paired import difference_interval
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,9 +10,9 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from common.db.prepared import prepared
 from runs.models import Origin, Run, Step
-from versalist.stats import exact
-from versalist.web.prepared import prepared
+from versalist.stats.arithmetic import exact
 
 
 class Side(NamedTuple):

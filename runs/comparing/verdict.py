@@ -6,8 +6,8 @@ from fractions import Fraction
 
 from runs.comparing.pairing import on_different_scales
 from runs.models import Origin, Run
-from versalist.paired import NOISE_LEVEL, PairedTest
-from versalist.text import counted, figure
+from versalist.stats.paired import NOISE_LEVEL, PairedTest
+from versalist.utils.text import counted, figure
 
 # Chance gives that many wins in a row seldom enough.
 _FEWEST_THAT_TELL = math.ceil(-math.log2(NOISE_LEVEL))

@@ -10,14 +10,14 @@ from uuid import UUID
 from asgiref.sync import async_to_sync, sync_to_async
 from django.db import transaction
 
+from common.db.outages import outage_behind
+from runs.engine.alternation import Alternation
+from runs.engine.db_retry import DatabaseRetry
 from runs.engine.job import Job
 from runs.engine.leases import Lease, LeaseLost
-from runs.engine.patience import Patience
-from runs.engine.turns import Turns
 from runs.models import Run
-from runs.recording import finish_run
+from runs.recording.results import finish_run
 from versalist.errors import Refusal
-from versalist.web.outages import outage_behind
 
 logger = logging.getLogger(__name__)
 
@@ -26,18 +26,18 @@ MOST_CLAIMS_WITHOUT_PROGRESS = 10
 
 def execute_run(run_id: UUID) -> None:
     """Raises only where the database fails it for good. The run is then taken up again when its lease ends."""
-    lease, patiently, jobs = Lease(), Patience(run_id), []
-    patiently(partial(lease.claim, run_id))
+    lease, retry, jobs = Lease(), DatabaseRetry(run_id), []
+    retry(partial(lease.claim, run_id))
     with contextlib.ExitStack() as held:
         for claimed_id in lease.run_ids:
             try:
-                jobs.append(patiently(partial(_prepare, claimed_id, lease, held)))
+                jobs.append(retry(partial(_prepare, claimed_id, lease, held)))
             except Exception as error:
                 _end(claimed_id, lease, error)
         if jobs:
             async_to_sync(_work)(jobs, lease)
     if any(job.was_interrupted for job in jobs):
-        patiently(lease.hand_back)
+        retry(lease.hand_back)
 
 
 def _prepare(run_id: UUID, lease: Lease, held: contextlib.ExitStack) -> Job:
@@ -51,11 +51,11 @@ def _prepare(run_id: UUID, lease: Lease, held: contextlib.ExitStack) -> Job:
 
 
 async def _work(jobs: list[Job], lease: Lease) -> None:
-    turns = Turns(jobs)
+    alternation = Alternation(jobs)
 
     async def work_and_end(job: Job) -> None:
         try:
-            await job.work(turns)
+            await job.work(alternation)
             if not job.was_interrupted:
                 await sync_to_async(_finish)(job.run_id, lease, job.stop_reason)
         except Exception as error:
@@ -90,4 +90,4 @@ def _finish(run_id: UUID, lease: Lease, stop_reason: str | None) -> None:
             if run := lease.lock(run_id):
                 finish_run(run, error=stop_reason and f"The run stopped early. {stop_reason}")
 
-    Patience(run_id)(finish)
+    DatabaseRetry(run_id)(finish)

@@ -10,21 +10,21 @@ from uuid import UUID
 from asgiref.sync import sync_to_async
 from django.db import transaction
 
-from catalog.challenges import rubric_of
+from catalog.challenges.versions import rubric_of
 from catalog.environments import why_unavailable
+from runs.engine.alternation import Alternation
+from runs.engine.db_retry import DatabaseRetry
 from runs.engine.leases import Lease, LeaseLost
-from runs.engine.patience import Patience
 from runs.engine.preparation import connections_for, unfinished_tasks
 from runs.engine.programs import CORES, ProgramRunner
-from runs.engine.shares import Share, share_of
-from runs.engine.stopping import draining, giving_up
+from runs.engine.provider_slots import ProviderSlots, provider_slots
+from runs.engine.shutdown import draining, giving_up
 from runs.engine.trial import TrialRunner
-from runs.engine.turns import Turns
 from runs.models import Run
-from runs.recording import record_trials
-from runs.sandbox_usage import Use, add_usage
-from runs.snapshot import Snapshot
-from runs.spending import CAP_REACHED, add_spend, left_today
+from runs.models.snapshot import Snapshot
+from runs.recording.results import record_trials
+from runs.recording.sandbox_usage import Use, add_usage
+from runs.recording.spending import CAP_REACHED, add_spend, left_today
 from versalist.errors import Refusal
 from versalist.providers.caller import Caller, NotStarted
 from versalist.providers.client import ChatClient
@@ -37,7 +37,7 @@ RECHECK_SECONDS = 2
 class Job:
     def __init__(self, run: Run, lease: Lease, held: contextlib.ExitStack) -> None:
         self._run, self._lease, self.run_id = run, lease, run.id
-        self._patiently = Patience(run.id)
+        self._retry = DatabaseRetry(run.id)
         self._snapshot = Snapshot.model_validate(run.snapshot)
         self._connections = connections_for(run, self._snapshot)
         self._checked_at = time.monotonic()
@@ -51,8 +51,8 @@ class Job:
         self._stored_spend = 0.0
         self.unfinished = len(self._tasks)
         self.stop_reason: str | None = None
-        self._shares: dict[UUID, Share] = {
-            each: held.enter_context(share_of(each, self._demand)) for each in self._connections
+        self._shares: dict[UUID, ProviderSlots] = {
+            each: held.enter_context(provider_slots(each, self._demand)) for each in self._connections
         }
 
     @property
@@ -74,13 +74,13 @@ class Job:
             ProgramRunner(seconds, run.workspace.digest_key_bytes, run.owner_id.hex, self._group) if seconds else None
         )
 
-    async def work(self, turns: Turns) -> None:
+    async def work(self, alternation: Alternation) -> None:
         async with contextlib.AsyncExitStack() as stack:
-            stack.callback(turns.end)
+            stack.callback(alternation.end)
             runner = self._runner(stack)
             calls_at_once = sum(each.max_concurrency for each in self._connections.values())
             width = min(len(self._tasks), max(1, calls_at_once + (CORES if self._programs else 0)))
-            workers = {asyncio.create_task(self._work_through_tasks(runner, turns)) for _ in range(width)}
+            workers = {asyncio.create_task(self._work_through_tasks(runner, alternation)) for _ in range(width)}
             try:
                 while workers and self.stop_reason is None and not giving_up.is_set():
                     await self._tick()
@@ -102,7 +102,7 @@ class Job:
             self._callers[model_id] = Caller(
                 model_id,
                 client,
-                self._shares[pinned.credential_id].gate,
+                self._shares[pinned.credential_id].limiter,
                 pinned.price,
                 self._snapshot.settings.timeout_seconds,
                 run.workspace.digest_key_bytes,
@@ -113,17 +113,17 @@ class Job:
         skill, rubric = run.skill_version.content if run.skill_version else None, rubric_of(run.challenge_version)
         return TrialRunner(run.model_id, skill, rubric, self._snapshot, self._callers, self._programs)
 
-    async def _work_through_tasks(self, runner: TrialRunner, turns: Turns) -> None:
+    async def _work_through_tasks(self, runner: TrialRunner, alternation: Alternation) -> None:
         while self._tasks and self.stop_reason is None and not draining.is_set():
             # Answers that cannot be stored would be lost in a crash, so no more are bought.
-            while self._patiently.is_waiting:
+            while self._retry.is_waiting:
                 await asyncio.sleep(TICK_SECONDS)
-            await turns.take(self)
+            await alternation.take(self)
             if not self._tasks:
                 return
             task = self._tasks.popleft()
             if not self._tasks:
-                turns.end()
+                alternation.end()
             try:
                 trial, stop_reason = await runner.run(task)
             except NotStarted:
@@ -149,9 +149,9 @@ class Job:
         await sync_to_async(self._keep_up)(results, uses, self._spent)
 
     def _keep_up(self, results: list[TrialRecord], uses: list[Use], spent: float) -> None:
-        if not self._patiently(partial(self._store, results, uses, spent)):
+        if not self._retry(partial(self._store, results, uses, spent)):
             raise LeaseLost
-        self._patiently(self._review)
+        self._retry(self._review)
 
     def _store(self, results: list[TrialRecord], uses: list[Use], spent: float) -> bool:
         """Says whether the lease still holds. What was spent counts either way."""

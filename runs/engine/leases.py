@@ -10,9 +10,9 @@ from django.conf import settings
 from django.db.models import Expression, F, Q, QuerySet
 from django.db.models.functions import Coalesce, Now
 
+from common.db.prepared import prepared
 from runs.models import ACTIVE, Run, RunStatus
-from runs.recording import lock_run
-from versalist.web.prepared import prepared
+from runs.recording.results import lock_run
 
 _RENEWALS_PER_LEASE = 5
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from accounts.actors import Permission, actor_for
-from catalog.endpoints import endpoint_of
 from catalog.models import Credential
-from catalog.trust import may_carry_private_cases
-from runs.answers import held_answers
+from catalog.providers.endpoints import endpoint_of
+from catalog.providers.trust import may_carry_private_cases
 from runs.engine.trial import Task
 from runs.models import Run, StepStatus
-from runs.snapshot import Snapshot
+from runs.models.snapshot import Snapshot
+from runs.recording.held_answers import held_answers
 from versalist.errors import Forbidden
 from versalist.providers.calls import Endpoint
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from runs.engine.program_events import TEST_COMMAND, WRITTEN
-from runs.sandbox_usage import CANCELLED, Use
-from versalist.hashing import keyed_digest
+from runs.recording.sandbox_usage import CANCELLED, Use
 from versalist.providers.caller import Turn, new_span_id
-from versalist.providers.gate import Gate
+from versalist.providers.limiter import Limiter
 from versalist.records import Cause, EventRecord, EventType, TrialRecord, measured_sum
 from versalist.sandbox.attempts import Attempt, Outcome, attempt
 from versalist.sandbox.programs import entry_point_in, program_in
-from versalist.text import shorten
+from versalist.utils.hashing import keyed_digest
+from versalist.utils.text import shorten
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _STDOUT_SHOWN, _STDERR_SHOWN = 1_500, 2_400
@@ -22,7 +22,7 @@ VOID_CAUSES = {Outcome.NO_ASSERTIONS: Cause.INVALID_OUTPUT, Outcome.SANDBOX_FAUL
 
 
 # Shared by a worker's jobs. Deadlines are on the clock, so programs must not crowd each other.
-_cores = Gate(CORES)
+_cores = Limiter(CORES)
 
 
 @dataclass(slots=True)

@@ -32,7 +32,7 @@ class Due(NamedTuple):
 def enqueue(run: Run) -> None:
     """Call before saving the run, in the same transaction."""
     run.lease_expires_at = _LONG_AGO
-    transaction.on_commit(partial(_nudge, run))
+    transaction.on_commit(partial(_put_on_queue, run))
 
 
 def take_task(is_background: bool) -> Any:
@@ -40,17 +40,17 @@ def take_task(is_background: bool) -> Any:
     return _run_task(is_background).huey.dequeue()
 
 
-def repeat_lost_nudges() -> None:
+def requeue_due_runs() -> None:
     """For runs whose worker died, stalled or stopped. A nudge too many is harmless: one job gets the lease."""
     due = Run.objects.filter(lease_expires_at__lt=Now(), awaits_results=False)
     if runs := list(due.only("status", "is_background", "is_paired", "group_id").order_by("created_at")):
         queued = {task.args[0] for kind in (False, True) for task in _run_task(kind).huey.pending()}
         for run in runs:
             if run.id not in queued:
-                _nudge(run)
+                _put_on_queue(run)
 
 
-def _nudge(run: Run) -> None:
+def _put_on_queue(run: Run) -> None:
     try:
         # A run that was interrupted goes before those that have not begun.
         _run_task(run.is_background)(*Due.of(run), priority=int(run.status == RunStatus.RUNNING))

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from runs.engine.programs import ProgramRunner
-from runs.snapshot import Snapshot
+from runs.models.snapshot import Snapshot
 from versalist.providers.caller import Caller, Turn
 from versalist.providers.calls import CallFailed, Prompt
 from versalist.records import NO_USAGE, Category, Cause, EventRecord, EventType, TrialRecord, TrialStatus, Verdict

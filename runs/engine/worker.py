@@ -14,18 +14,18 @@ from uuid import UUID
 from django.conf import settings
 from django.db import connection
 
+from common.db.connections import return_connection
 from runs import hooks
-from runs.engine.queue import Due, repeat_lost_nudges, take_task
-from runs.engine.shares import forget_expired_shares
-from runs.engine.stopping import draining, giving_up
-from versalist.web.database import return_connection
+from runs.engine.provider_slots import delete_expired_slots
+from runs.engine.queue import Due, requeue_due_runs, take_task
+from runs.engine.shutdown import draining, giving_up
 
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.05
 # After taking a run, a worker waits this long for each job that it has, so that a less busy one takes the next.
 YIELD_SECONDS = 0.003
-CHORE_SECONDS = 2
+HOUSEKEEPING_SECONDS = 2
 # Together they are within the 10 s that Docker gives a container to stop.
 CALLS_GRACE_SECONDS, STORING_GRACE_SECONDS = 5, 4
 
@@ -37,7 +37,7 @@ def work_until_stopped() -> None:
         # Not an Event: setting one takes a lock, which the thread that the handler interrupts may hold.
         signal.signal(number, lambda number, _: signalled.append(number))
     jobs = _Jobs()
-    for work in (jobs.take_until_stopped, _do_chores):
+    for work in (jobs.take_until_stopped, _do_housekeeping):
         threading.Thread(target=work, daemon=True).start()
     while not signalled:
         time.sleep(0.1)
@@ -100,13 +100,13 @@ class _Jobs:
             return self._changed.wait_for(lambda: not self._running, seconds)
 
 
-def _do_chores() -> None:
+def _do_housekeeping() -> None:
     """Every worker does each of them, so each must be safe beside itself."""
     while not draining.is_set():
-        for chore in (repeat_lost_nudges, forget_expired_shares, *hooks.housekeeping):
+        for task in (requeue_due_runs, delete_expired_slots, *hooks.housekeeping):
             try:
-                chore()
+                task()
             except Exception as error:
-                logger.warning("%s failed with %s, and is tried again.", chore.__name__, type(error).__name__)
+                logger.warning("%s failed with %s, and is tried again.", task.__name__, type(error).__name__)
         return_connection()
-        draining.wait(CHORE_SECONDS)
+        draining.wait(HOUSEKEEPING_SECONDS)

@@ -1,7 +1,7 @@
 import django.db.models.deletion
 import django.utils.timezone
 import uuid
-import versalist.web.fields
+import common.db.fields
 from django.conf import settings
 from django.db import migrations, models
 
@@ -62,9 +62,9 @@ class Migration(migrations.Migration):
                 ('is_qualified', models.BooleanField(default=False)),
                 ('output_checksum', models.CharField(default='0', max_length=64)),
                 ('error_message', models.TextField(null=True)),
-                ('snapshot', versalist.web.fields.QuickJSONField(default=dict)),
-                ('trace_totals', versalist.web.fields.QuickJSONField(default=dict)),
-                ('tally', versalist.web.fields.QuickJSONField(default=dict)),
+                ('snapshot', common.db.fields.OrjsonField(default=dict)),
+                ('trace_totals', common.db.fields.OrjsonField(default=dict)),
+                ('tally', common.db.fields.OrjsonField(default=dict)),
                 ('marks', models.TextField()),
                 ('challenge', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, to='catalog.challenge')),
                 ('challenge_version', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to='catalog.challengeversion')),
@@ -83,7 +83,7 @@ class Migration(migrations.Migration):
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('position', models.PositiveIntegerField()),
                 ('number', models.PositiveSmallIntegerField()),
-                ('trial', versalist.web.fields.QuickJSONField()),
+                ('trial', common.db.fields.OrjsonField()),
                 ('run', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='held_answers', to='runs.run')),
             ],
         ),
@@ -135,7 +135,7 @@ class Migration(migrations.Migration):
                 ('deterministic', models.BooleanField(db_default=False)),
                 ('lost_dimensions', models.BigIntegerField(db_default=0)),
                 ('carried_over', models.BooleanField(db_default=False)),
-                ('dimension_scores', versalist.web.fields.QuickJSONField(null=True)),
+                ('dimension_scores', common.db.fields.OrjsonField(null=True)),
                 ('case', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.DO_NOTHING, to='catalog.case')),
                 ('run', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='steps', to='runs.run')),
             ],
@@ -206,11 +206,11 @@ class Migration(migrations.Migration):
                 ('cost_usd', models.FloatField(null=True)),
                 ('command_count', models.PositiveIntegerField()),
                 ('void_fields', models.CharField(max_length=200)),
-                ('scores', versalist.web.fields.QuickJSONField()),
-                ('reasons', versalist.web.fields.QuickJSONField(null=True)),
+                ('scores', common.db.fields.OrjsonField()),
+                ('reasons', common.db.fields.OrjsonField(null=True)),
                 ('error', models.TextField(null=True)),
                 ('output', models.TextField(null=True)),
-                ('trajectory', versalist.web.fields.QuickJSONField(null=True)),
+                ('trajectory', common.db.fields.OrjsonField(null=True)),
                 ('run', models.ForeignKey(db_constraint=False, db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='trials', to='runs.run')),
             ],
         ),

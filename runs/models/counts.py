@@ -11,7 +11,7 @@ COUNTED_BY = (
 
 
 class RunCount(models.Model):
-    """Kept by `runs.counts`. Ids are hex text, so that "none" is a value that the unique key can compare."""
+    """Kept by `runs.recording.counts`. Ids are hex text, so that "none" is a value that the unique key can compare."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, **WRITTEN_IN_BULK)
     measure = models.CharField(max_length=20)

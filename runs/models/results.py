@@ -6,8 +6,8 @@ from django.db.models import Q
 from catalog.models import (
     Case,
 )
+from common.db.fields import OrjsonField
 from runs.models.run import WRITTEN_IN_BULK, Run
-from versalist.web.fields import QuickJSONField
 
 
 class StepStatus(models.TextChoices):
@@ -40,7 +40,7 @@ class Step(models.Model):
     # Bit n is set when points were lost on the rubric's dimension n.
     lost_dimensions = models.BigIntegerField(db_default=0)
     carried_over = models.BooleanField(db_default=False)
-    dimension_scores = QuickJSONField(null=True)
+    dimension_scores = OrjsonField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "position"], name="one_step_per_case")]
@@ -68,11 +68,11 @@ class Trial(models.Model):
     command_count = models.PositiveIntegerField()
     # Names, separated by spaces.
     void_fields = models.CharField(max_length=200)
-    scores = QuickJSONField()
-    reasons = QuickJSONField(null=True)
+    scores = OrjsonField()
+    reasons = OrjsonField(null=True)
     error = models.TextField(null=True)
     output = models.TextField(null=True)
-    trajectory = QuickJSONField(null=True)
+    trajectory = OrjsonField(null=True)
 
     class Meta:
         constraints = [
@@ -90,7 +90,7 @@ class HeldAnswer(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="held_answers", db_index=False)
     position = models.PositiveIntegerField()
     number = models.PositiveSmallIntegerField()
-    trial = QuickJSONField()
+    trial = OrjsonField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "position", "number"], name="one_held_answer")]

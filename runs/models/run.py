@@ -14,8 +14,8 @@ from catalog.models import (
     SkillVersion,
     Visibility,
 )
-from versalist.web.fields import QuickJSONField
-from versalist.web.indexes import newest_first
+from common.db.fields import OrjsonField
+from common.db.indexes import newest_first
 
 # Such rows' writers hold the run's lock. Checking the key again for each row would take a third of the time.
 WRITTEN_IN_BULK: dict[str, Any] = {"db_index": False, "db_constraint": False}
@@ -52,7 +52,7 @@ _FILTERED_BY = (
 
 
 class Run(models.Model):
-    """One attempt at a challenge. `runs.recording` keeps its summary, so that lists never read steps."""
+    """One attempt at a challenge. `runs.recording.results` keeps its summary, so that lists never read steps."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     workspace = models.ForeignKey(Workspace, models.CASCADE, db_index=False)
@@ -115,9 +115,9 @@ class Run(models.Model):
     error_message = models.TextField(null=True)
 
     # The large columns come last, where SQLite need not read past them.
-    snapshot = QuickJSONField(default=dict)
-    trace_totals = QuickJSONField(default=dict)
-    tally = QuickJSONField(default=dict)
+    snapshot = OrjsonField(default=dict)
+    trace_totals = OrjsonField(default=dict)
+    tally = OrjsonField(default=dict)
     # One letter for each public step's outcome.
     marks = models.TextField()
 

@@ -1,11 +1,11 @@
 from django.db import transaction
 from django.utils import timezone
 
+from common.web.template_tags import duration
 from runs.deletion import remove_run
 from runs.models import Origin, Run
-from runs.recording import lock_run
+from runs.recording.results import lock_run
 from runs.reported.protocol import stop_waiting
-from versalist.web.display import duration
 
 
 def end_abandoned_runs() -> None:

@@ -13,22 +13,22 @@ from django.utils import timezone
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from catalog.access import POLICY_BLOCKED
-from catalog.imported import imported_version
+from catalog.challenges.imported import imported_version
+from common.web.template_tags import duration
 from runs.deletion import remove_run
 from runs.models import Origin, Run, RunStatus, Scope
-from runs.recording import finish_run, lock_run, open_run, record_trials
+from runs.recording.results import finish_run, lock_run, open_run, record_trials
 from versalist import limits
 from versalist.challenges import CaseSpec
 from versalist.errors import Conflict, Invalid, Refusal
-from versalist.hashing import content_hash, keyed_digest
-from versalist.importers.wire import Header, trial_from
-from versalist.json_text import parse_json
+from versalist.formats.importers.upload_format import Header, trial_from
 from versalist.providers.prices import priced
 from versalist.records import NO_USAGE, TrialRecord
-from versalist.text import quoted, shorten
 from versalist.trajectories import make_storable, masked
-from versalist.validation import validate, within_text_limit
-from versalist.web.display import duration
+from versalist.utils.hashing import content_hash, keyed_digest
+from versalist.utils.json_text import parse_json
+from versalist.utils.text import quoted, shorten
+from versalist.utils.validation import validate, within_text_limit
 
 # A batch holds the database's write lock, so it is kept short.
 _BATCH_TRIALS, _BATCH_BYTES = 2_000, 8 * limits.MB
@@ -146,7 +146,7 @@ def _open(actor: Actor, header: Header, identity: str, cases: list[CaseSpec]) ->
             "skipped_count": header.skipped_count,
             "notes": [shorten(masked(note), 500) for note in header.notes[:20]],
         },
-        lease_expires_at=_patience_ends(),
+        lease_expires_at=_idle_deadline(),
     )
     open_run(run)
     audit("run.imported", run.id, by=actor.user, workspace_id=run.workspace_id, tool=header.tool)
@@ -172,7 +172,7 @@ def _batches(source: _Lines, header: Header) -> Iterator[list[TrialRecord]]:
     yield batch
 
 
-def _patience_ends() -> datetime:
+def _idle_deadline() -> datetime:
     return timezone.now() + timedelta(seconds=_PATIENCE_IN_LEASES * settings.LEASE_SECONDS)
 
 
@@ -180,7 +180,7 @@ def _still_importing(run: Run) -> Run:
     locked = lock_run(run.id)
     if locked is None or not locked.awaits_results:
         raise Refusal("The import was cancelled.", code="EPISODE_NOT_RUNNING", status=409)
-    locked.lease_expires_at = _patience_ends()
+    locked.lease_expires_at = _idle_deadline()
     return locked
 
 

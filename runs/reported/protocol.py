@@ -13,28 +13,28 @@ from pydantic import Field
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from catalog.access import POLICY_BLOCKED, access, require_runnable, skill_version
-from catalog.challenges import rubric_of
-from catalog.endpoints import usable_models
+from catalog.challenges.versions import rubric_of
 from catalog.environments import version_for
 from catalog.models import Case, Challenge, Skill
+from catalog.providers.endpoints import usable_models
+from common.db.prepared import prepared
+from common.web.paging import whole_number
 from runs.access.runs import visible_run
-from runs.answers import hold_answers
 from runs.engine.queue import enqueue
 from runs.models import Origin, Run, RunStatus, Scope
-from runs.planning import judge_ids, scoring_snapshot
-from runs.recording import find_run, finish_run, lock_run, open_run, record_trials
+from runs.recording.held_answers import hold_answers
+from runs.recording.results import find_run, finish_run, lock_run, open_run, record_trials
+from runs.recording.trials import at_positions
 from runs.reported.steps import SentStep, trial_of
-from runs.trials import at_positions
+from runs.starting.planning import judge_ids, scoring_snapshot
 from versalist import limits
 from versalist.errors import Conflict, Forbidden, Invalid
 from versalist.providers.prices import priced
 from versalist.records import Cause, TrialRecord, void_trial
 from versalist.scoring.rubric import apply_rules, put_verdicts
-from versalist.text import quoted
 from versalist.trajectories import masked
-from versalist.validation import Strict, Visibility
-from versalist.web.paging import whole_number
-from versalist.web.prepared import prepared
+from versalist.utils.text import quoted
+from versalist.utils.validation import Strict, Visibility
 
 
 class OwnRunRequest(Strict):
@@ -83,7 +83,7 @@ def begin_run(actor: Actor, *, request: OwnRunRequest) -> Run:
         awaits_results=True,
         snapshot=snapshot.model_dump(mode="json"),
     )
-    run.lease_expires_at = _patience_ends(run)
+    run.lease_expires_at = _idle_deadline(run)
     open_run(run)
     audit("run.started", run.id, by=actor.user, workspace_id=run.workspace_id, model_id=run.model_id)
     return run
@@ -95,12 +95,12 @@ def send_steps(actor: Actor, *, run_id: UUID, steps: list[SentStep]) -> int:
     with transaction.atomic():
         run = _own(actor, lock_run(run_id))
         if run.awaits_results and not run.holds_answers:
-            run.lease_expires_at = _patience_ends(run)
+            run.lease_expires_at = _idle_deadline(run)
             return record_trials(run, (trial for trial, _ in trials.values()))
         sent = _sent(run, position__in={position for position, _ in trials})
         new = [entry for pair, entry in trials.items() if pair not in sent]
         if run.awaits_results:
-            run.lease_expires_at = _patience_ends(run)
+            run.lease_expires_at = _idle_deadline(run)
             hold_answers(run, [trial for trial, is_settled in new if not is_settled])
             record_trials(run, [trial for trial, is_settled in new if is_settled])
         elif new or not steps:
@@ -135,7 +135,7 @@ def _own(actor: Actor, found: Run | None) -> Run:
     return run
 
 
-def _patience_ends(run: Run) -> datetime:
+def _idle_deadline(run: Run) -> datetime:
     return timezone.now() + timedelta(seconds=run.snapshot["idle_seconds"])
 
 

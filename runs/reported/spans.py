@@ -7,22 +7,22 @@ from uuid import UUID
 from django.db import transaction
 
 from accounts.actors import Actor, Permission
+from common.db.bulk import update_rows
+from common.web.paging import as_uuid
 from runs.access.runs import visible_run
 from runs.models import Origin, Run, TraceEvent
-from runs.recording import BATCH, lock_run
+from runs.recording.results import BATCH, lock_run
+from runs.recording.trace_totals import TraceTotals
+from runs.recording.tracing import event_row, insert_events
 from runs.reported.span_tree import NO_PLACE, Node, Place, inherited_places, orphan_count, repeating_usage
 from runs.reported.stored_spans import stored_relatives
-from runs.trace_totals import TraceTotals
-from runs.tracing import event_row, insert_events
 from versalist import limits
-from versalist.batching import batched
 from versalist.errors import Forbidden, Invalid, Refusal, TooLarge
-from versalist.otlp.events import event_of, problem_with, whole_number
-from versalist.otlp.spans import CASE_KEY, RUN_ID, TRIAL, Span
+from versalist.formats.otlp.events import event_of, problem_with, whole_number
+from versalist.formats.otlp.spans import CASE_KEY, RUN_ID, TRIAL, Span
 from versalist.records import NO_USAGE, EventRecord, EventType, Usage
-from versalist.text import storable
-from versalist.web.bulk import update_rows
-from versalist.web.paging import as_uuid
+from versalist.utils.batching import batched
+from versalist.utils.text import storable
 
 _USAGE_COLUMNS = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "cost_usd")
 

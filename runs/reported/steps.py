@@ -10,9 +10,9 @@ from versalist.providers.usage import usage_of_either
 from versalist.records import NO_USAGE, Category, Cause, TrialRecord, TrialStatus, Usage, void_trial
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.rubric import put_zero
-from versalist.text import as_text
 from versalist.trajectories import Text, Trajectory, make_storable
-from versalist.validation import Strict, within_text_limit
+from versalist.utils.text import as_text
+from versalist.utils.validation import Strict, within_text_limit
 
 Tokens = Annotated[int, Field(ge=0, le=10**10)]
 

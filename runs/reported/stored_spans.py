@@ -6,10 +6,10 @@ from typing import Any
 from django.db.models import QuerySet
 
 from runs.models import Run, TraceEvent
-from runs.recording import BATCH
+from runs.recording.results import BATCH
 from runs.reported.span_tree import Node
-from versalist.batching import batched
-from versalist.otlp.spans import Span
+from versalist.formats.otlp.spans import Span
+from versalist.utils.batching import batched
 
 Trace = dict[str, Node]
 

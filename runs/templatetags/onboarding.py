@@ -1,9 +1,9 @@
 from django import template
 
 from accounts.actors import Actor, Permission
-from accounts.entry_links import needs_first_account
-from runs.first_steps import FirstStep, first_steps
-from runs.history import RunFilter, filtered_runs
+from accounts.sign_in.entry_links import needs_first_account
+from runs.access.history import RunFilter, filtered_runs
+from runs.views.first_steps import FirstStep, first_steps
 
 register = template.Library()
 register.simple_tag(needs_first_account)

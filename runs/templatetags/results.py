@@ -2,10 +2,10 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from common.web.template_tags import icon
 from runs.outcomes import BY_SLUG, CAUSE_WORDS, PROGRAM_FAILURES, outcome_of
-from versalist.importers.imported import TOOL_NAMES
-from versalist.text import p_words, signed
-from versalist.web.display import icon
+from versalist.formats.importers.imported import TOOL_NAMES
+from versalist.utils.text import p_words, signed
 
 register = template.Library()
 register.filter(signed)

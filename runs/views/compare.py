@@ -7,16 +7,16 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
 
 from accounts.actors import Actor, actor_of
-from runs import charts
+from common.web.diffs import telling_diff
+from common.web.paging import Page, as_uuid
 from runs.access.comparison import Compared, ComparedCase
-from runs.access.runs import Reading, access_run, workspace_runs
+from runs.access.runs import RunAccess, access_run, workspace_runs
 from runs.access.shapes import StepView
 from runs.access.steps import steps_at
 from runs.access.summaries import summaries, summary_of
 from runs.comparing.pairing import Pair
-from versalist.diffs import telling_diff
+from runs.views import charts
 from versalist.errors import NotFound
-from versalist.web.paging import Page, as_uuid
 
 _CASES_A_PAGE = 20
 _CHOICES = 30
@@ -36,7 +36,7 @@ def compare(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     ticked = [_open(actor, written) for written in request.GET.getlist("run")[:3]]
     if len(ticked) == 2:
-        older, newer = sorted(ticked, key=lambda reading: reading.run.created_at)
+        older, newer = sorted(ticked, key=lambda access: access.run.created_at)
         return redirect(f"/compare?baseline={older.run.id}&candidate={newer.run.id}")
     baseline, candidate = (
         _open(actor, each) if (each := request.GET.get(side)) else None for side in ("baseline", "candidate")
@@ -75,13 +75,13 @@ def _row(case: ComparedCase, old: StepView | None, new: StepView | None) -> dict
     return {"case": case, "old": old, "new": new, "diff": diff, "texts": texts}
 
 
-def _open(actor: Actor, written: str) -> Reading:
+def _open(actor: Actor, written: str) -> RunAccess:
     if (run_id := as_uuid(written)) is None:
         raise NotFound("There is no such run.")
     return access_run(actor, run_id)
 
 
-def _choose(request: HttpRequest, actor: Actor, chosen: Reading | None) -> HttpResponse:
+def _choose(request: HttpRequest, actor: Actor, chosen: RunAccess | None) -> HttpResponse:
     runs = []
     if actor.is_signed_in:
         at_home = actor.within(chosen.run.workspace_id) if chosen and chosen.run.workspace_id in actor.roles else actor

@@ -8,14 +8,14 @@ from django.views.decorators.http import require_GET
 from accounts.actors import Actor, actor_of
 from catalog.access import access
 from catalog.models import Challenge, Maintained, Skill
-from runs import charts
+from common.web.paging import after_row, as_uuid
+from runs.access.history import RunFilter, filtered_runs
 from runs.access.runs import workspace_runs
 from runs.access.summaries import summaries
-from runs.first_steps import first_steps
-from runs.forms import HistoryForm
-from runs.history import RunFilter, filtered_runs
 from runs.models import ACTIVE, RunStatus
-from versalist.web.paging import after_row, as_uuid
+from runs.views import charts
+from runs.views.first_steps import first_steps
+from runs.views.forms import HistoryForm
 
 _RUNS_A_PAGE = 50
 _RUNS_IN_A_PANEL = 10

@@ -8,18 +8,18 @@ from django.shortcuts import render
 
 from accounts.actors import Actor, Permission, actor_of
 from catalog.access import POLICY_BLOCKED
+from common.web.forms import posted, refusals_on
+from common.web.paging import as_uuid
 from runs.access.detail import detail_of
 from runs.access.runs import access_run
 from runs.access.summaries import summary_of
-from runs.forms import ImportForm
 from runs.reported.imports import import_run
 from runs.reported.spans import store_spans
-from versalist.importers.imported import ImportedRun
-from versalist.importers.wire import lines_of
-from versalist.otlp.spans import Span
-from versalist.text import storable
-from versalist.web.forms import posted, refusals_on
-from versalist.web.paging import as_uuid
+from runs.views.forms import ImportForm
+from versalist.formats.importers.imported import ImportedRun
+from versalist.formats.importers.upload_format import lines_of
+from versalist.formats.otlp.spans import Span
+from versalist.utils.text import storable
 
 
 def upload(request: HttpRequest) -> HttpResponse:
@@ -51,7 +51,7 @@ def _saved(folder: Path, file: Any) -> Path:
 
 
 def _import(actor: Actor, paths: list[Path], visibility: str, run_id: str | None) -> Iterator[Any]:
-    from versalist.importers.session import import_paths
+    from versalist.formats.importers.session import import_paths
 
     def store_run(imported: ImportedRun) -> dict[str, Any]:
         run, is_new = import_run(actor, lines_of(imported, visibility))

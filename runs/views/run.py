@@ -12,18 +12,18 @@ from django.views.decorators.http import require_GET
 from django_htmx.http import trigger_client_event
 
 from accounts.actors import Permission, actor_of
-from runs import charts
+from common.web.paging import Page
 from runs.access.detail import detail_of
-from runs.access.runs import Reading, access_run
+from runs.access.exports import export_reply
+from runs.access.runs import RunAccess, access_run
 from runs.access.shapes import RunDetail
 from runs.access.steps import keys_of, marks_of
 from runs.access.trace import count_events, trace_of
-from runs.exports import export_reply
-from runs.forms import NO_SKILL
 from runs.models import ACTIVE, Origin
 from runs.outcomes import OUTCOMES, UNSCORED
+from runs.views import charts
+from runs.views.forms import NO_SKILL
 from runs.views.steps import table_context
-from versalist.web.paging import Page
 
 _EVENTS_A_PAGE = 40
 _TAGS_SHOWN = 12
@@ -32,9 +32,9 @@ _TAGS_SHOWN = 12
 @login_not_required
 @require_GET
 def run_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    reading = access_run(actor_of(request), run_id)
-    context = _overview(reading)
-    return render(request, "runs/run.html", context | table_context(request, reading, context["run"]))
+    access = access_run(actor_of(request), run_id)
+    context = _overview(access)
+    return render(request, "runs/run.html", context | table_context(request, access, context["run"]))
 
 
 @login_not_required
@@ -48,17 +48,17 @@ def live(request: HttpRequest, run_id: UUID) -> HttpResponse:
 @login_not_required
 @require_GET
 def trace(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    reading, errors_only = access_run(actor_of(request), run_id), request.GET.get("events") == "errors"
-    page = Page.requested(request, count_events(reading, errors_only=errors_only), _EVENTS_A_PAGE, "trace_page")
-    found = trace_of(reading, page.rows, errors_only=errors_only)
+    access, errors_only = access_run(actor_of(request), run_id), request.GET.get("events") == "errors"
+    page = Page.requested(request, count_events(access, errors_only=errors_only), _EVENTS_A_PAGE, "trace_page")
+    found = trace_of(access, page.rows, errors_only=errors_only)
     context = {
         **found,
         "run_id": run_id,
         "page": page,
         "errors_only": errors_only,
-        "takes_spans": reading.is_owner and reading.run.origin != Origin.PLATFORM,
-        "takes_findings": reading.may_save_findings,
-        "waterfall": charts.waterfall(found["events"], keys_of(reading, {event["step"] for event in found["events"]})),
+        "takes_spans": access.is_owner and access.run.origin != Origin.PLATFORM,
+        "takes_findings": access.may_save_findings,
+        "waterfall": charts.waterfall(found["events"], keys_of(access, {event["step"] for event in found["events"]})),
     }
     return render(request, "runs/trace.html", context)
 
@@ -69,21 +69,21 @@ def export(request: HttpRequest, run_id: UUID, file_format: str) -> StreamingHtt
     return export_reply(access_run(actor_of(request), run_id), file_format)
 
 
-def _overview(reading: Reading) -> dict[str, Any]:
-    run = detail_of(reading)
+def _overview(access: RunAccess) -> dict[str, Any]:
+    run = detail_of(access)
     is_active, private = run["status"] in ACTIVE, run["private_cases"]
     tags = run["tag_scores"] or []
-    can_run_again = reading.run.calls_its_agent and reading.opens_challenge and reading.actor.can(Permission.RUN)
+    can_run_again = access.run.calls_its_agent and access.opens_challenge and access.actor.can(Permission.RUN)
     return {
         "run": run,
         "is_active": is_active,
-        "opens_challenge": reading.opens_challenge,
-        "opens_skill": reading.opens_skill,
-        "is_member": reading.run.workspace_id in reading.actor.roles,
-        "can_cancel": is_active and reading.may_cancel,
-        "retry_key": uuid.uuid4() if reading.can_retry else None,
+        "opens_challenge": access.opens_challenge,
+        "opens_skill": access.opens_skill,
+        "is_member": access.run.workspace_id in access.actor.roles,
+        "can_cancel": is_active and access.may_cancel,
+        "retry_key": uuid.uuid4() if access.can_retry else None,
         "run_again": _run_again(run) if can_run_again else None,
-        "strip": charts.strip(marks_of(reading)),
+        "strip": charts.strip(marks_of(access)),
         "outcomes": [(each, count) for each in OUTCOMES if (count := run["public_outcomes"][each.slug])],
         "private_outcomes": [(each, n) for each in OUTCOMES if private and (n := private["outcomes"][each.slug])],
         "unscored": UNSCORED,

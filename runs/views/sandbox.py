@@ -6,10 +6,10 @@ from django.views.decorators.http import require_GET
 from accounts.actors import actor_of
 from accounts.workspaces import update_workspace
 from catalog.environments import why_unavailable
-from runs.forms import SandboxForm
+from common.web.forms import posted
 from runs.outcomes import BROKEN, NOT_RUN, PASSED, UNSCORED, WRONG
-from runs.sandbox_usage import CANCELLED, DAYS_SHOWN, usage_by
-from versalist.web.forms import posted
+from runs.recording.sandbox_usage import CANCELLED, DAYS_SHOWN, usage_by
+from runs.views.forms import SandboxForm
 
 _OUTCOMES = [
     ("passed", PASSED, "Passed"),

@@ -13,15 +13,15 @@ from django.views.decorators.http import require_GET, require_POST
 from accounts.actors import Actor, actor_of
 from catalog.access import access, challenge_version, is_maintainer, visible
 from catalog.models import Challenge
+from common.db.time_spans import TimeSpan
+from common.web.paging import Page, whole_number
 from runs import submissions
 from runs.access.leaderboard import BOARDS, entries, ranked_runs
 from runs.access.runs import active_runs, few_runs, workspace_runs
 from runs.access.submissions import own_submissions, submission_views, visible_submissions
 from runs.access.summaries import summaries
-from runs.counts import Measure, counts_of
-from runs.periods import periods_of
-from versalist.web.paging import Page, whole_number
-from versalist.web.time_spans import TimeSpan
+from runs.recording.counts import Measure, counts_of
+from runs.recording.periods import periods_of
 
 _ROWS_IN_A_PANEL = 10
 

@@ -11,14 +11,14 @@ from django.views.decorators.http import require_POST
 from accounts.actors import Actor, Permission, actor_of
 from catalog.access import POLICY_BLOCKED, access, require_runnable
 from catalog.models import Challenge
-from runs import hosted
+from common.web.forms import posted, refusals_on
+from common.web.paging import as_uuid
 from runs.deletion import delete_run
-from runs.forms import RunForm
-from runs.planning import ASSUMED_ANSWER_TOKENS, plan_request
-from runs.spending import spent_today
+from runs.recording.spending import spent_today
+from runs.starting import hosted
+from runs.starting.planning import ASSUMED_ANSWER_TOKENS, plan_request
+from runs.views.forms import RunForm
 from versalist.errors import Conflict, Invalid, Refusal
-from versalist.web.forms import posted, refusals_on
-from versalist.web.paging import as_uuid
 
 
 def run_form(request: HttpRequest, reference: str) -> HttpResponse:

@@ -9,15 +9,15 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from accounts.actors import actor_of
+from common.web.diffs import Piece, telling_diff
+from common.web.paging import Page, whole_number
 from runs.access.detail import detail_of
-from runs.access.runs import Reading, access_run
+from runs.access.runs import RunAccess, access_run
 from runs.access.shapes import RunDetail, StepView, TrialView
 from runs.access.steps import StepFilter, count_steps, step_previews, steps_between
 from runs.models import ACTIVE
 from runs.outcomes import BY_SLUG, OUTCOMES, PROGRAM_FAILURES
-from versalist.diffs import Piece, telling_diff
 from versalist.errors import NotFound
-from versalist.web.paging import Page, whole_number
 
 _STEPS_A_PAGE = 25
 _MOST_OPEN_STEPS = 25
@@ -27,22 +27,22 @@ _PREVIEW_LENGTH = 160
 @login_not_required
 @require_GET
 def table(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    reading = access_run(actor_of(request), run_id)
-    return render(request, "runs/steps.html", table_context(request, reading, detail_of(reading)))
+    access = access_run(actor_of(request), run_id)
+    return render(request, "runs/steps.html", table_context(request, access, detail_of(access)))
 
 
 @login_not_required
 @require_GET
 def step(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
-    reading = access_run(actor_of(request), run_id)
-    run = detail_of(reading)
-    opened = opened_step(reading, run, number)
+    access = access_run(actor_of(request), run_id)
+    run = detail_of(access)
+    opened = opened_step(access, run, number)
     if opened is None:
         raise NotFound("This run has no such step.")
     return render(request, "runs/step.html", {"run": run, "opened": opened})
 
 
-def table_context(request: HttpRequest, reading: Reading, run: RunDetail) -> dict[str, Any]:
+def table_context(request: HttpRequest, access: RunAccess, run: RunDetail) -> dict[str, Any]:
     query = request.GET
     wanted = StepFilter(
         outcome=query.get("outcome", ""),
@@ -54,17 +54,17 @@ def table_context(request: HttpRequest, reading: Reading, run: RunDetail) -> dic
         first=whole_number(query.get("first")),
         last=whole_number(query.get("last")),
     )
-    page = Page.requested(request, count_steps(reading, wanted), _STEPS_A_PAGE)
-    steps = step_previews(reading, wanted, page.rows, worst_first=query.get("order") != "case", length=_PREVIEW_LENGTH)
+    page = Page.requested(request, count_steps(access, wanted), _STEPS_A_PAGE)
+    steps = step_previews(access, wanted, page.rows, worst_first=query.get("order") != "case", length=_PREVIEW_LENGTH)
     asked = dict.fromkeys(map(whole_number, query.getlist("step")[-_MOST_OPEN_STEPS:]))
-    opened = {number: found for number in asked if (found := opened_step(reading, run, number))}
+    opened = {number: found for number in asked if (found := opened_step(access, run, number))}
     # A link to a step opens it, whatever page it lies on.
     on_page = {row["number"] for row in steps}
     steps[:0] = [found["step"] for number, found in opened.items() if number not in on_page]
     return {
         "run": run,
         "is_active": run["status"] in ACTIVE,
-        "can_search": reading.opens_challenge or reading.is_owner,
+        "can_search": access.opens_challenge or access.is_owner,
         "wanted": wanted,
         "is_filtered": wanted != StepFilter(),
         "all_outcomes": OUTCOMES,
@@ -73,11 +73,11 @@ def table_context(request: HttpRequest, reading: Reading, run: RunDetail) -> dic
     }
 
 
-def opened_step(reading: Reading, run: RunDetail, number: int | None) -> dict[str, Any] | None:
+def opened_step(access: RunAccess, run: RunDetail, number: int | None) -> dict[str, Any] | None:
     if not number or number > run["public_step_count"]:
         return None
-    (found,) = steps_between(reading, number - 1, number)
-    maxima = {each["id"]: each["max_score"] for each in reading.run.challenge_version.dimensions}
+    (found,) = steps_between(access, number - 1, number)
+    maxima = {each["id"]: each["max_score"] for each in access.run.challenge_version.dimensions}
     trials = [
         {
             "trial": trial,
@@ -95,9 +95,9 @@ def opened_step(reading: Reading, run: RunDetail, number: int | None) -> dict[st
         "step": found,
         "trials": trials,
         "pass_rates": rates,
-        "misses_by_letter_case": _misses_by_letter_case(found, reading.run.challenge_version.dimensions),
+        "misses_by_letter_case": _misses_by_letter_case(found, access.run.challenge_version.dimensions),
         "usual_fix": BY_SLUG[found["outcome"]].usual_fix,
-        "may_be_saved": has_failed and reading.may_save_findings,
+        "may_be_saved": has_failed and access.may_save_findings,
     }
 
 

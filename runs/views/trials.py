@@ -8,20 +8,20 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from accounts.actors import actor_of
+from common.web.diffs import line_diff
+from common.web.paging import whole_number
 from runs.access.detail import detail_of
 from runs.access.runs import access_run
 from runs.views.steps import opened_step
-from versalist.diffs import line_diff
 from versalist.errors import NotFound
-from versalist.web.paging import whole_number
 
 
 @login_not_required
 @require_GET
 def side_by_side(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
-    reading = access_run(actor_of(request), run_id)
-    run = detail_of(reading)
-    opened = opened_step(reading, run, number)
+    access = access_run(actor_of(request), run_id)
+    run = detail_of(access)
+    opened = opened_step(access, run, number)
     if opened is None or not opened["trials"]:
         raise NotFound("This run has no such step, or the step has no trials.")
     trials = {each["trial"]["trial"]: each for each in opened["trials"]}

@@ -4,7 +4,7 @@ import uuid
 import pytest
 from django.utils import timezone
 
-from accounts.mail import PAUSE, send_due_mail
+from accounts.mail.sending import PAUSE, send_due_mail
 from accounts.models import Notice, User
 from runs.engine.execution import execute_run
 from tests.site.test_access import plant

@@ -8,12 +8,12 @@ import pytest
 from allauth.mfa.models import Authenticator
 
 from accounts.models import AuditEvent
-from accounts.two_factor import remove_two_factor
+from accounts.sign_in.two_factor import remove_two_factor
+from common import keys
+from common.encryption import new_key
 from runs.models import Run
 from tests.support.people import PASSWORD, Caller
-from versalist.encryption import new_key
-from versalist.web import keys
-from versalist_site.key_rotation import rotate_encryption_keys
+from versalist_site.maintenance.key_rotation import rotate_encryption_keys
 
 
 def signed_in(person, password=PASSWORD, **headers):

@@ -1,7 +1,7 @@
 from django.test import Client
 
-from accounts.entry_links import issue_link
 from accounts.models import User
+from accounts.sign_in.entry_links import issue_link
 from tests.support.people import PASSWORD, Person
 
 

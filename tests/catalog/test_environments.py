@@ -5,7 +5,7 @@ import pytest
 from runs.engine.execution import execute_run
 from tests.runs.test_programs import TESTED, cases
 from tests.support.people import error_of, ok
-from versalist.hashing import content_hash
+from versalist.utils.hashing import content_hash
 
 JOBS = "/api/v1/environments/runs"
 

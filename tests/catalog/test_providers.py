@@ -3,9 +3,9 @@ from ipaddress import ip_address
 import pytest
 
 from catalog.models import Credential
+from common.encryption import new_key
 from tests.support.model_server import ModelServer, Raw, failure
 from tests.support.people import Person, error_of, ok
-from versalist.encryption import new_key
 from versalist.providers.addresses import AddressPolicy, AddressRefused, is_public
 
 PATH = "/api/v1/integrations"

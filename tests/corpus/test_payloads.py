@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 
 from accounts.models import AuditEvent, Workspace
+from common.encryption import new_key
 from corpus.models import Payload, PayloadPolicy
 from corpus.payloads import make_large_payloads
 from corpus.retention import purge
@@ -13,7 +14,6 @@ from tests.support.people import error_of, ok
 from tests.support.server import wait_for
 from tests.support.sql import sql
 from tests.support.stored import raw_storage
-from versalist.encryption import new_key
 from versalist.redaction.payloads import redact
 
 CASES = [
@@ -181,11 +181,11 @@ def test_what_the_raw_database_queue_and_log_hold(new_server, model):
         assert "missing or wrong" in server.cli("admin", "rotate-keys", VERSALIST_ENCRYPTION_KEYS=new_key()).stderr
         assert json.loads(server.cli("admin", "rotate-keys", "--json").stdout) == {"encrypted": 3}
         assert "SKILL_TEXT" in account.session.get(payload).text
-        sealed = [text for (text,) in sql(server, "SELECT ciphertext FROM corpus_payload")]
-        assert (bool(places(sealed[0][20:60])), stale[0][:8] == sealed[0][:8]) == (True, False)
+        encrypted = [text for (text,) in sql(server, "SELECT ciphertext FROM corpus_payload")]
+        assert (bool(places(encrypted[0][20:60])), stale[0][:8] == encrypted[0][:8]) == (True, False)
 
         sql(server, "UPDATE corpus_payload SET expires_at = '2000-01-01 00:00:00'")
-        wait_for(lambda: not any(places(text[20:60]) for text in sealed + stale), 30, 0.5)
+        wait_for(lambda: not any(places(text[20:60]) for text in encrypted + stale), 30, 0.5)
         assert account.session.get(payload).status_code == 410
         # The purge emptied the journal, so each text is now stored once: in its case or skill.
         stored = b"".join(raw_storage(server).values())

@@ -177,7 +177,7 @@ def test_an_imports_case_text_goes_with_its_last_run(owner, tmp_path):
 
 
 def test_an_export_holds_what_the_admin_may_see(runner, admin, model, monkeypatch):
-    monkeypatch.setattr("versalist_site.workspace_export._RUNS_AT_ONCE", 1)
+    monkeypatch.setattr("versalist_site.views.workspace_export._RUNS_AT_ONCE", 1)
     model.answer = lambda call: "OWNERS_OUTPUT"
     challenge, _ = runner.challenge(WITH_PRIVATE), runner.skill("SKILL_TEXT")
     runner.run(challenge)

@@ -4,7 +4,7 @@ from fractions import Fraction
 import pytest
 
 from benchmarks.false_promotions import rates_for
-from governance.policy import Evidence, rule_on
+from governance.deciding.policy import Evidence, rule_on
 
 GOOD = Evidence(20, Fraction(10), Fraction(0), Fraction(0), Fraction(0), Fraction(0))
 HAIR = Fraction(1, 10**12)

@@ -16,10 +16,10 @@ from tests.governance.conftest import answer_by_skill
 from tests.support.governance import API, compared, promote, proposed, register, statement_of
 from tests.support.model_server import completion
 from tests.support.people import Person, error_of, ok
-from versalist import signing
-from versalist.cli.main import main
+from versalist.client.cli.main import main
 from versalist.errors import Invalid
-from versalist.hashing import content_hash
+from versalist.formats import signing
+from versalist.utils.hashing import content_hash
 
 
 def roll_back(admin, release):

@@ -6,7 +6,7 @@ import tarfile
 
 from tests.operating.keep_install import AWKWARD, GOVERNANCE, KEPT, PROVIDER_KEY
 from tests.support.sql import sql
-from versalist import signing
+from versalist.formats import signing
 
 ARCHIVES = sorted(KEPT.glob("*.tar.xz"), key=lambda file: [int(part) for part in file.name.split(".")[:3]])
 

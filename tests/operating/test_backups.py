@@ -9,15 +9,15 @@ from django.apps import apps
 from django.db import connection
 
 from accounts.audit import audit
+from common.db.erasure import erase_on_commit, long_read
+from common.encryption import new_key
 from tests.operating import kept_install
 from tests.support.cli import versalist
 from tests.support.people import echo_cases
 from tests.support.server import Account, Server, scratch_database
 from tests.support.sql import sql
-from versalist.encryption import new_key
-from versalist.web.database import erase_on_commit, long_read
-from versalist_site.copies.backups import zstd
-from versalist_site.copies.schema import kind_of
+from versalist_site.backup.archive import zstd
+from versalist_site.backup.schema import kind_of
 
 JUDGED = [{"id": "d", "scorer": {"kind": "judge", "model_id": "local/echo", "criteria": "Fine?"}}]
 

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from common.encryption import new_key
 from tests.support.cli import versalist
 from tests.support.needs import program
 from tests.support.people import echo_cases
 from tests.support.server import wait_for
 from tests.support.sql import sql
-from versalist.encryption import new_key
 from versalist.errors import Invalid
-from versalist_site import environment
+from versalist_site.config import environment
 from versalist_site.monitoring.logs import Formatter
 from versalist_site.monitoring.metrics import exposition
 

@@ -6,11 +6,11 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runs.counts import merge_counts
+from common.db.time_spans import TimeSpan
 from runs.models import Run, RunCount
-from runs.periods import periods_holding, periods_of, remainders_of
+from runs.recording.counts import merge_counts
+from runs.recording.periods import periods_holding, periods_of, remainders_of
 from tests.support.people import ok
-from versalist.web.time_spans import TimeSpan
 
 FAILURES = "/api/v1/corpus/failures"
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)

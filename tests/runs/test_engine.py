@@ -49,7 +49,7 @@ def test_the_limit_holds_across_jobs_and_each_gets_a_share(owner, model, in_thre
     wait_for(lambda: model.calls)
     if workers == 2:
         # Another worker knows nothing of this one's gate.
-        monkeypatch.setattr("runs.engine.shares._shares", {})
+        monkeypatch.setattr("runs.engine.provider_slots._shares", {})
     short = owner.start(owner.challenge(echo_cases(10), slug="short"))
     in_thread(execute_run, uuid.UUID(short)).result()
     assert (owner.episode(short)["status"], owner.episode(long)["status"]) == ("completed", "running")

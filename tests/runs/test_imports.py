@@ -12,9 +12,9 @@ from runs.models import Run
 from runs.reported.abandoned import end_abandoned_runs
 from tests.support.needs import ROOT, sample
 from tests.support.people import ok
-from versalist.importers.discovery import read_paths
-from versalist.importers.imported import ImportedRun
-from versalist.importers.wire import lines_of
+from versalist.formats.importers.discovery import read_paths
+from versalist.formats.importers.imported import ImportedRun
+from versalist.formats.importers.upload_format import lines_of
 
 FILES = ROOT / "tests" / "versalist" / "importers" / "files"
 

@@ -12,7 +12,7 @@ from runs.models import Run, TraceEvent
 from runs.reported.stored_spans import stored_relatives
 from tests.support.needs import sample
 from tests.support.people import Caller, echo_cases, ok
-from versalist.otlp.json_form import spans_in
+from versalist.formats.otlp.json_form import spans_in
 
 TRACE = "5b8efff798038103d269b633813fc60c"
 

@@ -22,8 +22,8 @@ from tests.site import access_rules as rules
 from tests.support.governance import API, approve_model, compared, promote, proposed
 from tests.support.model_server import failure
 from tests.support.people import Caller, ok
-from versalist.importers.imported import ImportedCase, ImportedDimension, ImportedRun
-from versalist.importers.wire import lines_of
+from versalist.formats.importers.imported import ImportedCase, ImportedDimension, ImportedRun
+from versalist.formats.importers.upload_format import lines_of
 from versalist.records import Category, Cause, TrialRecord, TrialStatus, Verdict, void_trial
 from versalist_site.api import api
 

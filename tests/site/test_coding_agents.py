@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 
 from tests.support.cli import clean_environment, versalist
 from tests.support.people import echo_cases
-from versalist.mcp.serving import MAX_REPLY_CHARACTERS
+from versalist.client.mcp.serving import MAX_REPLY_CHARACTERS
 
 HIDDEN = {"key": "hidden", "input": "HIDDEN_INPUT", "expected": "x", "private": True}
 

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from tests.site.access_rules import ANYONE, RULES
 from tests.support.cli import versalist
 from tests.support.needs import ROOT
-from versalist.cli.main import COMMANDS
+from versalist.client.cli.main import COMMANDS
 from versalist.providers.directory import PROVIDERS
 from versalist.scoring.dimensions import SCORERS
 from versalist_site.api import api

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.support.cli import clean_environment
 from versalist.errors import Invalid
-from versalist_site import services
+from versalist_site.config import services
 
 CLIENT = {"VERSALIST_OIDC_CLIENT_ID": "id", "VERSALIST_OIDC_CLIENT_SECRET": "secret"}
 

@@ -12,7 +12,7 @@ from tests.support.deployment import ON_POSTGRESQL, Deployment
 from tests.support.mail_server import MailServer
 from tests.support.people import echo_cases
 from tests.support.server import PASSWORD, Account, wait_for
-from versalist.signing import verify
+from versalist.formats.signing import verify
 
 pytestmark = pytest.mark.skipif(not ON_POSTGRESQL, reason="several machines need PostgreSQL")
 GOVERNANCE = "/api/v1/governance"

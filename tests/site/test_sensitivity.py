@@ -1,8 +1,8 @@
 from django.apps import apps
 
+from common.db.sensitivity import Level
 from tests.site.test_access import CASE_TEXT, OWNERS_ONLY, PRIVATE_CASE, plant
 from tests.support.stored import OUR_APPS, columns_holding, levels_of
-from versalist.web.sensitivity import Level
 
 
 def test_every_field_declares_its_sensitivity():

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from versalist.errors import Refusal
-from versalist.skills.bundles import BundleFile, fingerprints
-from versalist.skills.folders import Origin
-from versalist.skills.unpacking import unpack
+from versalist.formats.skills.bundles import BundleFile, fingerprints
+from versalist.formats.skills.folders import Origin
+from versalist.formats.skills.unpacking import unpack
 
 FIRST = {"SKILL.md": "one", "same": "same", "old/gone": "gone", "Case.md": "c", "turns": "file"}
 SECOND = {"SKILL.md": "two", "same": "same", "new/deep/file": "new", "case.md": "c", "turns/folder": "x", "old": "file"}

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import psutil
 
+from common.encryption import new_key
 from tests.support.cli import clean_environment
 from tests.support.cluster import Cluster
 from tests.support.server import Server, wait_for
 from tests.support.sql import connect
-from versalist.encryption import new_key
-from versalist.signing import new_signing_key
+from versalist.formats.signing import new_signing_key
 
 ON_POSTGRESQL = bool(os.environ.get("TEST_DATABASE_URL"))
 

@@ -10,8 +10,8 @@ from backports.zstd import zipfile as zstd_zipfile
 from tests.support.needs import ROOT
 from versalist import limits
 from versalist.errors import Refusal
-from versalist.importers.discovery import read_paths
-from versalist.importers.imported import ImportedRun
+from versalist.formats.importers.discovery import read_paths
+from versalist.formats.importers.imported import ImportedRun
 from versalist.records import NO_USAGE, TrialStatus
 
 FILES = ROOT / "tests" / "versalist" / "importers" / "files"

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from common.web.diffs import word_diff
 from tests.support.needs import sample
-from versalist.casefiles.cases import cases_of
-from versalist.casefiles.columns import KNOWN_NAMES, Columns, choose_columns
-from versalist.casefiles.reading import read_case_file
-from versalist.diffs import word_diff
 from versalist.errors import Refusal
+from versalist.formats.casefiles.cases import cases_of
+from versalist.formats.casefiles.columns import KNOWN_NAMES, Columns, choose_columns
+from versalist.formats.casefiles.reading import read_case_file
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.numbers import only_number
 from versalist.scoring.rubric import apply_rules

@@ -5,21 +5,21 @@ import json
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from common.web.markdown import markdown_to_html
 from tests.support.imports import fixture, only_run, refusal, saved, zipped
-from versalist.casefiles.columns import KNOWN_NAMES
-from versalist.casefiles.reading import read_case_file
 from versalist.challenges import CaseSpec
 from versalist.errors import Invalid, TooLarge
-from versalist.importers.wire import lines_of
-from versalist.json_text import parse_json
-from versalist.markdown import markdown_to_html
-from versalist.otlp.files import read_trace_file
-from versalist.otlp.json_form import spans_in
-from versalist.otlp.protobuf import decode_spans
+from versalist.formats.casefiles.columns import KNOWN_NAMES
+from versalist.formats.casefiles.reading import read_case_file
+from versalist.formats.importers.upload_format import lines_of
+from versalist.formats.otlp.files import read_trace_file
+from versalist.formats.otlp.json_form import spans_in
+from versalist.formats.otlp.protobuf import decode_spans
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.patterns import compile_pattern
 from versalist.scoring.rubric import apply_rules
-from versalist.validation import validate
+from versalist.utils.json_text import parse_json
+from versalist.utils.validation import validate
 
 
 @pytest.fixture

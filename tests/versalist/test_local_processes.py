@@ -12,7 +12,7 @@ import pytest
 from tests.support.cli import clean_environment
 from tests.support.local import as_json, is_alive, python, refusal
 from tests.support.server import wait_for
-from versalist.processes import Ending, run_shell
+from versalist.client.processes import Ending, run_shell
 
 # Each leaves one process that is hard to find or to end, which then writes its id to `pid`.
 LINGER = "open('draft', 'w').write(str(os.getpid())); os.rename('draft', 'pid'); time.sleep(200)"

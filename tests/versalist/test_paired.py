@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from versalist.paired import difference_interval, sign_flip_test
+from versalist.stats.paired import difference_interval, sign_flip_test
 
 RATES = [step / 20 for step in range(1, 20, 2)]
 

@@ -9,7 +9,7 @@ from versalist.errors import Invalid
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.judge import NoVerdict, read_verdict
 from versalist.scoring.rubric import apply_rules
-from versalist.validation import validate
+from versalist.utils.validation import validate
 
 SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
 

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from versalist.stats import exact, mean_interval, pass_all_k, pass_at_k, percentage
+from versalist.stats.arithmetic import exact, percentage
+from versalist.stats.intervals import mean_interval
+from versalist.stats.pass_rates import pass_all_k, pass_at_k
 
 SIZES = (5, 10, 20, 50, 100, 200)
 RATES = [step / 20 for step in range(1, 20)]

@@ -1,7 +1,7 @@
 import pytest
 
-from versalist.otlp.events import event_of
-from versalist.otlp.json_form import request_of, spans_in
+from versalist.formats.otlp.events import event_of
+from versalist.formats.otlp.json_form import request_of, spans_in
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 
-from versalist.hashing import keyed_digest
 from versalist.providers.calls import CallFailed, Prompt
 from versalist.providers.client import ChatClient
-from versalist.providers.gate import Gate
+from versalist.providers.limiter import Limiter
 from versalist.providers.prices import Price
 from versalist.records import Cause, EventRecord, EventType, Usage
+from versalist.utils.hashing import keyed_digest
 
 ATTEMPTS = 3
 FIRST_BACKOFF_SECONDS = 0.5
@@ -39,7 +39,7 @@ class Turn:
 class Caller:
     model_id: str
     client: ChatClient
-    gate: Gate
+    limiter: Limiter
     price: Price | None
     timeout_seconds: float
     digest_key: bytes
@@ -59,7 +59,7 @@ class Caller:
         attempt = 1
         while True:
             try:
-                async with self.gate.slot(self.group):
+                async with self.limiter.slot(self.group):
                     if not (turn.events or self.may_start()):
                         raise NotStarted
                     return await self._attempt(prompt, kind, turn, attempt)
@@ -83,16 +83,16 @@ class Caller:
             event.ok, event.cause, event.http_status = False, failure.cause, failure.http_status
             event.usage = self._charge(failure.usage)
             if failure.retry_after:
-                self.gate.pause(failure.retry_after)
+                self.limiter.pause(failure.retry_after)
             if failure.cause == Cause.TIMEOUT or failure.http_status == 429:
-                self.gate.ease_off(started)
+                self.limiter.ease_off(started)
             raise
         finally:
             event.latency_ms = round((time.monotonic() - started) * 1000, 3)
             # Bound to the owner too: equal digests would tell a teammate that an output was the same as theirs.
             event.input_digest = keyed_digest(self.digest_key, [self.owner_id, prompt.system, prompt.user])
         self._has_answered = True
-        self.gate.speed_up()
+        self.limiter.speed_up()
         event.usage, event.output_bytes = self._charge(reply.usage), len(reply.text.encode())
         # Bound to its input, or one case's right answer would decode the same output on another.
         event.output_digest = keyed_digest(self.digest_key, [event.input_digest, reply.text])
@@ -116,7 +116,7 @@ class Caller:
             return False
         async with self._probing:
             if not (self._has_answered or self._probe_failed):
-                async with self.gate.slot(self.group):
+                async with self.limiter.slot(self.group):
                     self._probe_failed = await self.client.probe(model, seconds=self.timeout_seconds) is not None
                 self._has_answered |= not self._probe_failed
         return not self._has_answered

@@ -4,13 +4,13 @@ import httpx2
 
 from versalist import limits
 from versalist.errors import Invalid
-from versalist.json_text import parse_json
 from versalist.providers.addresses import AddressRefused
 from versalist.providers.calls import CallFailed, Endpoint, Prompt, Reply
 from versalist.providers.failures import failure_of
 from versalist.providers.protocols import PROTOCOLS
 from versalist.providers.transport import ReplyRefused, guarded_client
 from versalist.records import Cause
+from versalist.utils.json_text import parse_json
 
 
 class ChatClient:

@@ -8,12 +8,12 @@ from email.utils import parsedate_to_datetime
 import httpx2
 
 from versalist.errors import Invalid
-from versalist.json_text import parse_json
 from versalist.providers.addresses import AddressRefused
 from versalist.providers.calls import CallFailed
 from versalist.providers.transport import ReplyRefused
 from versalist.records import Cause
-from versalist.text import as_text, shorten, storable
+from versalist.utils.json_text import parse_json
+from versalist.utils.text import as_text, shorten, storable
 
 LONGEST_WAIT_SECONDS = 120
 _POLICY_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}

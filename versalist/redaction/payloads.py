@@ -6,7 +6,6 @@ from typing import Any
 
 from versalist import limits
 from versalist.errors import Invalid
-from versalist.json_text import TOO_DEEP
 from versalist.redaction.checksums import is_card_number
 from versalist.redaction.credentials import credential_spans
 from versalist.redaction.identifiers import CARD, identifier_spans
@@ -15,6 +14,7 @@ from versalist.redaction.named_secrets import is_secret
 from versalist.redaction.secret_names import LONGEST_NAME, secrecy_of
 from versalist.redaction.sensitive_keys import is_sensitive_key, sensitive_value_spans
 from versalist.redaction.spans import MASK, compiled, replace_spans, searchable
+from versalist.utils.json_text import TOO_DEEP
 
 VERSION = "corpus-redaction-v1"
 

@@ -12,7 +12,7 @@ from versalist.limits import MB
 from versalist.sandbox import confinement, instrumenting, running
 from versalist.sandbox.compiling import SHORT_SOURCE, CompiledTests, compile_tests
 from versalist.sandbox.running import Limit, Transcript
-from versalist.text import counted, shorten, storable
+from versalist.utils.text import counted, shorten, storable
 
 SHORTEST_SECONDS = 1
 LONGEST_SECONDS = 300

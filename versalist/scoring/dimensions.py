@@ -8,7 +8,7 @@ from versalist.scoring.judge import Judge
 from versalist.scoring.picking import Picking
 from versalist.scoring.python_tests import PythonTests
 from versalist.scoring.rules import Contains, Exact, JsonSchema, Numeric, Regex
-from versalist.validation import Label, Strict
+from versalist.utils.validation import Label, Strict
 
 Scorer = Annotated[Exact | Contains | Regex | Numeric | JsonSchema | Judge | PythonTests, Field(discriminator="kind")]
 SCORERS: dict[str, type[Picking]] = {

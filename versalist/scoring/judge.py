@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from versalist.hashing import content_hash
 from versalist.records import Verdict
 from versalist.scoring.picking import Picking, json_objects
-from versalist.text import as_text, figure, shorten
+from versalist.utils.hashing import content_hash
+from versalist.utils.text import as_text, figure, shorten
 
 REASONING_LENGTH = 4_000
 

@@ -3,7 +3,7 @@ from collections import deque
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 
 from versalist.errors import Invalid
-from versalist.text import quoted
+from versalist.utils.text import quoted
 
 # A hyphen after a word or digit, as in "3-4", is not a minus sign.
 _NUMBER = re.compile(

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from versalist.errors import Invalid
 from versalist.scoring.repeats import unrolled_size
-from versalist.text import quoted
+from versalist.utils.text import quoted
 
 PATTERN_SECONDS = 1.0
 PATTERN_LENGTH = 10_000

@@ -10,10 +10,10 @@ from typing import Any
 from pydantic import Field
 
 from versalist.errors import Invalid
-from versalist.json_text import parse_json, storable_data
 from versalist.scoring.patterns import Pattern, compile_pattern, search
-from versalist.text import as_text, quoted
-from versalist.validation import Strict
+from versalist.utils.json_text import parse_json, storable_data
+from versalist.utils.text import as_text, quoted
+from versalist.utils.validation import Strict
 
 # Each failed start may read to the end of the text, so the number of starts is bounded.
 _MOST_OBJECT_STARTS = 100

@@ -7,7 +7,7 @@ from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.patterns import PATTERN_SECONDS
 from versalist.scoring.picking import NothingPicked
 from versalist.scoring.rules import Rule
-from versalist.stats import exact
+from versalist.stats.arithmetic import exact
 
 # Scored as a miss, not left out: an answer must not gain by stalling a pattern.
 _TOO_SLOW = f"The pattern found no match within {PATTERN_SECONDS:g} s."

@@ -13,7 +13,7 @@ from versalist.scoring.numbers import WIDE_ARITHMETIC, answered_number, only_num
 from versalist.scoring.patterns import Pattern, compile_pattern, search
 from versalist.scoring.picking import Picking, whole_json
 from versalist.scoring.schemas import Schema, schema_of
-from versalist.text import as_text, quoted, shorten, storable
+from versalist.utils.text import as_text, quoted, shorten, storable
 
 _TYPOGRAPHY = str.maketrans("\u00a0\u202f‘’“”–", "  ''\"\"-")
 

@@ -12,9 +12,9 @@ from functools import lru_cache
 from typing import Any
 
 from versalist.errors import Invalid
-from versalist.json_text import parse_json
 from versalist.scoring import schema_check
-from versalist.text import shorten
+from versalist.utils.json_text import parse_json
+from versalist.utils.text import shorten
 
 _MOST_PARTS = 10_000
 # The schema's parts times the answer's length.

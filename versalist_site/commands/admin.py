@@ -2,9 +2,9 @@ import argparse
 import getpass
 import sys
 
-from versalist.cli.output import add_json_flag, report
+from versalist.client.cli.output import add_json_flag, report
 from versalist.errors import Invalid
-from versalist_site.commands import copying
+from versalist_site.commands import backup
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_json_flag(signing)
     signing.set_defaults(handler=rotate_signing_key)
 
-    copying.add_commands(actions)
+    backup.add_commands(actions)
 
 
 def _account_command(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
@@ -49,7 +49,7 @@ def _account_command(parser: argparse.ArgumentParser) -> argparse.ArgumentParser
 
 
 def _open_database() -> None:
-    from versalist_site.startup import migrate, start_django
+    from versalist_site.server.startup import migrate, start_django
 
     start_django()
     migrate()
@@ -97,7 +97,7 @@ def set_password(options: argparse.Namespace) -> None:
 def remove_two_factor(options: argparse.Namespace) -> None:
     _open_database()
 
-    from accounts import two_factor
+    from accounts.sign_in import two_factor
 
     user = two_factor.remove_two_factor(email=options.email)
     report({"user_id": str(user.id)}, f"{user.email} now signs in without a code.", as_json=options.json)
@@ -106,7 +106,7 @@ def remove_two_factor(options: argparse.Namespace) -> None:
 def rotate_keys(options: argparse.Namespace) -> None:
     _open_database()
 
-    from versalist_site.key_rotation import rotate_encryption_keys
+    from versalist_site.maintenance.key_rotation import rotate_encryption_keys
 
     count = rotate_encryption_keys()
     report(
@@ -119,7 +119,7 @@ def rotate_keys(options: argparse.Namespace) -> None:
 def rotate_signing_key(options: argparse.Namespace) -> None:
     _open_database()
 
-    from governance import signing_keys
+    from governance.releasing import signing_keys
 
     key_id = signing_keys.rotate()
     report(

@@ -1,36 +1,36 @@
 import argparse
 import os
 
-from versalist.cli.output import say
-from versalist_site import serving
+from versalist.client.cli.output import say
+from versalist_site.server import supervisor
 
 HOST = "127.0.0.1"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    serving.add_port_option(parser)
+    supervisor.add_port_option(parser)
     parser.set_defaults(handler=demo)
 
 
 def demo(options: argparse.Namespace) -> None:
-    from versalist_site.environment import data_dir
-    from versalist_site.startup import join_installation, start_django
+    from versalist_site.config.environment import data_dir
+    from versalist_site.server.startup import join_installation, start_django
 
     # The demo never touches a real installation's database or address.
     for name in ("DATABASE_URL", "VERSALIST_BASE_URL"):
         os.environ.pop(name, None)
     os.environ["VERSALIST_DATA_DIR"] = str(data_dir() / "demo")
     os.environ.setdefault("VERSALIST_LOG_FORMAT", "text")
-    serving.claim_address(HOST, options.port)
+    supervisor.claim_address(HOST, options.port)
     start_django()
     join_installation()
 
     from django.conf import settings
     from django.db import connection
 
-    from accounts.entry_links import issue_link
-    from versalist_site.example.agent import example_agent
-    from versalist_site.example.story import prepare_demo
+    from accounts.sign_in.entry_links import issue_link
+    from versalist_site.demo.agent import example_agent
+    from versalist_site.demo.story import prepare_demo
 
     with example_agent() as agent:
         cast = prepare_demo(agent)
@@ -39,4 +39,4 @@ def demo(options: argparse.Namespace) -> None:
         for role, user in cast.items():
             say(f"  {role:<9} {settings.BASE_URL}/enter/{issue_link(user)}")
         connection.close()
-        serving.serve(HOST, options.port, with_worker=True)
+        supervisor.serve(HOST, options.port, with_worker=True)

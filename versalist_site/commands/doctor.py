@@ -1,7 +1,7 @@
 import argparse
 from collections.abc import Callable
 
-from versalist.cli.output import add_json_flag, report
+from versalist.client.cli.output import add_json_flag, report
 from versalist.errors import Invalid, Refusal
 
 
@@ -13,11 +13,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def examine(options: argparse.Namespace) -> int:
-    from versalist_site.maintenance import start_maintenance
+    from versalist_site.maintenance.installation import start_maintenance
 
     start_maintenance()
 
-    from versalist_site.doctor import CHECKS
+    from versalist_site.maintenance.doctor import CHECKS
 
     if unknown := [name for name in options.checks if name not in CHECKS]:
         raise Invalid(f"There is no check named {unknown[0]}. Choose from {', '.join(CHECKS)}.")
@@ -29,8 +29,8 @@ def examine(options: argparse.Namespace) -> int:
 
 
 def _result(name: str, check: Callable[[], str]) -> dict[str, str]:
-    from versalist_site.doctor import NotChecked
-    from versalist_site.maintenance import explaining_failures
+    from versalist_site.maintenance.doctor import NotChecked
+    from versalist_site.maintenance.installation import explaining_failures
 
     try:
         with explaining_failures():

@@ -1,12 +1,12 @@
 import argparse
 
-from versalist.cli.output import say
-from versalist_site import serving
+from versalist.client.cli.output import say
+from versalist_site.server import supervisor
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
-    serving.add_port_option(parser)
+    supervisor.add_port_option(parser)
     parser.add_argument(
         "--no-worker", action="store_true", help="serve pages only, and leave jobs to `versalist worker`"
     )
@@ -14,12 +14,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def serve(options: argparse.Namespace) -> None:
-    serving.claim_address(options.host, options.port)
-    serving.serve(options.host, options.port, with_worker=not options.no_worker, prepare=prepare)
+    supervisor.claim_address(options.host, options.port)
+    supervisor.serve(options.host, options.port, with_worker=not options.no_worker, prepare=prepare)
 
 
 def prepare() -> None:
-    from versalist_site.startup import join_installation, load_routes, start_django
+    from versalist_site.server.startup import join_installation, load_routes, start_django
 
     start_django()
     join_installation()
@@ -29,7 +29,7 @@ def prepare() -> None:
     from django.conf import settings
     from django.db import connection
 
-    from accounts.entry_links import issue_link, needs_first_account
+    from accounts.sign_in.entry_links import issue_link, needs_first_account
 
     say(f"Versalist is at {settings.BASE_URL}, with its data in {settings.DATA_DIR}")
     if needs_first_account():

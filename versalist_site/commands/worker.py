@@ -1,8 +1,8 @@
 import argparse
 import os
 
-from versalist.cli.output import say
-from versalist_site.serving import PARENT_VARIABLE, stop_with_parent
+from versalist.client.cli.output import say
+from versalist_site.server.supervisor import PARENT_VARIABLE, stop_with_parent
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -10,8 +10,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def work(options: argparse.Namespace) -> None:
-    from versalist_site.in_use import mark_in_use
-    from versalist_site.startup import join_installation, start_django, watch_peers
+    from versalist_site.server.in_use import mark_in_use
+    from versalist_site.server.startup import join_installation, start_django, watch_peers
 
     start_django()
     if parent := os.environ.pop(PARENT_VARIABLE, None):

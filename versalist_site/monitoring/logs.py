@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
-_OURS = {"versalist", "versalist_site", "accounts", "catalog", "runs", "corpus", "governance"}
+_OURS = {"versalist", "versalist_site", "common", "accounts", "catalog", "runs", "corpus", "governance"}
 # Their messages are fixed words, with every value passed as an argument.
 _FIXED_WORDS = {"huey", "psycopg"}
 _PLACEHOLDER = re.compile(r"%[-.\d]*[sdrf]")

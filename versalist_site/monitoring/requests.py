@@ -7,7 +7,7 @@ from uuid import UUID
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from versalist.web.middleware import Middleware
+from common.web.middleware import Middleware
 from versalist_site.monitoring.logs import request_id
 
 logger = logging.getLogger(__name__)

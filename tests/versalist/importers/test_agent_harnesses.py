@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from tests.support.imports import FILES, contents, fixture, only_run, outcome, runs, saved, traced_usage
-from versalist.importers.atif import read_trajectory
+from versalist.formats.importers.atif import read_trajectory
 from versalist.records import NO_USAGE, Usage
 
 JOB = FILES / "harbor"

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.imports import FILES, contents, eval_members, fixture, refusal, saved, zipped
-from versalist.importers.archives import ZIP_ZSTANDARD
-from versalist.importers.json_stream import JsonStream
-from versalist.json_text import storable_data
+from versalist.formats.importers.archives import ZIP_ZSTANDARD
+from versalist.formats.importers.json_stream import JsonStream
+from versalist.utils.json_text import storable_data
 
 DOCUMENTS = [
     "inspect.json",
@@ -49,7 +49,7 @@ def walk(stream):
 @given(values, st.integers(1, 40), st.sampled_from([None, 1]))
 def test_streaming_agrees_with_the_standard_decoder_wherever_the_buffer_ends(value, chunk, indent):
     text = json.dumps([value, {"a": value}], indent=indent)
-    with patch("versalist.importers.json_stream.CHUNK", chunk):
+    with patch("versalist.formats.importers.json_stream.CHUNK", chunk):
         stream = JsonStream(io.BytesIO(f"{text} {text}".encode()))
         stream.skip()
         assert json.dumps(walk(stream)) == json.dumps(storable_data(json.loads(text)))

@@ -6,9 +6,9 @@ import pytest
 from tests.support.imports import FILES, contents, eval_members, fixture, refusal, runs, saved, zipped
 from versalist import limits
 from versalist.errors import Refusal
-from versalist.importers.archives import ZIP_ZSTANDARD
-from versalist.importers.discovery import read_paths
-from versalist.importers.found import TraceFile
+from versalist.formats.importers.archives import ZIP_ZSTANDARD
+from versalist.formats.importers.discovery import read_paths
+from versalist.formats.importers.found import TraceFile
 
 REPORT = (FILES / "junit.xml").read_bytes()
 LOG = '{"eval": {"task": "t", "model": "m"}, "metadata": '

@@ -17,8 +17,8 @@ from tests.support.imports import (
     zipped,
 )
 from versalist import limits
-from versalist.importers.archives import ZIP_ZSTANDARD
-from versalist.importers.inspect_ai.schema import ModelUsage
+from versalist.formats.importers.archives import ZIP_ZSTANDARD
+from versalist.formats.importers.inspect_ai.schema import ModelUsage
 from versalist.records import Usage
 
 

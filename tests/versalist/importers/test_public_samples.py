@@ -5,8 +5,8 @@ import pytest
 
 from tests.support.imports import contents, only_run, runs, traced_usage
 from tests.support.needs import sample
-from versalist.importers.atif import read_trajectory
-from versalist.importers.found import TraceFile
+from versalist.formats.importers.atif import read_trajectory
+from versalist.formats.importers.found import TraceFile
 
 
 def expected(prefix):

@@ -1,0 +1,36 @@
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Router
+from typing_extensions import TypedDict
+
+from accounts.actors import actor_of
+from accounts.api.auth import key_or_session
+from common.web.replies import json_reply
+
+router = Router(tags=["Accounts"])
+
+
+class ActiveWorkspace(TypedDict):
+    id: UUID
+    name: str
+    role: str
+
+
+class Me(TypedDict):
+    user_id: UUID
+    email: str
+    workspace: ActiveWorkspace
+    scopes: list[str] | None
+
+
+@router.get("/v1/me", auth=key_or_session(), response=Me)
+def who_am_i(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    me: Me = {
+        "user_id": actor.user.id,
+        "email": actor.user.email,
+        "workspace": {"id": actor.workspace.id, "name": actor.workspace.name, "role": actor.membership.role},
+        "scopes": None if actor.scopes is None else sorted(actor.scopes),
+    }
+    return json_reply(me)

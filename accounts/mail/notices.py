@@ -1,0 +1,32 @@
+"""What is to be mailed. A notice is stored with the event it tells of, and `accounts.mail.sending` sends it later."""
+
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from accounts.models import Membership, Notice, NoticeKind, User
+
+_WANTED_BY = {NoticeKind.RUN_ENDED: "user__mails_ended_runs", NoticeKind.REVIEW_WAITS: "user__mails_reviews"}
+
+
+def notify(members: QuerySet[Membership], kind: NoticeKind, *, text: str, path: str) -> None:
+    """`text` may hold titles, statuses and scores. Case text, outputs and error messages never go here."""
+    if settings.SENDS_MAIL:
+        _store(members.filter(user__is_active=True, **{_WANTED_BY[kind]: True}), kind, " ".join(text.split()), path)
+
+
+def notify_owner(owner_id: UUID, workspace_id: UUID, *, text: str, path: str) -> None:
+    owner = Membership.objects.filter(user_id=owner_id, workspace_id=workspace_id)
+    notify(owner, NoticeKind.RUN_ENDED, text=text, path=path)
+
+
+def queue_password_reset(user: User) -> None:
+    """The link is made as the mail is sent, so it is never stored. A mailbox alone gives no account a password."""
+    if settings.SENDS_MAIL and user.has_usable_password():
+        _store(user.memberships.filter(workspace__is_personal=True), NoticeKind.PASSWORD_RESET, "", "")
+
+
+def _store(members: QuerySet[Membership], kind: NoticeKind, text: str, path: str) -> None:
+    notices = [Notice(membership=member, kind=kind, text=text[:400], path=path) for member in members]
+    Notice.objects.bulk_create(notices, ignore_conflicts=True)

@@ -1,0 +1,94 @@
+from functools import cache
+from zoneinfo import available_timezones
+
+from django import forms
+
+from accounts.api_keys import SCOPES
+from accounts.models import Role
+from common.web.forms import Text
+
+VISIBILITY_CHOICES = [
+    ("workspace", "Workspace"),
+    ("private", "Private: only you"),
+    ("public", "Public: anyone with the link"),
+]
+
+
+class FirstAccountForm(forms.Form):
+    name = Text(max_length=100, required=False, label="Your name")
+    email = forms.EmailField(max_length=254)
+    password = forms.CharField(
+        strip=False,
+        help_text="At least 8 characters, and not a common password.",
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+    company = Text(
+        max_length=100,
+        required=False,
+        initial="My team",
+        label="Company or team",
+        help_text="The workspace that you start in, and can invite people to.",
+    )
+
+
+class ApiKeyForm(forms.Form):
+    name = Text(max_length=100, help_text="Where it will be used, such as “laptop” or “CI”.")
+    scopes = forms.MultipleChoiceField(
+        choices=[(scope, f"{scope} · {meaning}") for scope, meaning in SCOPES.items()],
+        initial=["read:challenges", "write:challenges", "read:skills", "write:skills", "read:runs", "execute:runs"],
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Choose at least one scope."},
+    )
+
+
+class CompanyForm(forms.Form):
+    name = Text(max_length=100)
+    takes_personal_work = forms.BooleanField(
+        required=False,
+        label="Move everything in my personal workspace into it",
+        help_text="Challenges, skills, runs, releases, providers and keys. Those you invite see what is visible to the "
+        "workspace, and its admins see private challenges and skills too. It cannot be moved back.",
+    )
+
+
+class WorkspaceForm(forms.Form):
+    name = Text(max_length=100)
+    daily_cap_usd = forms.FloatField(
+        min_value=0,
+        max_value=1_000_000,
+        label="Daily spending cap (USD)",
+        help_text="On estimated cost, per UTC day. A model with no known price does not count toward it.",
+    )
+
+
+class InviteForm(forms.Form):
+    note = Text(
+        max_length=100, required=False, label="Who it is for", help_text="A note for admins. The link works for anyone."
+    )
+    role = forms.ChoiceField(choices=Role.choices, initial=Role.MEMBER)
+
+
+class ProfileForm(forms.Form):
+    name = Text(max_length=100, required=False, help_text="Shown on your runs, to whoever may see them.")
+
+
+@cache
+def _time_zones() -> list[tuple[str, str]]:
+    names = sorted(available_timezones() - {"localtime", "Factory"})
+    return [("", "The browser's"), *((name, name.replace("_", " ")) for name in names)]
+
+
+class PreferencesForm(forms.Form):
+    default_visibility = forms.ChoiceField(
+        choices=VISIBILITY_CHOICES, help_text="What the Run and Import forms start with. Only you ever see outputs."
+    )
+    time_zone = forms.ChoiceField(choices=_time_zones, required=False, help_text="For times and date filters on pages.")
+
+
+class NotificationsForm(forms.Form):
+    mails_ended_runs = forms.BooleanField(
+        required=False, label="A hosted run of mine ends", help_text="A sweep or a comparison counts as one."
+    )
+    mails_reviews = forms.BooleanField(
+        required=False, label="A change waits for my review", help_text="In companies where you are an admin."
+    )

@@ -1,0 +1,74 @@
+"""The public catalog, and what one needs to work on a challenge."""
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Query, Router
+from typing_extensions import TypedDict
+
+from accounts.actors import SIGNED_OUT, actor_of
+from accounts.api.auth import anyone
+from catalog.access import access, challenge_version, count_public_cases, public_cases
+from catalog.api.challenges import ChallengeSummary, challenge_summary
+from catalog.challenges.briefs import as_markdown
+from catalog.challenges.search import SEARCH_LENGTH, find_challenges
+from catalog.models import Challenge
+from common.web.paging import LIMIT, OFFSET
+from common.web.replies import Listing, json_reply, listing
+
+router = Router(tags=["Challenges and skills"], auth=anyone("read:challenges"))
+VERSION = Query(None, ge=1, le=1_000_000_000)
+_MARKDOWN = "text/markdown"
+
+
+class ChallengeMarkdown(ChallengeSummary):
+    markdown: str
+
+
+class GoldItem(TypedDict):
+    id: str
+    key: str
+    input: str
+    expected: str | None
+    tags: list[str]
+
+
+@router.get("/challenges/public", auth=None, response=Listing[ChallengeSummary])
+def list_public_challenges(
+    request: HttpRequest,
+    search: str = Query("", max_length=SEARCH_LENGTH),
+    limit: int = LIMIT,
+    offset: int = OFFSET,
+) -> HttpResponse:
+    found = find_challenges(SIGNED_OUT, search, own=False, public=True)
+    return json_reply(listing([challenge_summary(each) for each in found[offset : offset + limit]], found))
+
+
+@router.get(
+    "/challenges/{reference}/markdown",
+    response=ChallengeMarkdown,
+    openapi_extra={"responses": {200: {"content": {_MARKDOWN: {"schema": {"type": "string"}}}}}},
+)
+def read_markdown(request: HttpRequest, reference: str) -> HttpResponse:
+    """The title, brief and rubric. With `Accept: text/markdown`, the bare document."""
+    challenge = access(actor_of(request), Challenge, reference)
+    markdown = as_markdown(challenge.current)
+    if request.headers.get("Accept", "").startswith(_MARKDOWN):
+        return HttpResponse(markdown, content_type=f"{_MARKDOWN}; charset=utf-8")
+    return json_reply({**challenge_summary(challenge), "markdown": markdown})
+
+
+@router.get("/challenges/{reference}/gold-items", response=Listing[GoldItem])
+def list_gold_items(
+    request: HttpRequest,
+    reference: str,
+    version: int | None = VERSION,
+    limit: int = Query(100, ge=1, le=1_000),
+    offset: int = OFFSET,
+) -> HttpResponse:
+    """Public cases only, whoever asks."""
+    challenge = access(actor_of(request), Challenge, reference)
+    chosen = challenge_version(challenge, version)
+    items: list[GoldItem] = [
+        {"id": str(case.id), "key": case.key, "input": case.input, "expected": case.expected, "tags": case.tags}
+        for case in public_cases(chosen, slice(offset, offset + limit))
+    ]
+    return json_reply({"items": items, "total": count_public_cases(chosen), "total_capped": False})

@@ -1,0 +1,110 @@
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Query, Router
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from accounts.actors import actor_of
+from accounts.api.auth import anyone, key_or_session
+from catalog.access import access, in_workspace
+from catalog.challenges.search import SEARCH_LENGTH, find_challenges
+from catalog.challenges.versions import rubric_of, save_challenge
+from catalog.environments import runs_programs
+from catalog.models import Challenge
+from common.web.paging import OFFSET
+from common.web.replies import Listing, json_reply, listing
+from versalist.challenges import ChallengeSpec
+
+router = Router(tags=["Challenges"])
+
+
+class ChallengePush(ChallengeSpec):
+    confirm_private_changes: bool = False
+    keep_rubric: bool = Field(default=False, description="Where the challenge exists, ignore `dimensions`")
+
+
+class ChallengeSummary(TypedDict):
+    id: UUID
+    slug: str
+    title: str
+    visibility: str
+    version: int
+    version_id: UUID
+    case_count: int
+    public_case_count: int
+    imported: bool
+    content_hash: str
+    updated_at: datetime
+
+
+class ChallengeDetail(ChallengeSummary):
+    brief: str
+    execution_mode: str
+    dimensions: list[dict[str, Any]]
+
+
+class SavedChallenge(ChallengeSummary):
+    rubric_kept: bool
+    created: bool
+
+
+def challenge_summary(challenge: Challenge) -> ChallengeSummary:
+    version = challenge.current
+    return {
+        "id": challenge.id,
+        "slug": challenge.slug,
+        "title": version.title,
+        "visibility": challenge.visibility,
+        "version": version.number,
+        "version_id": version.id,
+        "case_count": version.case_count,
+        "public_case_count": version.public_case_count,
+        "imported": challenge.is_imported,
+        "content_hash": version.content_hash,
+        "updated_at": challenge.updated_at,
+    }
+
+
+@router.post(
+    "/challenges", auth=key_or_session("write:challenges"), response={200: SavedChallenge, 201: SavedChallenge}
+)
+def push_challenge(request: HttpRequest, body: ChallengePush) -> HttpResponse:
+    """New content under the same slug is a new version. The same content changes nothing."""
+    actor = actor_of(request)
+    earlier = (
+        in_workspace(actor, Challenge).filter(slug=body.slug, import_key=None).first() if body.keep_rubric else None
+    )
+    if earlier:
+        body.dimensions = rubric_of(earlier.current)
+    challenge, created = save_challenge(actor, spec=body, confirmed=body.confirm_private_changes)
+    saved = {**challenge_summary(challenge), "created": created, "rubric_kept": earlier is not None}
+    return json_reply(saved, 201 if created else 200)
+
+
+@router.get("/challenges", auth=key_or_session("read:challenges"), response=Listing[ChallengeSummary])
+def list_challenges(
+    request: HttpRequest,
+    search: str = Query("", max_length=SEARCH_LENGTH),
+    include_public: bool = False,
+    limit: int = Query(20, ge=1, le=50),
+    offset: int = OFFSET,
+) -> HttpResponse:
+    challenges = find_challenges(actor_of(request), search, own=True, public=include_public)
+    return json_reply(listing([challenge_summary(each) for each in challenges[offset : offset + limit]], challenges))
+
+
+@router.get("/challenges/{reference}", auth=anyone("read:challenges"), response=ChallengeDetail)
+def read_challenge(request: HttpRequest, reference: str) -> HttpResponse:
+    challenge = access(actor_of(request), Challenge, reference)
+    version = challenge.current
+    return json_reply(
+        {
+            **challenge_summary(challenge),
+            "brief": version.brief,
+            "execution_mode": "sandbox" if runs_programs(version) else "llm_only",
+            "dimensions": version.dimensions,
+        }
+    )

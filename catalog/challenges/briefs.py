@@ -1,0 +1,32 @@
+"""A challenge as one Markdown document, for a coding agent to work from."""
+
+import json
+from typing import Any
+
+from catalog.models import ChallengeVersion
+from versalist.utils.text import counted
+
+
+def as_markdown(version: ChallengeVersion) -> str:
+    cases = counted(version.public_case_count, "public case")
+    if version.private_case_count:
+        cases += f" and {counted(version.private_case_count, 'private case')}"
+    parts = [
+        f"# {version.title}",
+        f"`{version.challenge.slug}`, version {version.number}: {cases}.",
+        version.brief.strip(),
+        "## Scoring",
+        f"Each case is worth {counted(version.max_score, 'point')}.",
+        "\n".join(map(_dimension_line, version.dimensions)),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _dimension_line(dimension: dict[str, Any]) -> str:
+    line = f"- **{dimension['label']}** ({dimension['type']}, {counted(dimension['max_score'], 'point')})"
+    if not (scorer := dimension.get("scorer")):
+        return line
+    options = [
+        f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in scorer.items() if value and name != "kind"
+    ]
+    return f"{line}: " + ", ".join([f"`{scorer['kind']}`", *options])

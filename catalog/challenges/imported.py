@@ -1,0 +1,92 @@
+"""Challenges that imports make. They hold cases so that runs can be compared, and have no scorers."""
+
+import secrets
+from typing import Any
+
+from django.db import transaction
+from django.db.models import ProtectedError
+from django.utils.text import slugify
+
+from accounts.actors import Actor
+from accounts.workspaces import lock_workspace
+from catalog.challenges.versions import describe_version, store_version
+from catalog.models import Challenge, ChallengeVersion
+from catalog.versioning import finish_saving
+from versalist.challenges import CaseSpec
+from versalist.utils.hashing import content_hash
+
+
+def imported_version(
+    actor: Actor,
+    *,
+    tool: str,
+    task: str,
+    private: bool,
+    dimensions: list[dict[str, Any]],
+    max_score: float,
+    cases: list[CaseSpec],
+    name_is_ambiguous: bool,
+) -> ChallengeVersion:
+    """The version with these very cases, made if need be. Call it in the transaction that stores the run."""
+    lock_workspace(actor.workspace.id)
+    keys = {case.key for case in cases} if name_is_ambiguous else None
+    challenge = _challenge_for(actor, tool, task, private, keys)
+    version = describe_version(
+        actor, challenge, title=task, brief="", dimensions=dimensions, max_score=max_score, cases=cases
+    )
+    if same := challenge.versions.filter(content_hash=version.content_hash, max_score=max_score).first():
+        return same
+    store_version(actor, challenge, version, cases)
+    finish_saving(actor, challenge, visibility=None, new_version=True)
+    return version
+
+
+def remove_imported_version(version: ChallengeVersion) -> None:
+    """Does nothing while a run still uses it."""
+    challenge = version.challenge
+    lock_workspace(challenge.workspace_id)
+    try:
+        with transaction.atomic():
+            version.delete()
+    except ProtectedError:
+        return
+    challenge.current_version = challenge.versions.order_by("number").last()
+    if challenge.current_version:
+        challenge.save(update_fields=["current_version"])
+    else:
+        challenge.delete()
+
+
+def _challenge_for(actor: Actor, tool: str, task: str, private: bool, keys: set[str | None] | None) -> Challenge:
+    """With `keys`, a challenge of this name is the same task only if it has much the same cases.
+
+    A private import has a challenge of its own, so that its task is not announced to the workspace.
+    """
+    here = Challenge.objects.filter(workspace=actor.workspace)
+    name = content_hash([tool, task, private and actor.user_id])[:48]
+    namesakes = list(here.filter(import_key__startswith=name).order_by("created_at"))
+    if keys is not None:
+        namesakes = _with_like_cases(namesakes, keys)
+    if namesakes:
+        return namesakes[0]
+    import_key = name + secrets.token_hex(8)
+    slug = slugify(f"{tool} {task}".replace("/", " ").replace(".", " "))[:70]
+    if here.filter(slug=slug).exists():
+        slug = f"{slug}-{import_key[-8:]}"
+    return Challenge.objects.create(
+        workspace=actor.workspace,
+        author=actor.user,
+        slug=slug,
+        import_key=import_key,
+        visibility="private" if private else "workspace",
+    )
+
+
+def _with_like_cases(challenges: list[Challenge], keys: set[str | None]) -> list[Challenge]:
+    """Those where at least half of the smaller set of keys is shared, the closest first."""
+    shared = {}
+    for challenge in challenges:
+        theirs = set(challenge.current.cases.values_list("key", flat=True))
+        if 2 * (count := len(keys & theirs)) >= min(len(keys), len(theirs)):
+            shared[challenge] = count
+    return sorted(shared, key=lambda challenge: -shared[challenge])

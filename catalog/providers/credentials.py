@@ -1,0 +1,155 @@
+"""Registering, approving and removing model credentials."""
+
+import contextlib
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from pydantic import Field, StringConstraints, model_validator
+
+from accounts.actors import Actor, Permission
+from accounts.audit import audit
+from accounts.workspaces import lock_workspace
+from catalog.models import Credential
+from catalog.providers.endpoints import address_policy, encrypt_key
+from versalist.errors import Conflict, Forbidden, Invalid, NotFound
+from versalist.providers.addresses import AddressRefused
+from versalist.providers.directory import PROVIDERS
+from versalist.utils.validation import Strict
+
+ModelName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Rate = Annotated[float, Field(ge=0, le=100_000, description="USD per million tokens")]
+
+
+class CredentialSpec(Strict):
+    provider: str
+    name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,39}$")] | None = None
+    base_url: Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)] | None = None
+    api_key: Annotated[str, StringConstraints(strip_whitespace=True, max_length=8_000)] | None = None
+    models: list[ModelName] = Field(min_length=1, max_length=100)
+    shared: bool = False
+    max_concurrency: int | None = Field(default=None, ge=1, le=256)
+    input_price: Rate | None = None
+    output_price: Rate | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.provider not in PROVIDERS:
+            raise ValueError(f"provider must be one of: {', '.join(PROVIDERS)}")
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("Give both prices, or neither")
+        if self.api_key and not (self.api_key.isascii() and self.api_key.isprintable()):
+            raise ValueError("The API key holds a line break or another character that no key has")
+        return self
+
+
+def listed_credentials(actor: Actor) -> QuerySet[Credential]:
+    """One's own and the shared ones. Admins also see their teammates' names and addresses."""
+    credentials = Credential.objects.filter(workspace=actor.workspace).select_related("owner").order_by("name")
+    return credentials if actor.can(Permission.ADMINISTER) else credentials.filter(Q(owner=actor.user) | Q(shared=True))
+
+
+def access_credential(actor: Actor, credential_id: UUID) -> Credential:
+    credential = listed_credentials(actor).filter(id=credential_id).first()
+    if credential is None:
+        raise NotFound("There is no such provider.")
+    return credential
+
+
+def can_edit(actor: Actor, credential: Credential) -> bool:
+    if credential.shared:
+        return actor.can(Permission.ADMINISTER)
+    return credential.owner_id == actor.user_id and actor.can(Permission.AUTHOR)
+
+
+def save_credential(actor: Actor, *, spec: CredentialSpec, must_be_new: bool = False) -> Credential:
+    """Saving under a name that exists changes that credential. It keeps its key only at the same address."""
+    actor.require(Permission.ADMINISTER if spec.shared else Permission.AUTHOR)
+    provider = PROVIDERS[spec.provider]
+    base_url = _checked_address(spec.base_url or provider.base_url)
+    identity = {"workspace": actor.workspace, "name": spec.name or provider.id, "shared": spec.shared}
+    same = Credential.objects.filter(**identity).filter(Q() if spec.shared else Q(owner=actor.user))
+    any_address = actor.user.is_site_admin or same.filter(base_url=base_url, any_address_allowed=True).exists()
+    is_providers_own = provider.needs_key and base_url == provider.base_url
+    if not (any_address or is_providers_own):
+        _refuse_non_public(base_url)
+    with transaction.atomic():
+        lock_workspace(actor.workspace.id)
+        credential = same.first() or Credential(**identity)
+        if must_be_new and credential.base_url:
+            raise Conflict(
+                f"There is already a provider named {credential.name}. Choose another name, or edit that one."
+            )
+        if credential.base_url != base_url:
+            if credential.encrypted_key and spec.api_key is None:
+                raise Invalid("The address changed, so enter the key again.")
+            credential.encrypted_key = credential.approved_address = ""
+        if spec.api_key is not None:
+            credential.encrypted_key = encrypt_key(credential, spec.api_key)
+        if provider.needs_key and not credential.encrypted_key:
+            raise Invalid(f"{provider.label} needs an API key.")
+        credential.owner, credential.provider, credential.base_url = actor.user, provider.id, base_url
+        credential.model_names = list(dict.fromkeys(spec.models))
+        credential.max_concurrency = spec.max_concurrency or provider.concurrency
+        credential.input_price, credential.output_price = spec.input_price, spec.output_price
+        credential.any_address_allowed = any_address
+        credential.save()
+        _audit(actor, "credential.saved", credential)
+    return credential
+
+
+@transaction.atomic
+def set_approval(actor: Actor, *, credential_id: UUID, address: str | None) -> Credential:
+    """`address` is the one that the admin saw. None withdraws the approval."""
+    credential = access_credential(actor, credential_id)
+    actor.require(Permission.ADMINISTER)
+    if address not in (None, credential.base_url):
+        raise Conflict("The address has changed since you saw it. Look at it again before you approve.")
+    credential.approved_address = address or ""
+    credential.save(update_fields=["approved_address"])
+    _audit(actor, "credential.approved" if address else "credential.approval_withdrawn", credential)
+    return credential
+
+
+@transaction.atomic
+def delete_credential(actor: Actor, *, credential_id: UUID) -> None:
+    credential = access_credential(actor, credential_id)
+    is_own = credential.owner_id == actor.user_id and not credential.shared
+    if not (is_own or actor.can(Permission.ADMINISTER)):
+        raise Forbidden("Only an admin can remove a shared provider.")
+    _audit(actor, "credential.deleted", credential)
+    credential.delete()
+
+
+def _audit(actor: Actor, action: str, credential: Credential) -> None:
+    audit(action, credential.name, by=actor.user, workspace_id=credential.workspace_id, address=credential.base_url)
+
+
+def _checked_address(written: str) -> str:
+    if "<" in written:
+        raise Invalid(f"Fill in the part in angle brackets of the address: {written}")
+    try:
+        parts = urlsplit(written)
+        usable = (
+            parts.scheme in ("http", "https") and parts.hostname and parts.hostname.encode("idna") and parts.port != 0
+        )
+    except ValueError:
+        usable = False
+    if not usable or not (written.isascii() and written.isprintable()) or " " in written:
+        raise Invalid("The address must look like https://host/v1.")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise Invalid("The address cannot hold a password or a query, because admins can read it. Use the key field.")
+    return written.rstrip("/").removesuffix("/chat/completions")
+
+
+def _refuse_non_public(base_url: str) -> None:
+    """An early answer for the user. The check that counts is made on each connection."""
+    parts = urlsplit(base_url)
+    try:
+        with contextlib.suppress(OSError):
+            port = parts.port or (443 if parts.scheme == "https" else 80)
+            address_policy(allow_any=False).addresses_to_dial(parts.hostname or "", port)
+    except AddressRefused as refused:
+        raise Invalid(str(refused), code="ENDPOINT_NOT_ALLOWED") from None

@@ -1,0 +1,97 @@
+"""From a model's id to something that can be called."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db.models import Q
+
+from accounts.actors import Actor, Permission
+from catalog.models import Credential
+from common.encryption import CannotDecrypt
+from common.keys import keyring
+from versalist.errors import Forbidden, Invalid
+from versalist.providers.addresses import AddressPolicy
+from versalist.providers.calls import Endpoint
+from versalist.providers.directory import PROVIDERS
+from versalist.providers.prices import Price, listed_price
+from versalist.utils.text import quoted
+
+TEST_SECONDS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class HostedModel:
+    credential: Credential
+    name: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.credential.name}/{self.name}"
+
+    @property
+    def price(self) -> Price | None:
+        rates = self.credential.input_price, self.credential.output_price
+        if rates[0] is not None and rates[1] is not None:
+            return Price(f"the rates given for {self.credential.name}", input_rate=rates[0], output_rate=rates[1])
+        return listed_price(self.credential.provider, self.name)
+
+
+def usable_models(actor: Actor) -> dict[str, HostedModel]:
+    """By id. One's own credential comes before a shared one of the same name."""
+    credentials = Credential.objects.filter(Q(owner=actor.user) | Q(shared=True), workspace=actor.workspace)
+    models: dict[str, HostedModel] = {}
+    for credential in credentials.select_related("owner").order_by("shared", "created_at"):
+        for name in credential.model_names:
+            model = HostedModel(credential, name)
+            models.setdefault(model.id, model)
+    return models
+
+
+def pick_model(models: dict[str, HostedModel], model_id: str | None, *, purpose: str = "model") -> HostedModel:
+    if not models:
+        raise Invalid("You have no model in this workspace yet. Add a provider at /profile/integrations.")
+    if model_id is None:
+        return next(iter(models.values()))
+    if model_id not in models:
+        raise Invalid(f"The {purpose} {quoted(model_id)} is not one of yours. Add it at /profile/integrations.")
+    return models[model_id]
+
+
+def address_policy(*, allow_any: bool) -> AddressPolicy:
+    return AddressPolicy(allow_any, settings.ALLOWED_ENDPOINTS)
+
+
+def encrypt_key(credential: Credential, api_key: str) -> str:
+    return api_key and keyring().encrypt(api_key, bound_to=credential.binding)
+
+
+def endpoint_of(credential: Credential) -> Endpoint:
+    try:
+        api_key = credential.encrypted_key and keyring().decrypt(credential.encrypted_key, bound_to=credential.binding)
+    except CannotDecrypt as error:
+        raise Invalid(f"The key of {credential.name} cannot be read ({error}). Enter it again.") from None
+    policy = address_policy(allow_any=credential.any_address_allowed)
+    return Endpoint(PROVIDERS[credential.provider], credential.base_url, api_key, policy)
+
+
+def test_connection(actor: Actor, credential: Credential) -> tuple[bool, str]:
+    """Sends the first model one short prompt, and says what happened."""
+    actor.require(Permission.RUN)
+    if not credential.shared and credential.owner_id != actor.user_id:
+        raise Forbidden("Only its owner can use this provider.")
+    return asyncio.run(_try(endpoint_of(credential), credential.model_names[0]))
+
+
+async def _try(endpoint: Endpoint, model: str) -> tuple[bool, str]:
+    from versalist.providers.client import ChatClient
+
+    client = ChatClient(endpoint)
+    started = time.perf_counter()
+    try:
+        if failure := await client.probe(model, seconds=TEST_SECONDS):
+            return False, failure.message
+    finally:
+        await client.close()
+    return True, f"{model} answered in {(time.perf_counter() - started) * 1000:,.0f} ms."

@@ -1,0 +1,97 @@
+"""Template filters and tags that every page has."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.template.defaulttags import querystring
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from common.web.paging import Page
+from versalist.utils import text
+
+register = template.Library()
+NOT_MEASURED = "–"
+
+for _shared in (text.counted, text.shorten, text.as_text):
+    register.filter(_shared)
+
+
+@register.filter
+def figure(number: float | None) -> str:
+    return NOT_MEASURED if number is None else text.figure(number)
+
+
+@register.filter
+def percent(number: float | None) -> str:
+    return NOT_MEASURED if number is None else f"{number:.1f}%"
+
+
+@register.filter
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return NOT_MEASURED
+    if milliseconds < 999.5:
+        return f"{milliseconds:.0f} ms" if milliseconds >= 1 or milliseconds == 0 else "<1 ms"
+    if milliseconds < 59_950:
+        return f"{milliseconds / 1000:.1f} s"
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+@register.filter
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    if 0 < amount < 0.0001:
+        return "<$0.0001"
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+@register.filter
+def moment(when: datetime | None) -> str:
+    if when is None:
+        return NOT_MEASURED
+    local = timezone.localtime(when)
+    return format_html(
+        '<time datetime="{}">{}</time>', local.isoformat(timespec="seconds"), f"{local.day} {local:%b %Y, %H:%M}"
+    )
+
+
+@register.filter
+def markdown(source: str) -> SafeString:
+    from common.web.markdown import markdown_to_html
+
+    return mark_safe(markdown_to_html(source))
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: template.RequestContext, label: str, icon_name: str, *paths: str) -> SafeString:
+    """Leads to the first path, and is marked as current on any of them."""
+    current = mark_safe(' aria-current="page"') if context.request.path.startswith(paths) else ""
+    return format_html('<a class="nav-link" href="{}"{}>{}{}</a>', paths[0], current, icon(icon_name), label)
+
+
+@register.inclusion_tag("site/pager.html", takes_context=True)
+def pager(
+    context: template.RequestContext,
+    page: Page,
+    of: str,
+    parameter: str = "page",
+    anchor: str = "",
+    panel: str = "",
+    in_address: bool = False,
+) -> dict[str, Any]:
+    """With `panel`, a selector, only that part of the page is loaded anew. Open steps close when a page turns."""
+    numbers = {"Previous": page.previous, "Next": page.next}
+    closed = {} if panel else {"step": None}
+    turns = [(label, querystring(context, None, **closed, **{parameter: to})) for label, to in numbers.items() if to]
+    placing = {"path": context.request.path, "anchor": anchor, "panel": panel, "in_address": in_address}
+    return {"page": page, "of": of, "turns": turns, **placing}

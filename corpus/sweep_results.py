@@ -1,0 +1,127 @@
+"""Reading a sweep. Its status follows from its runs."""
+
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Count, Q, QuerySet
+from typing_extensions import TypedDict
+
+from accounts.actors import Actor
+from corpus.models import Sweep
+from runs.access.detail import detail_of
+from runs.access.runs import RunAccess, access_runs
+from runs.access.shapes import Distribution, RunSummary
+from runs.access.steps import distribution_of
+from runs.access.summaries import summary_of
+from runs.access.trace import trace_summary
+from runs.models import ACTIVE, Run, RunStatus
+from versalist.errors import NotFound
+from versalist.utils.text import counted
+
+
+class Cell(RunSummary):
+    episode_id: UUID
+    target_index: int
+    model_index: int
+    score_interval: list[float] | None
+    finished_step_count: int
+    total_tokens: int | None
+    # Of the trials of its public cases.
+    distribution: Distribution
+
+
+class Snapshot(TypedDict):
+    model_id: str
+    snapshot_date: str
+
+
+class SweepSummary(TypedDict):
+    id: UUID
+    status: str
+    owner: str
+    target_count: int
+    snapshots: list[Snapshot]
+    job_count: int
+    finished_job_count: int
+    created_at: datetime
+
+
+class SweepView(SweepSummary):
+    failure: str | None
+    cells: list[Cell]
+
+
+def _sweeps() -> QuerySet[Sweep]:
+    stopped = Q(jobs__run__stopped_early=True) | Q(jobs__run__status=RunStatus.CANCELLED)
+    return Sweep.objects.select_related("owner").annotate(
+        job_count=Count("jobs"),
+        active_count=Count("jobs", filter=Q(jobs__run__status__in=ACTIVE)),
+        stopped_count=Count("jobs", filter=stopped),
+    )
+
+
+def workspace_sweeps(actor: Actor) -> QuerySet[Sweep]:
+    return Sweep.objects.filter(actor.sees("owner_id"), workspace=actor.workspace).order_by("-created_at", "id")
+
+
+def sweep_summaries(page: QuerySet[Sweep]) -> list[SweepSummary]:
+    return [
+        _summary(sweep)
+        for sweep in _sweeps().filter(id__in=list(page.values_list("id", flat=True))).order_by("-created_at", "id")
+    ]
+
+
+def access_sweep(actor: Actor, sweep_id: UUID) -> Sweep:
+    sweep = _sweeps().filter(id=sweep_id, workspace_id__in=list(actor.roles)).first()
+    if sweep is None or not actor.may_see(sweep.visibility, sweep.owner_id, sweep.workspace_id):
+        raise NotFound("There is no such sweep.")
+    return sweep
+
+
+def view_of(actor: Actor, sweep: Sweep) -> SweepView:
+    places = {
+        run_id: (row, column) for run_id, row, column in sweep.jobs.values_list("run_id", "target_index", "model_index")
+    }
+    found = sorted(access_runs(actor, Run.objects.filter(id__in=places)), key=lambda access: places[access.run.id])
+    summary = _summary(sweep)
+    cells = [_cell(access, *places[access.run.id]) for access in found]
+    return {**summary, "failure": _failure(found) if summary["status"] == "failed" else None, "cells": cells}
+
+
+def _summary(sweep: Sweep) -> SweepSummary:
+    jobs, active, stopped = (getattr(sweep, name) for name in ("job_count", "active_count", "stopped_count"))
+    return {
+        "id": sweep.id,
+        "status": "running" if active else "failed" if stopped else "finished",
+        "owner": sweep.owner.display_name,
+        "target_count": sweep.target_count,
+        "snapshots": sweep.snapshots,
+        "job_count": jobs,
+        "finished_job_count": jobs - active,
+        "created_at": sweep.created_at,
+    }
+
+
+def _failure(found: list[RunAccess]) -> str:
+    stopped = [access for access in found if access.run.stopped_early]
+    if not stopped:
+        cancelled = sum(access.run.status == RunStatus.CANCELLED for access in found)
+        return f"Cancelled, with {counted(cancelled, 'job')} unfinished."
+    first = detail_of(stopped[0])
+    reason = first["error_message"] or first["diagnosis"]
+    return f"{counted(len(stopped), 'job')} stopped early. On {first['model_id']}: {reason}"
+
+
+def _cell(access: RunAccess, row: int, column: int) -> Cell:
+    detail, part = detail_of(access), access.tally.public
+    steady = 0 < part.deterministic == part.points.count
+    return {
+        **summary_of(access),
+        "episode_id": access.run.id,
+        "target_index": row,
+        "model_index": column,
+        "score_interval": detail["score_interval"],
+        "finished_step_count": detail["finished_step_count"],
+        "total_tokens": trace_summary(access.run)["total_tokens"],
+        "distribution": distribution_of(part.passed_trials, part.failed_trials, part.void_trials, deterministic=steady),
+    }

@@ -1,0 +1,88 @@
+import uuid
+from itertools import product
+from typing import Any
+
+from django import forms
+
+from accounts.actors import Actor
+from catalog.models import EnvironmentVersion
+from common.db.time_spans import TimeSpan
+from common.web.forms import Day, Menu, Text, fill_menus, offer
+from corpus.failures import CLASSES, FailureFilter
+from corpus.models import Mode
+from corpus.sweeps import SweepRequest
+from runs.views.menus import (
+    MENU_LENGTH,
+    approved_models_menu,
+    recent_skill_versions,
+    run_menus,
+    runnable_challenges_menu,
+    version_label,
+)
+from versalist import limits
+from versalist.utils.validation import validate
+
+
+class PolicyForm(forms.Form):
+    mode = forms.ChoiceField(
+        label="An extra copy of my runs' content",
+        widget=forms.RadioSelect,
+        choices=[
+            (Mode.METADATA_ONLY, "None: keep a digest only"),
+            (Mode.REDACTED, "Redacted, then encrypted"),
+            (Mode.ENCRYPTED_RAW, "As it was, encrypted"),
+        ],
+    )
+    retention_days = forms.IntegerField(min_value=1, max_value=30, label="Days to keep it")
+
+
+class FailureForm(forms.Form):
+    failure_class = forms.ChoiceField(required=False, label="Class", choices=[("", "Any"), *CLASSES.items()])
+    challenge = forms.UUIDField(required=False, widget=forms.Select)
+    model = Text(required=False, widget=forms.Select)
+    environment = forms.UUIDField(required=False, widget=forms.Select)
+    since = Day("From")
+    until = Day("To")
+
+    def __init__(self, actor: Actor, data: Any) -> None:
+        super().__init__(data)
+        versions = EnvironmentVersion.objects.filter(environment__workspace=actor.workspace).order_by("-created_at")
+        rows = versions.values_list("id", "environment__name", "number")[:MENU_LENGTH]
+        fill_menus(
+            self, {**run_menus(actor), "environment": [(key, f"{name} v{number}") for key, name, number in rows]}
+        )
+
+    def wanted(self) -> FailureFilter:
+        data = self.cleaned_data
+        days = TimeSpan.of_days(data["since"], data["until"])
+        return FailureFilter(data["failure_class"], data["challenge"], data["model"], data["environment"], days)
+
+
+def _ticks(label: str, missing: str) -> forms.MultipleChoiceField:
+    return forms.MultipleChoiceField(
+        label=label, widget=forms.CheckboxSelectMultiple, error_messages={"required": missing}
+    )
+
+
+class SweepForm(forms.Form):
+    idempotency_key = forms.UUIDField(widget=forms.HiddenInput, initial=uuid.uuid4)
+    challenges = _ticks("Challenges", "Tick at least one challenge.")
+    skills = _ticks("Skill versions", "Tick at least one skill version.")
+    model_ids = _ticks("Approved models", "Tick at least one model.")
+    trials = forms.IntegerField(min_value=1, max_value=limits.TRIALS, initial=1)
+
+    def __init__(self, actor: Actor, data: Any) -> None:
+        super().__init__(data)
+        self.menus: dict[str, Menu] = {
+            "challenges": runnable_challenges_menu(actor),
+            "skills": [(version.id, version_label(version)) for version in recent_skill_versions(actor)[:MENU_LENGTH]],
+            "model_ids": approved_models_menu(actor),
+        }
+        for name, choices in self.menus.items():
+            offer(self, name, choices)
+
+    def request(self) -> SweepRequest:
+        data = self.cleaned_data
+        pairs = product(data["challenges"], data["skills"])
+        targets = [{"challenge_id": challenge, "skill_bundle_version_id": version} for challenge, version in pairs]
+        return validate(SweepRequest, {"targets": targets, "model_ids": data["model_ids"], "trials": data["trials"]})

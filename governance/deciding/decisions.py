@@ -1,0 +1,163 @@
+"""Records what the policy says of a comparison, and an admin's review where it asks for one."""
+
+from uuid import UUID
+
+from django.db import transaction
+from pydantic import Field
+
+from accounts.actors import Actor, Permission
+from accounts.audit import audit
+from governance.access import access_comparison, access_decision, admins_over
+from governance.amendments import lock_amendment
+from governance.deciding import notices, policy
+from governance.deciding.evidence import Measured, fingerprint, measure
+from governance.models import Amendment, AmendmentState, Comparison, ComparisonStatus, Decision, Finding, Review
+from runs.models import Run, RunStatus
+from versalist.errors import Conflict, Forbidden, Invalid
+from versalist.utils.validation import Strict
+
+
+class ReviewRequest(Strict):
+    approve: bool
+    reason: str = Field(max_length=10_000)
+
+
+def decide_once_both_end(run: Run) -> None:
+    """Unasked, so that nobody can look at a result and then choose whether it counts."""
+    if not (run.is_paired and run.group_id):
+        return
+    comparison = _lock(run.group_id)
+    sides = [comparison.baseline, comparison.candidate]
+    if any(side and side.is_active for side in sides):
+        return
+    is_whole = all(side and side.status != RunStatus.CANCELLED and not side.stopped_early for side in sides)
+    comparison.status = ComparisonStatus.FINISHED if is_whole else ComparisonStatus.FAILED
+    comparison.save(update_fields=["status"])
+    if run.status != RunStatus.CANCELLED:
+        notices.tell_of_end(comparison)
+    if all(sides):
+        measured = measure(*_runs_of(comparison))
+        if is_whole or policy.rule_on(measured.evidence).outcome == "reject":
+            _record(comparison, measured)
+
+
+@transaction.atomic
+def decide(actor: Actor, *, comparison_id: UUID) -> Decision:
+    """A comparison has one decision. One that was cut short gets it only on request, from what it did score."""
+    actor.require(Permission.RUN, access_comparison(actor, comparison_id).amendment.workspace_id)
+    comparison = _lock(comparison_id)
+    if comparison.status == ComparisonStatus.RUNNING:
+        raise Conflict("The comparison is still running.", code="COMPARISON_RUNNING")
+    if decision := decision_of(comparison):
+        return decision
+    if Decision.objects.filter(comparison__amendment=comparison.amendment_id, outcome="reject").exists():
+        raise Conflict("A comparison that was cut short cannot replace a rejection.", code="COMPARISON_INCOMPLETE")
+    return _record(comparison, measure(*_runs_of(comparison)))
+
+
+def _lock(comparison_id: UUID) -> Comparison:
+    return Comparison.objects.select_for_update(no_key=True).get(id=comparison_id)
+
+
+def _runs_of(comparison: Comparison) -> tuple[Run, Run]:
+    if comparison.baseline is None or comparison.candidate is None:
+        raise Conflict("One of this comparison's runs was deleted.", code="EVIDENCE_DELETED")
+    return comparison.baseline, comparison.candidate
+
+
+def _record(comparison: Comparison, measured: Measured) -> Decision:
+    baseline, candidate = _runs_of(comparison)
+    ruling = policy.rule_on(measured.evidence)
+    checks = [
+        {
+            "name": name,
+            "value": None if (value := getattr(measured.evidence, name)) is None else float(value),
+            "limit": limit.value,
+            "passed": name not in ruling.missed,
+            "unit": limit.unit,
+            **({"basis": measured.statistics["cost_basis"]} if name == "cost" else {}),
+        }
+        for name, limit in policy.LIMITS.items()
+    ]
+    decision = Decision.objects.create(
+        comparison=comparison,
+        policy=policy.POLICY,
+        outcome=ruling.outcome,
+        checks=checks,
+        gaps=ruling.gaps,
+        statistics=measured.statistics,
+        runs={"baseline": fingerprint(baseline), "candidate": fingerprint(candidate)},
+        passed_findings=[
+            each["digest"] for each in comparison.findings.values() if each["position"] in measured.passed_positions
+        ],
+    )
+    rolled_back = Amendment.objects.filter(id=comparison.amendment_id, state=AmendmentState.ROLLED_BACK)
+    rolled_back.update(state=AmendmentState.OPEN)
+    audit("decision.recorded", decision.id, by=None, workspace_id=baseline.workspace_id, outcome=decision.outcome)
+    if decision.outcome == "manual_review":
+        notices.tell_reviewers(comparison)
+    return decision
+
+
+def decision_of(comparison: Comparison) -> Decision | None:
+    return getattr(comparison, "decision", None)
+
+
+def review_of(decision: Decision) -> Review | None:
+    return getattr(decision, "review", None)
+
+
+def awaits_review(decision: Decision) -> bool:
+    return decision.outcome == "manual_review" and not review_of(decision)
+
+
+def latest_decision(amendment: Amendment) -> Decision | None:
+    """By when its comparison was registered."""
+    return next(filter(None, map(decision_of, amendment.comparisons.all())), None)
+
+
+def is_comparing(amendment: Amendment) -> bool:
+    return any(comparison.status == ComparisonStatus.RUNNING for comparison in amendment.comparisons.all())
+
+
+def passes(decision: Decision | None, finding: Finding) -> bool:
+    """As the finding is now: an edit since the comparison makes it another case."""
+    return decision is not None and finding.digest in decision.passed_findings
+
+
+def shortfalls(decision: Decision) -> list[str]:
+    """What an approval would waive."""
+    missed = [check["name"] for check in decision.checks if not check["passed"]]
+    return [policy.EVIDENCE, *missed] if decision.gaps else missed
+
+
+def why_not_reviewer(actor: Actor, amendment: Amendment) -> str | None:
+    if not actor.can(Permission.ADMINISTER, amendment.workspace_id):
+        return "Only an admin can settle a review."
+    if amendment.author_id == actor.user_id and admins_over(amendment).exclude(user=actor.user).exists():
+        return "You proposed this change, so another admin must review it."
+    return None
+
+
+@transaction.atomic
+def settle_review(actor: Actor, *, decision_id: UUID, request: ReviewRequest) -> Review:
+    decision = access_decision(actor, decision_id)
+    amendment = lock_amendment(actor, decision.comparison.amendment_id)
+    if reason := why_not_reviewer(actor, amendment):
+        raise Forbidden(reason)
+    if decision.outcome != "manual_review":
+        raise Conflict(f"The policy's outcome is {decision.outcome}, which no review can change.", code="NOT_IN_REVIEW")
+    if review_of(decision):
+        raise Conflict("This review has been settled.", code="NOT_IN_REVIEW")
+    if not request.reason.strip():
+        raise Invalid("reason: say why you approve or decline.")
+    review = Review.objects.create(
+        decision=decision,
+        reviewer=actor.user,
+        approved=request.approve,
+        waivers=shortfalls(decision) if request.approve else [],
+        reason=request.reason.strip(),
+    )
+    action = "review.approved" if review.approved else "review.declined"
+    audit(action, decision.id, by=actor.user, workspace_id=amendment.workspace_id, waivers=review.waivers)
+    return review

@@ -1,0 +1,91 @@
+"""What gets signed: ids, hashes, scores and names. Text that someone wrote appears only as its hash."""
+
+from typing import Any
+
+from accounts.models import User
+from catalog.models import SkillVersion
+from governance.amendments import attempts_elsewhere
+from governance.deciding.decisions import decision_of, review_of
+from governance.models import Amendment, Comparison, Decision, Release
+from governance.releasing import signing_keys
+from versalist.formats import signing
+from versalist.utils.hashing import content_hash
+
+
+def release_package(release: Release, amendment: Amendment, previous: Release | None) -> signing.Envelope:
+    review = review_of(release.decision)
+    statement = {
+        "format": "versalist-release-v1",
+        "release": _release(release),
+        "previous_release": previous and {"id": previous.id, "package_hash": content_hash(previous.package)},
+        "skill": _version(release.version),
+        "replaced": _version(release.replaced_version),
+        "amendment": _amendment(amendment),
+        **_attempt(release.decision.comparison, release.decision),
+        "waivers": review.waivers if review else [],
+    }
+    return signing_keys.sign(statement, signing.RELEASE_TYPE)
+
+
+def amendment_package(amendment: Amendment) -> signing.Envelope:
+    releases = Release.objects.filter(decision__comparison__amendment=amendment).select_related("released_by")
+    statement = {
+        "format": "versalist-amendment-v1",
+        "skill": _version(amendment.proposed_version),
+        "amendment": _amendment(amendment),
+        "attempts": [_attempt(each, decision_of(each)) for each in amendment.comparisons.all()][::-1],
+        "releases": [{**_release(each), "package_hash": content_hash(each.package)} for each in releases.reverse()],
+    }
+    return signing_keys.sign(statement, signing.AMENDMENT_TYPE)
+
+
+def _person(user: User) -> dict[str, Any]:
+    return {"id": user.id, "name": user.display_name}
+
+
+def _release(release: Release) -> dict[str, Any]:
+    return {"id": release.id, "number": release.number, "action": release.action, "by": _person(release.released_by)}
+
+
+def _version(version: SkillVersion) -> dict[str, Any]:
+    return {
+        "id": version.skill_id,
+        "slug": version.skill.slug,
+        "version_id": version.id,
+        "version": version.number,
+        "content_hash": version.content_hash,
+    }
+
+
+def _amendment(amendment: Amendment) -> dict[str, Any]:
+    return {
+        "id": amendment.id,
+        "workspace_id": amendment.workspace_id,
+        "author": _person(amendment.author),
+        "base_content_hash": amendment.base_version.content_hash,
+        "proposed_content_hash": amendment.proposed_version.content_hash,
+        "rationale_hash": content_hash(amendment.rationale),
+        "finding_ids": sorted(finding.id for finding in amendment.findings.all()),
+        "attempt_count": len(amendment.comparisons.all()),
+        "outcomes": [each.outcome for each in filter(None, map(decision_of, amendment.comparisons.all()))][::-1],
+        "same_text_attempt_count": attempts_elsewhere(amendment),
+    }
+
+
+def _attempt(comparison: Comparison, decision: Decision | None) -> dict[str, Any]:
+    frozen = ("id", "status", "challenge_id", "model_id", "snapshot_date", "seed", "trials")
+    recorded = ("id", "policy", "outcome", "checks", "gaps", "statistics")
+    review = review_of(decision) if decision else None
+    return {
+        "comparison": {name: getattr(comparison, name) for name in frozen},
+        "findings": [{"id": key, "digest": each["digest"]} for key, each in sorted(comparison.findings.items())],
+        "runs": decision and decision.runs,
+        "decision": decision and {name: getattr(decision, name) for name in recorded},
+        "review": review
+        and {
+            "reviewer": _person(review.reviewer),
+            "approved": review.approved,
+            "waivers": review.waivers,
+            "reason_hash": content_hash(review.reason),
+        },
+    }

@@ -1,0 +1,110 @@
+"""Promoting and rolling back. The skill's row lock lets exactly one of two racing releases win."""
+
+from typing import Literal
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+from pydantic import Field
+
+from accounts.actors import Actor, Permission
+from accounts.audit import audit
+from catalog.models import Skill, SkillVersion
+from governance.access import access_decision, access_release
+from governance.amendments import lock_amendment, require_live
+from governance.deciding.decisions import awaits_review, is_comparing, latest_decision, review_of
+from governance.models import Amendment, AmendmentState, Decision, Finding, Release
+from governance.releasing.packages import release_package
+from runs.recording.results import lock_run
+from versalist.errors import Conflict, Invalid
+from versalist.utils.validation import Strict
+
+REFUSED = "RELEASE_REFUSED"
+
+
+class ReleaseRequest(Strict):
+    action: Literal["promote", "rollback"]
+    decision_id: UUID | None = Field(default=None, description="Required to promote")
+    previous_release_id: UUID | None = Field(default=None, description="The skill's latest release, if it has one")
+
+
+def is_cleared(decision: Decision) -> bool:
+    review = review_of(decision)
+    return decision.outcome == "promote" or bool(review and review.approved)
+
+
+@transaction.atomic
+def release(actor: Actor, *, request: ReleaseRequest) -> Release:
+    decision = _named_decision(actor, request)
+    actor.require(Permission.ADMINISTER, decision.comparison.amendment.workspace_id)
+    amendment = lock_amendment(actor, decision.comparison.amendment_id)
+    skill, latest = amendment.skill, amendment.skill.releases.first()
+    if request.previous_release_id != (latest and latest.id):
+        has = f"its latest is {latest.id}" if latest else "it has none"
+        raise Conflict(f"previous_release_id must be the skill's latest release, and {has}.", code="RELEASE_CONFLICT")
+    if request.action == "promote":
+        decision = _require_promotable(amendment, decision.id)
+        version, runs = amendment.proposed_version, (decision.comparison.baseline_id, decision.comparison.candidate_id)
+    elif latest:
+        version, runs = latest.replaced_version, (latest.baseline_id, latest.candidate_id)
+    else:
+        raise Conflict("This skill has no release to roll back.", code=REFUSED)
+    baseline, candidate = (lock_run(run_id) if run_id else None for run_id in runs)
+    if baseline is None or candidate is None:
+        raise Conflict("A run behind this decision was deleted. Compare again.", code=REFUSED)
+    made = Release(
+        skill=skill,
+        number=latest.number + 1 if latest else 1,
+        previous=latest,
+        action=request.action,
+        replaced_version=skill.current,
+        version=version,
+        decision=decision,
+        baseline=baseline,
+        candidate=candidate,
+        released_by=actor.user,
+    )
+    made.package = release_package(made, amendment, latest)
+    made.save(force_insert=True)
+    _put_into_effect(made, amendment)
+    details = {"skill": skill.slug, "version": version.number}
+    audit(f"release.{made.action}", made.id, by=actor.user, workspace_id=skill.workspace_id, **details)
+    return made
+
+
+def _named_decision(actor: Actor, request: ReleaseRequest) -> Decision:
+    """A rollback rests on the decision of the release that it undoes."""
+    if request.action == "rollback" and request.previous_release_id:
+        return access_release(actor, request.previous_release_id).decision
+    if request.decision_id is None:
+        raise Invalid(f"{'decision_id' if request.action == 'promote' else 'previous_release_id'}: Field required.")
+    return access_decision(actor, request.decision_id)
+
+
+def _require_promotable(amendment: Amendment, decision_id: UUID) -> Decision:
+    require_live(amendment)
+    if is_comparing(amendment):
+        raise Conflict("A comparison of this change is running. Wait for it, or cancel it.", code=REFUSED)
+    decision = latest_decision(amendment)
+    if decision is None or decision.id != decision_id:
+        raise Conflict("This change has a later decision, and only the latest counts.", code=REFUSED)
+    if not is_cleared(decision):
+        is_waiting = awaits_review(decision)
+        raise Conflict("The decision waits for review." if is_waiting else "This change was rejected.", code=REFUSED)
+    return decision
+
+
+def _put_into_effect(made: Release, amendment: Amendment) -> None:
+    Skill.objects.filter(id=made.skill_id).update(
+        current_version=made.version, is_released=True, updated_at=timezone.now()
+    )
+    SkillVersion.objects.filter(id=made.version_id).update(is_proposal=False)
+    is_live = made.version_id == amendment.proposed_version_id
+    state = AmendmentState.RELEASED if is_live else AmendmentState.ROLLED_BACK
+    Amendment.objects.filter(id=amendment.id).update(state=state)
+    if is_live:
+        Finding.objects.filter(
+            workspace_id=amendment.workspace_id, digest__in=made.decision.passed_findings, closed_by=None
+        ).update(closed_by=made)
+    else:
+        Finding.objects.filter(closed_by=made.previous).update(closed_by=None)

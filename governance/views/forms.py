@@ -1,0 +1,98 @@
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+
+from accounts.actors import Actor
+from accounts.audit import KINDS
+from accounts.models import AuditEvent
+from catalog.access import visible
+from catalog.models import Challenge
+from common.db.time_spans import TimeSpan
+from common.web.forms import Day, Text, fill_menus, offer, textarea
+from governance import audit_log
+from governance.access import workspace_findings
+from governance.deciding.comparisons import ComparisonRequest
+from governance.models import Amendment
+from governance.shapes import finding_view
+from runs.access.history import RunFilter, filtered_runs
+from runs.views.menus import MENU_LENGTH, approved_models_menu, challenges_menu, members_menu, runnable_challenges_menu
+from versalist import limits
+from versalist.utils.text import shorten
+from versalist.utils.validation import validate
+
+
+class FindingForm(forms.Form):
+    input = Text(strip=False, widget=textarea(5, code=True))
+    expected = Text(strip=False, required=False, label="Expected value", widget=textarea(3, code=True))
+    note = Text(required=False, max_length=2_000, widget=textarea(2), help_text="What went wrong.")
+
+    def clean_expected(self) -> str | None:
+        return self.cleaned_data["expected"] or None
+
+
+class AmendmentForm(forms.Form):
+    base_version_id = forms.UUIDField(widget=forms.HiddenInput)
+    proposed_content = Text(strip=False, label="Proposed instructions", widget=textarea(18, code=True))
+    rationale = Text(max_length=10_000, widget=textarea(3), help_text="Why it is needed. The workspace can read this.")
+    finding_ids = forms.MultipleChoiceField(
+        required=False, label="Findings that it addresses", widget=forms.CheckboxSelectMultiple
+    )
+
+    def __init__(self, actor: Actor, data: Any, initial: dict[str, Any]) -> None:
+        super().__init__(data, initial=initial)
+        views = [finding_view(actor, each) for each in workspace_findings(actor, "open")[:MENU_LENGTH]]
+        self.findings = [
+            (each["id"], f"{each['challenge_slug']}: {shorten(each['note'] or 'saved by ' + each['author'], 80)}")
+            for each in views
+        ]
+        offer(self, "finding_ids", self.findings)
+
+
+class ComparisonForm(forms.Form):
+    challenge_id = forms.ChoiceField(label="Challenge")
+    model_id = forms.ChoiceField(label="Approved model")
+    trials = forms.IntegerField(min_value=1, max_value=limits.TRIALS, initial=1, help_text="More leave less to luck.")
+    seed = forms.IntegerField(min_value=0, initial=0, help_text="The same for both versions.")
+    temperature = forms.FloatField(
+        required=False, min_value=0, max_value=2, help_text="Left empty, the provider's own."
+    )
+
+    def __init__(self, actor: Actor, amendment: Amendment, data: Any) -> None:
+        super().__init__(data)
+        self._amendment = amendment
+        of_findings = challenges_menu(visible(actor, Challenge).filter(finding__amendments=amendment))
+        authored = runnable_challenges_menu(actor)
+        last_run = (
+            filtered_runs(actor, RunFilter(skill=amendment.skill_id)).values_list("challenge_id", flat=True).first()
+        )
+        self.challenges = list(dict([*of_findings, *sorted(authored, key=lambda each: each[0] != last_run)]).items())
+        self.models = approved_models_menu(actor)
+        offer(self, "challenge_id", self.challenges)
+        offer(self, "model_id", self.models)
+
+    def request(self) -> ComparisonRequest:
+        return validate(ComparisonRequest, {**self.cleaned_data, "amendment_id": self._amendment.id})
+
+
+class ReviewForm(forms.Form):
+    reason = Text(max_length=10_000, widget=textarea(3))
+
+
+class AuditForm(forms.Form):
+    kind = forms.ChoiceField(
+        required=False, choices=[("", "Any"), *((name, label) for name, (label, _) in KINDS.items())]
+    )
+    person = forms.UUIDField(required=False, widget=forms.Select)
+    since = Day("From")
+    until = Day("To")
+
+    def __init__(self, actor: Actor, data: Any) -> None:
+        super().__init__(data)
+        self._actor = actor
+        fill_menus(self, {"person": members_menu(actor)})
+
+    def events(self) -> QuerySet[AuditEvent]:
+        data = self.cleaned_data
+        days = TimeSpan.of_days(data["since"], data["until"])
+        return audit_log.events_of(self._actor, kind=data["kind"], person=data["person"], span=days)

@@ -1,0 +1,61 @@
+"""A run as a file, written as it is read."""
+
+from collections.abc import Iterator
+
+from django.http import StreamingHttpResponse
+
+from common.web.csv_export import csv_chunks
+from common.web.replies import streamed_download, to_json
+from runs.access.detail import detail_of
+from runs.access.runs import RunAccess
+from runs.access.steps import all_steps
+
+_CHUNK_BYTES = 64 * 1024
+_CASE_COLUMNS = ("number", "key", "outcome", "step_score", "step_max_score", "carried_over", "input", "expected")
+_TRIAL_COLUMNS = (
+    "trial",
+    "status",
+    "score",
+    "failure_category",
+    "failure_cause",
+    "agent_output",
+    "evaluator_output",
+    "error_message",
+    "duration_ms",
+    "model_ms",
+    "sandbox_ms",
+    "command_count",
+    "input_tokens",
+    "output_tokens",
+    "estimated_cost_usd",
+)
+
+
+def export_reply(access: RunAccess, file_format: str) -> StreamingHttpResponse:
+    name = f"run-{access.run.id}.{file_format}"
+    if file_format == "csv":
+        return streamed_download(csv_chunks(_rows(access)), "text/csv; charset=utf-8", name)
+    return streamed_download(json_chunks(access), "application/json", name)
+
+
+def json_chunks(access: RunAccess) -> Iterator[bytes]:
+    chunk, separator = bytearray(to_json(detail_of(access))[:-1] + b',"steps":['), b""
+    for step in all_steps(access):
+        chunk += separator + to_json(step)
+        separator = b","
+        if len(chunk) > _CHUNK_BYTES:
+            yield bytes(chunk)
+            chunk.clear()
+    yield bytes(chunk) + b"]}\n"
+
+
+def _rows(access: RunAccess) -> Iterator[list[object]]:
+    """One row for each trial, or for a case that has none. What is not scored stays empty."""
+    dimension_ids = [dimension["dimension_id"] for dimension in detail_of(access)["dimension_scores"]]
+    yield [*_CASE_COLUMNS, "tags", *_TRIAL_COLUMNS, *(f"score:{name}" for name in dimension_ids)]
+    for step in all_steps(access):
+        case = [*map(step.get, _CASE_COLUMNS), ", ".join(step["tags"] or [])]
+        for trial in step["trials"]:
+            yield [*case, *map(trial.get, _TRIAL_COLUMNS), *map(trial["dimension_scores"].get, dimension_ids)]
+        if not step["trials"]:
+            yield [*case, *[None] * (len(_TRIAL_COLUMNS) + len(dimension_ids))]

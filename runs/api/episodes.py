@@ -1,0 +1,131 @@
+from typing import Literal
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from ninja import Header, Query, Router
+from typing_extensions import TypedDict
+
+from accounts.actors import RUN_READING_SCOPES, actor_of
+from accounts.api.auth import anyone, key_or_session, session_only
+from common.web.paging import LIMIT, OFFSET
+from common.web.replies import Listing, json_reply, listing
+from runs.access.comparison import Compared, ComparisonWithCases
+from runs.access.detail import detail_of
+from runs.access.exports import export_reply
+from runs.access.history import RunFilter, filtered_runs
+from runs.access.runs import access_run
+from runs.access.shapes import RunSummary, RunWithSteps, Trace
+from runs.access.steps import steps_between, worst_steps
+from runs.access.summaries import newest_listing, summaries
+from runs.access.trace import trace_of
+from runs.deletion import delete_run
+from runs.models import Run, RunStatus
+from runs.starting import hosted
+from runs.starting.options import RunOptions, run_options
+from runs.starting.planning import RunRequest
+
+router = Router(tags=["Runs"])
+READ = RUN_READING_SCOPES
+PAGE = 1_000
+
+
+class Accepted(TypedDict):
+    id: UUID
+    status: str
+
+
+def _accepted(run: Run) -> HttpResponse:
+    return json_reply({"id": run.id, "status": run.status}, 202)
+
+
+@router.post("/episodes", auth=key_or_session("start:runs"), response={202: Accepted})
+def start_episode(request: HttpRequest, body: RunRequest, key: UUID = Header(alias="Idempotency-Key")) -> HttpResponse:
+    """Sent again with the same key and body, this answers with the run that was accepted."""
+    return _accepted(hosted.start_run(actor_of(request), request=body, idempotency_key=key))
+
+
+@router.get("/episodes", auth=key_or_session(*READ), response=Listing[RunSummary])
+def list_episodes(
+    request: HttpRequest,
+    challenge_id: UUID | None = None,
+    skill_bundle_id: UUID | None = None,
+    model_id: str | None = None,
+    status: RunStatus | None = None,
+    limit: int = LIMIT,
+    offset: int = OFFSET,
+) -> HttpResponse:
+    actor = actor_of(request)
+    wanted = RunFilter(challenge_id, skill_bundle_id, model_id, status=status)
+    if wanted == RunFilter() and not offset:
+        return json_reply(newest_listing(actor, limit))
+    runs = filtered_runs(actor, wanted)
+    return json_reply(listing(summaries(actor, runs[offset : offset + limit]), runs))
+
+
+@router.get("/episodes/compare", auth=anyone(*READ), response=ComparisonWithCases)
+def compare_episodes(request: HttpRequest, baseline: UUID, candidate: UUID, cases_offset: int = OFFSET) -> HttpResponse:
+    """Figures are in points of 100. `p_value` is one-sided, in the direction of `delta`."""
+    actor, stop = actor_of(request), cases_offset + PAGE
+    compared = Compared(access_run(actor, baseline), access_run(actor, candidate))
+    cases = compared.cases(compared.public_pairs[cases_offset:stop], with_outputs=True)
+    more = stop < len(compared.public_pairs)
+    return json_reply({**compared.totals(), "cases": cases, "next_cases_offset": stop if more else None})
+
+
+@router.get("/episodes/{uuid:run_id}", auth=anyone(*READ), response=RunWithSteps)
+def read_episode(
+    request: HttpRequest,
+    run_id: UUID,
+    steps_offset: int = OFFSET,
+    steps_limit: int = Query(PAGE, ge=0, le=PAGE),
+    steps_order: Literal["case", "worst_first"] = "case",
+) -> HttpResponse:
+    access, stop = access_run(actor_of(request), run_id), steps_offset + steps_limit
+    detail = detail_of(access)
+    read_steps = worst_steps if steps_order == "worst_first" else steps_between
+    steps = read_steps(access, steps_offset, stop) if steps_limit else []
+    return json_reply(
+        {**detail, "steps": steps, "next_steps_offset": stop if stop < detail["public_step_count"] else None}
+    )
+
+
+@router.delete("/episodes/{uuid:run_id}", auth=session_only(), response={204: None})
+def delete_episode(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    delete_run(actor_of(request), run_id=run_id)
+    return HttpResponse(status=204)
+
+
+@router.get("/episodes/{uuid:run_id}/trace", auth=anyone(*READ), response=Trace)
+def read_trace(
+    request: HttpRequest,
+    run_id: UUID,
+    offset: int = OFFSET,
+    limit: int = Query(PAGE, ge=1, le=PAGE),
+) -> HttpResponse:
+    return json_reply(trace_of(access_run(actor_of(request), run_id), slice(offset, offset + limit)))
+
+
+@router.get("/episodes/{uuid:run_id}/export", auth=anyone(*READ))
+def export_episode(
+    request: HttpRequest, run_id: UUID, format: Literal["json", "csv"] = "json"
+) -> StreamingHttpResponse:
+    return export_reply(access_run(actor_of(request), run_id), format)
+
+
+@router.post("/episodes/{uuid:run_id}/cancel", auth=key_or_session("start:runs"), response=Accepted)
+def cancel_episode(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    hosted.cancel_run(actor_of(request), run_id=run_id)
+    return json_reply({"id": run_id, "status": RunStatus.CANCELLED})
+
+
+@router.post("/episodes/{uuid:run_id}/retry", auth=key_or_session("start:runs"), response={202: Accepted})
+def retry_episode(request: HttpRequest, run_id: UUID, key: UUID = Header(alias="Idempotency-Key")) -> HttpResponse:
+    """Makes a new run that carries over the scored steps, and tries the others again."""
+    return _accepted(hosted.retry_unscored(actor_of(request), run_id=run_id, idempotency_key=key))
+
+
+@router.get(
+    "/challenges/{reference}/run-options", auth=key_or_session("read:challenges", "start:runs"), response=RunOptions
+)
+def read_run_options(request: HttpRequest, reference: str) -> HttpResponse:
+    return json_reply(run_options(actor_of(request), reference))

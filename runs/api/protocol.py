@@ -1,0 +1,136 @@
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from ninja import Router
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from accounts.actors import Actor, actor_of
+from accounts.api.auth import anyone, key_or_session
+from catalog.models import Case
+from common.db.prepared import prepared
+from common.web.paging import LIMIT, OFFSET
+from common.web.replies import Listing, json_reply, listing
+from runs.access.detail import detail_of
+from runs.access.runs import access_run, workspace_runs
+from runs.access.shapes import RunDetail, RunSummary, RunWithSteps
+from runs.access.summaries import summaries
+from runs.api import episodes
+from runs.models import Origin
+from runs.reported import protocol
+from runs.reported.steps import SentStep
+from runs.reported.trace_tokens import issue_token
+from versalist import limits
+from versalist.errors import NotFound
+from versalist.utils.validation import Strict
+
+SEND = ("execute:runs", "submit:solutions")
+
+
+class CaseToAnswer(TypedDict):
+    gold_item_id: str
+    key: str
+    input: str
+
+
+class Begun(TypedDict):
+    id: UUID
+    status: str
+    trials: int
+    skill: str | None
+    trace_token: str
+    cases: list[CaseToAnswer]
+
+
+class Batch(Strict):
+    steps: list[SentStep] = Field(max_length=limits.STEPS_AT_ONCE, fail_fast=True)
+
+
+class Stored(TypedDict):
+    stored: int
+    repeated: int
+
+
+class Ending(Strict):
+    error: str | None = Field(default=None, max_length=10_000, description="Why the runner gave up")
+
+
+def _caller(request: HttpRequest) -> Actor:
+    if not settings.RUN_PROTOCOL:
+        raise NotFound("The run protocol is turned off on this server.")
+    return actor_of(request)
+
+
+@prepared
+def _public_cases(version_id: UUID) -> QuerySet[Case, Any]:
+    return (
+        Case.objects.filter(version_id=version_id, private=False).order_by("position").values_list("id", "key", "input")
+    )
+
+
+def begin(request: HttpRequest, body: protocol.OwnRunRequest) -> HttpResponse:
+    run = protocol.begin_run(_caller(request), request=body)
+    cases = _public_cases(run.challenge_version_id)
+    begun: Begun = {
+        "id": run.id,
+        "status": run.status,
+        "trials": run.trial_count,
+        "skill": run.skill_version.content if run.skill_version else None,
+        "trace_token": issue_token(run),
+        "cases": [{"gold_item_id": str(case_id), "key": key, "input": text} for case_id, key, text in cases],
+    }
+    return json_reply(begun, 201)
+
+
+def list_own(request: HttpRequest, limit: int = LIMIT, offset: int = OFFSET) -> HttpResponse:
+    actor = _caller(request)
+    runs = workspace_runs(actor).filter(origin=Origin.LOCAL, owner=actor.user)
+    return json_reply(listing(summaries(actor, runs[offset : offset + limit]), runs))
+
+
+def read(request: HttpRequest, run_id: UUID, steps_offset: int = OFFSET) -> HttpResponse:
+    _caller(request)
+    return episodes.read_episode(request, run_id, steps_offset, episodes.PAGE)
+
+
+def send(request: HttpRequest, run_id: UUID, body: Batch) -> HttpResponse:
+    """Safe to repeat: the first result for a case and trial stands."""
+    stored = protocol.send_steps(_caller(request), run_id=run_id, steps=body.steps)
+    return json_reply({"stored": stored, "repeated": len(body.steps) - stored})
+
+
+def complete(request: HttpRequest, run_id: UUID, body: Ending = Ending()) -> HttpResponse:  # noqa: B008
+    """Where a judge or the sandbox scores the answers, the run stays `running` until that is done."""
+    protocol.complete_run(_caller(request), run_id=run_id, error=body.error)
+    return json_reply(detail_of(access_run(actor_of(request), run_id)))
+
+
+def cancel(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    if access_run(_caller(request), run_id).run.origin != Origin.LOCAL:
+        raise NotFound("This run was not started with the run protocol.")
+    return episodes.cancel_episode(request, run_id)
+
+
+_OPERATIONS: list[tuple[str, str, Callable[..., HttpResponse], tuple[str, ...], Any]] = [
+    ("POST", "", begin, SEND, {201: Begun}),
+    ("GET", "", list_own, episodes.READ, Listing[RunSummary]),
+    ("GET", "/{uuid:run_id}", read, episodes.READ, RunWithSteps),
+    ("POST", "/{uuid:run_id}/steps", send, SEND, Stored),
+    ("POST", "/{uuid:run_id}/complete", complete, SEND, RunDetail),
+    ("POST", "/{uuid:run_id}/cancel", cancel, SEND, episodes.Accepted),
+]
+router = Router(tags=["Run protocol"])
+for _name in ("runs", "local-runs"):
+    for _method, _path, _view, _scopes, _response in _OPERATIONS:
+        router.add_api_operation(
+            f"/v1/{_name}{_path}",
+            [_method],
+            _view,
+            auth=(anyone if _view is read else key_or_session)(*_scopes),
+            response=_response,
+            operation_id=f"{_name.replace('-', '_')}_{_view.__name__}",
+        )

@@ -1,0 +1,20 @@
+import asyncio
+from collections.abc import Sequence
+
+
+class Alternation:
+    """Makes jobs start their trials turn about, so that a slow minute at the provider hits them alike."""
+
+    def __init__(self, jobs: Sequence[object]) -> None:
+        self._own = {job: asyncio.Semaphore(index == 0) for index, job in enumerate(jobs)}
+        self._next = dict(zip(jobs, [*jobs[1:], *jobs[:1]], strict=True))
+
+    async def take(self, job: object) -> None:
+        await self._own[job].acquire()
+        self._own[self._next[job]].release()
+
+    def end(self) -> None:
+        """Once one job has nothing more to start, none waits for another."""
+        self._next = {job: job for job in self._next}
+        for turn in self._own.values():
+            turn.release()

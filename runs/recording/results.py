@@ -1,0 +1,225 @@
+"""The one way in for results. Callers hold the run's row lock, from `lock_run`, inside a transaction."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet, Value
+from django.utils import timezone
+
+from catalog.models import tags_from
+from common.db.bulk import insert_selected, update_rows
+from common.db.prepared import prepared
+from runs import hooks
+from runs.models import Origin, Run, RunStatus, Scope, Step, StepStatus
+from runs.outcomes import BROKEN, CAUSE_WORDS, NOT_RUN, UNSCORED, WRONG
+from runs.recording import tracing
+from runs.recording.counts import count_run
+from runs.recording.step_aggregation import StepResult, aggregate_trials
+from runs.recording.tally import Tally
+from runs.recording.trace_totals import DROP_RATE_TARGET, TraceTotals
+from runs.recording.trials import at_positions, insert_trials, stored_trials
+from versalist.records import TrialRecord
+from versalist.stats.arithmetic import exact, percentage
+from versalist.utils.batching import batched
+from versalist.utils.hashing import content_hash
+from versalist.utils.text import counted
+
+# Bounds memory, and keeps a list of ids within SQLite's limit on parameters.
+BATCH = 5_000
+_STEP_COLUMNS = (
+    "status",
+    "mark",
+    "rank",
+    "score",
+    "category",
+    "cause",
+    "failure_class",
+    "passed",
+    "failed",
+    "voided",
+    "deterministic",
+    "lost_dimensions",
+    "dimension_scores",
+)
+# All that recording, or a caller that holds the lock, changes in a run.
+_SUMMARY_COLUMNS = (
+    "status",
+    "started_at",
+    "finished_at",
+    "error_message",
+    "stopped_early",
+    "is_qualified",
+    "output_checksum",
+    "awaits_results",
+    "lease_token",
+    "lease_expires_at",
+    "claims_without_progress",
+    "scored_step_count",
+    "scored_public_step_count",
+    "void_trial_count",
+    "total_score",
+    "percentage",
+    "has_wrong_answers",
+    "has_broken_programs",
+    "has_unscored_trials",
+    "cost_usd",
+    "trace_totals",
+    "tally",
+    "marks",
+)
+
+
+def open_run(run: Run) -> None:
+    """Stores a new run with a pending step for each case in its scope."""
+    version = run.challenge_version
+    run.public_step_count = version.public_case_count
+    run.step_count = version.case_count if run.scope == Scope.FULL_SUITE else version.public_case_count
+    run.marks = NOT_RUN.mark * run.public_step_count
+    run.is_traced = run.workspace.captures_traces
+    run.save(force_insert=True)
+    cases = version.cases.filter(position__lt=run.step_count)
+    copied = cases.values_list(Value(run.id), Value(NOT_RUN.mark), "id", "position", "private")
+    insert_selected(Step, ("run_id", "mark", "case_id", "position", "private"), copied)
+
+
+@prepared
+def _runs_with(run_id: UUID, *, locked: bool) -> QuerySet[Run]:
+    runs = Run.objects.select_related("challenge_version").defer("challenge_version__brief").filter(id=run_id)
+    return runs.select_for_update(of=["self"], no_key=True) if locked else runs
+
+
+def find_run(run_id: UUID) -> Run | None:
+    return next(iter(_runs_with(run_id, locked=False)), None)
+
+
+def lock_run(run_id: UUID) -> Run | None:
+    return next(iter(_runs_with(run_id, locked=True)), None)
+
+
+def record_trials(run: Run, trials: Iterable[TrialRecord]) -> int:
+    """Returns how many were new. A trial that is already stored is left as it is, so a repeat is safe."""
+    assert run.is_active, "a finished run's results never change"
+    tally, stored = Tally.of(run), 0
+    for batch in batched(trials, BATCH):
+        known = stored_trials(run, {trial.position for trial in batch})
+        new = []
+        for trial in batch:
+            siblings = known.setdefault(trial.position, [])
+            if all(sibling.number != trial.number for sibling in siblings):
+                siblings.append(trial)
+                new.append(trial)
+        insert_trials(run, new)
+        _add_to_checksum(run, new)
+        tracing.capture(run, new)
+        _finish_steps(run, tally, [siblings for siblings in known.values() if len(siblings) == run.trial_count])
+        stored += len(new)
+    _save_summary(run, tally)
+    return stored
+
+
+def finish_run(run: Run, *, cancelled: bool = False, error: str | None = None) -> None:
+    """`error` says why the run stopped early. It must not come from a private case."""
+    tally, pending = Tally.of(run), run.steps.filter(status=StepStatus.PENDING)
+    # A tool may give its cases different numbers of trials. Elsewhere, too few means that the run was cut short.
+    if run.origin == Origin.IMPORT:
+        for batch in batched(pending.values_list("position", flat=True), BATCH):
+            _finish_steps(run, tally, list(stored_trials(run, batch).values()))
+    if tally.finished_count < run.step_count:
+        pending.update(status=StepStatus.CANCELLED)
+    if run.holds_answers:
+        run.held_answers.all().delete()
+    error = error or run.error_message
+    if cancelled:
+        run.status = RunStatus.CANCELLED
+    elif error is None and tally.points.count == run.step_count:
+        run.status = RunStatus.COMPLETED
+    else:
+        run.status, run.error_message = RunStatus.FAILED, error or _why_unscored(run, tally)
+    run.finished_at = run.finished_at or timezone.now()
+    run.lease_token = run.lease_expires_at = None
+    run.awaits_results, run.stopped_early = False, error is not None and not cancelled
+    run.is_qualified = _is_qualified(run, tally)
+    _save_summary(run, tally)
+    count_run(run, tally)
+    for hook in hooks.run_finished:
+        hook(run)
+
+
+def _is_qualified(run: Run, tally: Tally) -> bool:
+    is_whole = run.status == RunStatus.COMPLETED and not tally.void_trials and run.scope == Scope.FULL_SUITE
+    is_traced = run.is_traced and TraceTotals.of(run).drop_rate <= DROP_RATE_TARGET
+    return is_whole and is_traced and run.calls_its_agent and not run.carried_step_count
+
+
+def _add_to_checksum(run: Run, trials: Sequence[TrialRecord]) -> None:
+    public = (trial for trial in trials if trial.output is not None and trial.position < run.public_step_count)
+    hashes = (int(content_hash(f"{trial.position} {trial.number} {trial.output}"), 16) for trial in public)
+    run.output_checksum = f"{(int(run.output_checksum, 16) + sum(hashes)) % 2**256:x}"
+
+
+@prepared
+def _pending_steps(run_id: UUID, first: int, last: int) -> QuerySet[Step, Any]:
+    steps = Step.objects.filter(run_id=run_id, position__range=(first, last), status=StepStatus.PENDING.value)
+    return steps.order_by("position").values_list("position", "id", "private", "case__key", "case__tag_lines")
+
+
+def _finish_steps(run: Run, tally: Tally, trials_by_step: Sequence[Sequence[TrialRecord]]) -> None:
+    if not trials_by_step:
+        return
+    version = run.challenge_version
+    maxima = {dimension["id"]: dimension["max_score"] for dimension in version.dimensions}
+    trials_at = {trials[0].position: trials for trials in trials_by_step}
+    marks, rows = bytearray(run.marks, "ascii"), []
+    for position, step_id, private, key, tags in at_positions(_pending_steps, run.id, trials_at):
+        step = aggregate_trials(trials_at[position])
+        tally.add(step, private=private, key=key, tags=tags_from(tags), max_score=version.max_score, maxima=maxima)
+        rows.append((*_step_columns(step, version.max_score, maxima), step_id))
+        if not private:
+            marks[position] = ord(step.outcome.mark)
+    update_rows(Step, _STEP_COLUMNS, rows)
+    run.marks = marks.decode()
+
+
+def _step_columns(step: StepResult, max_score: float, maxima: dict[str, float]) -> tuple[Any, ...]:
+    score = None if step.score is None else float(step.score)
+    scores = {name: float(points) for name, points in step.dimension_scores.items()}
+    return (
+        str(StepStatus.FAILED if score is None else StepStatus.COMPLETED),
+        step.outcome.mark,
+        -1 if score is None else score / max_score,
+        score,
+        step.category and str(step.category),
+        step.cause and str(step.cause),
+        step.failure_class,
+        step.passed,
+        step.failed,
+        step.voided,
+        step.deterministic,
+        sum(1 << bit for bit, (name, most) in enumerate(maxima.items()) if scores.get(name, most) < most),
+        scores,
+    )
+
+
+def _save_summary(run: Run, tally: Tally) -> None:
+    points = tally.points
+    run.scored_step_count, run.scored_public_step_count = points.count, tally.public.points.count
+    if points.count:
+        run.total_score = float(points.won)
+        run.percentage = percentage(points.won, points.count * exact(run.challenge_version.max_score))
+    run.void_trial_count = tally.void_trials
+    run.has_wrong_answers = tally.steps_marked(WRONG.mark) > 0
+    run.has_broken_programs = tally.steps_marked(BROKEN.mark) > 0
+    run.has_unscored_trials = tally.void_trials > 0
+    run.tally = tally.as_json()
+    update_rows(Run, _SUMMARY_COLUMNS, [[*(getattr(run, name) for name in _SUMMARY_COLUMNS), run.id]])
+
+
+def _why_unscored(run: Run, tally: Tally) -> str:
+    unscored = run.step_count - tally.points.count
+    message = f"{unscored:,} of {counted(run.step_count, 'case')} could not be scored."
+    first = run.steps.filter(private=False, mark=UNSCORED.mark).order_by("position").first()
+    if first is None:
+        return message
+    trial = run.trials.filter(position=first.position).earliest("number")
+    return f"{message} The first was {first.case.key}: {trial.error or CAUSE_WORDS[str(trial.cause)]}"

@@ -1,0 +1,175 @@
+"""A run's running totals. Each step is added once, so a page costs the same for any number of cases."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+
+from runs.models import Run, RunStatus
+from runs.recording.step_aggregation import StepResult
+from versalist.stats.pass_rates import pass_all_k, pass_at_k
+from versalist.utils.text import shorten
+
+MOST_TAGS = 100
+_QUOTED_REASONS = 3
+
+Exact = Annotated[
+    Fraction | int,
+    PlainValidator(lambda written: Fraction(written) if "/" in written else int(written)),
+    PlainSerializer(str),
+]
+
+
+@dataclass(slots=True)
+class Points:
+    """Points won over `count` cases, kept exact."""
+
+    won: Exact = 0
+    count: int = 0
+
+    def add(self, score: Exact) -> None:
+        self.won += score
+        self.count += 1
+
+
+@dataclass(slots=True)
+class Reason:
+    lost_points: bool
+    position: int
+    text: str
+
+
+@dataclass(slots=True)
+class DimensionTally(Points):
+    # From public cases alone.
+    reasons: list[Reason] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Part:
+    """The public cases, or the private ones."""
+
+    points: Points = field(default_factory=Points)
+    marks: dict[str, int] = field(default_factory=dict)
+    causes: dict[str, int] = field(default_factory=dict)
+    classes: dict[str, int] = field(default_factory=dict)
+    flaky: int = 0
+    deterministic: int = 0
+    passed_trials: int = 0
+    failed_trials: int = 0
+    void_trials: int = 0
+
+
+@dataclass(slots=True)
+class Tally:
+    public: Part = field(default_factory=Part)
+    private: Part = field(default_factory=Part)
+    dimensions: dict[str, DimensionTally] = field(default_factory=dict)
+    tags: dict[str, Points] = field(default_factory=dict)
+    # Of each scored step's share of the points, for the interval.
+    squared_shares: float = 0
+    # How many steps had each "passed/scored" count of trials.
+    trial_results: dict[str, int] = field(default_factory=dict)
+
+    @staticmethod
+    def of(run: Run) -> "Tally":
+        return _STORED.validate_python(run.tally)
+
+    def as_json(self) -> Any:
+        return _STORED.dump_python(self, mode="json")
+
+    @property
+    def void_trials(self) -> int:
+        return self.public.void_trials + self.private.void_trials
+
+    @property
+    def finished_count(self) -> int:
+        return sum(self.public.marks.values()) + sum(self.private.marks.values())
+
+    @property
+    def points(self) -> Points:
+        public, private = self.public.points, self.private.points
+        return Points(won=public.won + private.won, count=public.count + private.count)
+
+    def steps_marked(self, mark: str) -> int:
+        return self.public.marks.get(mark, 0) + self.private.marks.get(mark, 0)
+
+    def failure_class(self, run: Run) -> str | None:
+        """The commonest `failure-v1` class among a finished run's steps."""
+        classes = Counter(self.public.classes) + Counter(self.private.classes)
+        if classes:
+            return max(sorted(classes), key=classes.__getitem__)
+        return "unknown" if run.status == RunStatus.FAILED else None
+
+    def failed_steps(self, run: Run) -> dict[str, int]:
+        """Public steps by class. A run that failed in no public step has its own class, with none."""
+        return self.public.classes or ({overall: 0} if (overall := self.failure_class(run)) else {})
+
+    def add(
+        self, step: StepResult, *, private: bool, key: str, tags: list[str], max_score: float, maxima: dict[str, float]
+    ) -> None:
+        part = self.private if private else self.public
+        _count(part.marks, step.outcome.mark)
+        part.passed_trials += step.passed
+        part.failed_trials += step.failed
+        part.void_trials += step.voided
+        part.deterministic += step.deterministic
+        if failure_class := step.failure_class:
+            _count(part.classes, failure_class)
+        if step.score is None:
+            _count(part.causes, str(step.cause))
+            return
+        part.points.add(step.score)
+        part.flaky += bool(step.passed and step.failed)
+        self.squared_shares += (float(step.score) / max_score) ** 2
+        _count(self.trial_results, f"{step.passed}/{step.passed + step.failed}")
+        for dimension_id, score in step.dimension_scores.items():
+            if dimension_id not in self.dimensions:
+                self.dimensions[dimension_id] = DimensionTally()
+            self.dimensions[dimension_id].add(score)
+            if not private:
+                _quote(self.dimensions[dimension_id], step, dimension_id, key, float(score) < maxima[dimension_id])
+        for tag in () if private else tags:
+            if tag not in self.tags and len(self.tags) < MOST_TAGS:
+                self.tags[tag] = Points()
+            if tag in self.tags:
+                self.tags[tag].add(step.score)
+
+    def pass_rates(self, k: int) -> dict[str, Any] | None:
+        """pass@k and pass^k, over the cases that have at least k scored trials."""
+        results = [(*map(int, result.split("/")), steps) for result, steps in self.trial_results.items()]
+        usable = [(passed, scored, steps) for passed, scored, steps in results if scored >= k]
+        cases = sum(steps for *_, steps in usable)
+        if not cases:
+            return None
+        return {
+            "k": k,
+            "cases": cases,
+            "pass_at_k": sum(pass_at_k(passed, scored, k) * steps for passed, scored, steps in usable) / cases,
+            "pass_all_k": sum(pass_all_k(passed, scored, k) * steps for passed, scored, steps in usable) / cases,
+        }
+
+
+_STORED = TypeAdapter(Tally)
+
+
+def _count(counts: dict[str, int], name: str) -> None:
+    counts[name] = counts.get(name, 0) + 1
+
+
+def _quote(dimension: DimensionTally, step: StepResult, dimension_id: str, key: str, lost_points: bool) -> None:
+    """Keeps the reasons of the first few cases that lost points, or failing those, of the first that did not."""
+    kept = dimension.reasons
+    if len(kept) == _QUOTED_REASONS and (not lost_points, step.position) > (
+        not kept[-1].lost_points,
+        kept[-1].position,
+    ):
+        return
+    verdicts = [verdict for trial in step.trials if (verdict := trial.verdicts.get(dimension_id)) and verdict.reason]
+    if verdicts:
+        text = f"{key}: {shorten(' '.join(min(verdicts, key=lambda each: each.score).reason.split()), 300)}"
+        kept.append(Reason(lost_points=lost_points, position=step.position, text=text))
+        kept.sort(key=lambda reason: (not reason.lost_points, reason.position))
+        del kept[_QUOTED_REASONS:]

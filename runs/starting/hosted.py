@@ -1,0 +1,161 @@
+"""Starting, retrying and cancelling hosted runs."""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+from django.db import DatabaseError, IntegrityError, transaction
+
+from accounts.actors import Actor, Permission
+from accounts.audit import audit
+from catalog.access import POLICY_BLOCKED, access
+from catalog.models import Challenge
+from catalog.providers.endpoints import usable_models
+from runs.access.runs import access_run
+from runs.engine.queue import enqueue
+from runs.models import Run, Scope, StepStatus
+from runs.models.snapshot import Snapshot
+from runs.recording.results import BATCH, finish_run, lock_run, open_run, record_trials
+from runs.recording.spending import require_budget
+from runs.recording.trials import stored_trials
+from runs.starting.planning import Plan, RunRequest, make_plan, plan_request
+from versalist.errors import Conflict, Forbidden, Refusal
+from versalist.utils.batching import batched
+from versalist.utils.hashing import content_hash
+
+
+def start_run(
+    actor: Actor, *, request: RunRequest, idempotency_key: UUID, require_room: Callable[[Actor], None] | None = None
+) -> Run:
+    """With `require_room`, it is a background run, and that may refuse it."""
+    actor.require(Permission.RUN, code=POLICY_BLOCKED)
+
+    def start(identity: dict[str, Any]) -> Run:
+        plan, skill = plan_request(actor, request)
+        require_budget(actor.workspace, plan.estimated_cost)
+        if require_room:
+            require_room(actor)
+        chosen = {"skill": skill, "visibility": request.visibility, "comparison_role": request.comparison_role}
+        return open_planned(actor, plan, is_background=require_room is not None, **chosen, **identity)
+
+    return once(actor, idempotency_key, request.model_dump(mode="json"), start)
+
+
+def retry_unscored(actor: Actor, *, run_id: UUID, idempotency_key: UUID) -> Run:
+    """A new run that carries over the scored steps, and tries only the others."""
+    run_access = access_run(actor, run_id)
+    if not run_access.is_owner:
+        raise Forbidden("Only a run's owner can retry it.", code=POLICY_BLOCKED)
+    original, actor = run_access.run, actor.within(run_access.run.workspace_id)
+    actor.require(Permission.RUN, code=POLICY_BLOCKED)
+    if not run_access.can_retry:
+        raise Conflict("Only a hosted run that ended with unscored cases can be retried.", code="NOTHING_TO_RETRY")
+
+    def start(identity: dict[str, Any]) -> Run:
+        plan = plan_again(actor, original)
+        share_left = 1 - original.scored_step_count / original.step_count
+        require_budget(actor.workspace, (plan.estimated_cost or 0) * share_left)
+        same = {name: getattr(original, name) for name in ("skill", "visibility", "comparison_role")}
+        run = open_planned(
+            actor, plan, retry_of=original, carried_step_count=original.scored_step_count, **same, **identity
+        )
+        _carry_over(original, run)
+        return run
+
+    return once(actor, idempotency_key, {"retry_of": run_id}, start)
+
+
+@transaction.atomic
+def cancel_run(actor: Actor, *, run_id: UUID) -> None:
+    if not access_run(actor, run_id).may_cancel:
+        raise Forbidden("Only a run's owner or an admin of its workspace can cancel it.")
+    run = lock_run(run_id)
+    if run is None or not run.is_active:
+        raise Conflict("Episode is not running", code="EPISODE_NOT_RUNNING")
+    finish_run(run, cancelled=True)
+    audit("run.cancelled", run.id, by=actor.user, workspace_id=run.workspace_id)
+
+
+def cancel_those_running(actor: Actor, *, run_ids: Iterable[UUID]) -> None:
+    for run_id in run_ids:
+        with contextlib.suppress(Conflict):
+            cancel_run(actor, run_id=run_id)
+
+
+def require_same_request(accepted_hash: str, request_hash: str) -> None:
+    if accepted_hash != request_hash:
+        raise Conflict("This Idempotency-Key was used with another request.", code="IDEMPOTENCY_CONFLICT")
+
+
+def once(actor: Actor, key: UUID, request: Any, start: Callable[[dict[str, Any]], Run]) -> Run:
+    """The same key and request give the run that was accepted the first time."""
+    request_hash = content_hash([actor.workspace.id, request])
+    earlier = Run.objects.filter(owner=actor.user, idempotency_key=key)
+    try:
+        run = earlier.first()
+    except DatabaseError:
+        raise Refusal(
+            "The key could not be looked up. Send the same request again.",
+            code="EPISODE_REPLAY_LOOKUP_FAILED",
+            status=503,
+        ) from None
+    if run is None:
+        try:
+            with transaction.atomic():
+                return start({"idempotency_key": key, "request_hash": request_hash})
+        # The twin that won may also have taken the last of the room or the budget.
+        except (IntegrityError, Refusal):
+            if (run := earlier.first()) is None:
+                raise
+    require_same_request(run.request_hash, request_hash)
+    return run
+
+
+def open_planned(actor: Actor, plan: Plan, **fields: Any) -> Run:
+    run = Run(
+        workspace=actor.workspace,
+        owner=actor.user,
+        challenge_id=plan.version.challenge_id,
+        challenge_version=plan.version,
+        skill_version=plan.skill_version,
+        environment_version=plan.environment,
+        execution_mode=plan.snapshot.execution_mode,
+        model_id=plan.model_id,
+        trial_count=plan.trials,
+        scope=plan.scope,
+        snapshot=plan.snapshot.model_dump(mode="json"),
+        **fields,
+    )
+    enqueue(run)
+    open_run(run)
+    audit("run.started", run.id, by=actor.user, workspace_id=run.workspace_id, model_id=run.model_id)
+    return run
+
+
+def plan_again(actor: Actor, original: Run) -> Plan:
+    """The same versions, settings and scope, through the credentials as they are now: a key may have been mended."""
+    pinned = Snapshot.model_validate(original.snapshot)
+    plan = make_plan(
+        actor.workspace,
+        usable_models(actor),
+        challenge=access(actor, Challenge, original.challenge_id),
+        version=original.challenge_version,
+        skill=original.skill_version,
+        environment=original.environment_version,
+        model_id=original.model_id,
+        trials=original.trial_count,
+        settings=pinned.settings,
+    )
+    if original.scope == Scope.FULL_SUITE and plan.scope != Scope.FULL_SUITE:
+        raise Forbidden(f"The run covered private cases. {plan.snapshot.scope_reason}", code=POLICY_BLOCKED)
+    kept = {"scope_reason": pinned.scope_reason, "sandbox_seconds": pinned.sandbox_seconds}
+    return replace(plan, snapshot=plan.snapshot.model_copy(update=kept))
+
+
+def _carry_over(original: Run, run: Run) -> None:
+    scored = original.steps.filter(status=StepStatus.COMPLETED).values_list("position", flat=True)
+    for positions in batched(scored, BATCH):
+        record_trials(run, [trial for trials in stored_trials(original, positions).values() for trial in trials])
+        run.steps.filter(position__in=positions).update(carried_over=True)

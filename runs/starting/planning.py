@@ -1,0 +1,171 @@
+"""Works out what a hosted run would do and cost, before anything is stored."""
+
+from dataclasses import dataclass
+from typing import Literal
+from uuid import UUID
+
+from pydantic import Field
+
+from accounts.actors import Actor
+from accounts.models import Workspace
+from catalog.access import POLICY_BLOCKED, access, require_runnable, skill_version
+from catalog.environments import version_for
+from catalog.models import Challenge, ChallengeVersion, EnvironmentVersion, Skill, SkillVersion
+from catalog.providers.endpoints import HostedModel, pick_model, usable_models
+from catalog.providers.trust import may_carry_private_cases
+from runs.models import Scope
+from runs.models.snapshot import CallSettings, PinnedModel, Snapshot
+from runs.starting.sandbox_policy import sandbox_seconds
+from versalist import limits
+from versalist.challenges import ExecutionMode
+from versalist.errors import Forbidden, Invalid, Refusal
+from versalist.records import Usage
+from versalist.utils.validation import Visibility
+
+# For estimates only.
+CHARACTERS_PER_TOKEN = 4
+ASSUMED_ANSWER_TOKENS = 250
+
+
+class RunRequest(CallSettings):
+    challenge_id: UUID
+    skill_bundle_id: UUID | None = Field(default=None, description="Required, except for a baseline")
+    skill_bundle_version_id: UUID | None = None
+    environment_version_id: UUID | None = Field(default=None, description="Default: the challenge's binding")
+    execution_mode: ExecutionMode | None = Field(
+        default=None, description="It follows from the challenge, and must agree"
+    )
+    model_id: str | None = Field(default=None, max_length=300, description="Default: the first of your models")
+    comparison_role: Literal["baseline", "candidate"] | None = Field(
+        default=None, description="A baseline sends no skill"
+    )
+    trials: int = Field(default=1, ge=1, le=limits.TRIALS)
+    visibility: Visibility = "workspace"
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    version: ChallengeVersion
+    skill_version: SkillVersion | None
+    environment: EnvironmentVersion | None
+    model_id: str
+    trials: int
+    snapshot: Snapshot
+
+    @property
+    def scope(self) -> Scope:
+        return Scope.PUBLIC_ONLY if self.snapshot.scope_reason else Scope.FULL_SUITE
+
+    @property
+    def case_count(self) -> int:
+        return self.version.public_case_count if self.snapshot.scope_reason else self.version.case_count
+
+    @property
+    def call_count(self) -> int:
+        return self.case_count * self.trials * (1 + len(judge_ids(self.version)))
+
+    @property
+    def is_fully_priced(self) -> bool:
+        return all(pinned.price for pinned in self.snapshot.models.values())
+
+    @property
+    def estimated_cost(self) -> float | None:
+        """Of the models that have a price, or None when none has."""
+        answer = min(ASSUMED_ANSWER_TOKENS, self.snapshot.settings.max_output_tokens or ASSUMED_ANSWER_TOKENS)
+        question = self.version.mean_input_length // CHARACTERS_PER_TOKEN
+        skill = len(self.skill_version.content) // CHARACTERS_PER_TOKEN if self.skill_version else 0
+        calls = [(self.model_id, Usage(skill + question, answer))]
+        calls += [(judge, Usage(question + 2 * answer, ASSUMED_ANSWER_TOKENS)) for judge in judge_ids(self.version)]
+        costs = [price.cost(usage) or 0 for model, usage in calls if (price := self.snapshot.models[model].price)]
+        return sum(costs) * self.case_count * self.trials if costs else None
+
+
+def judge_ids(version: ChallengeVersion) -> list[str]:
+    return [each["scorer"]["model_id"] for each in version.dimensions if each["scorer"]["kind"] == "judge"]
+
+
+def plan_request(
+    actor: Actor, request: RunRequest, available: dict[str, HostedModel] | None = None
+) -> tuple[Plan, Skill | None]:
+    challenge = access(actor, Challenge, request.challenge_id)
+    is_baseline = request.comparison_role == "baseline"
+    if request.skill_bundle_id is None and not is_baseline:
+        raise Invalid("skill_bundle_id: Field required. Only a baseline runs without a skill.")
+    skill = access(actor, Skill, request.skill_bundle_id) if request.skill_bundle_id else None
+    pinned_skill = skill_version(actor, skill, version_id=request.skill_bundle_version_id) if skill else None
+    plan = make_plan(
+        actor.workspace,
+        available or usable_models(actor),
+        challenge=challenge,
+        version=challenge.current,
+        skill=None if is_baseline else pinned_skill,
+        environment=version_for(actor, challenge, request.environment_version_id),
+        model_id=request.model_id,
+        trials=request.trials,
+        settings=CallSettings(**request.model_dump(include=set(CallSettings.model_fields))),
+    )
+    if request.execution_mode not in (None, plan.snapshot.execution_mode):
+        raise Invalid(f"execution_mode: this challenge runs as {plan.snapshot.execution_mode}.")
+    return plan, skill
+
+
+def make_plan(
+    workspace: Workspace,
+    available: dict[str, HostedModel],
+    *,
+    challenge: Challenge,
+    version: ChallengeVersion,
+    skill: SkillVersion | None,
+    environment: EnvironmentVersion | None,
+    model_id: str | None,
+    trials: int,
+    settings: CallSettings,
+) -> Plan:
+    require_runnable(challenge)
+    seconds = sandbox_seconds(workspace, version, environment)
+    agent = pick_model(available, model_id)
+    models = [agent, *(pick_model(available, judge, purpose="judge model") for judge in judge_ids(version))]
+    snapshot = Snapshot(
+        settings=settings,
+        sandbox_seconds=seconds,
+        models={model.id: PinnedModel.of(model) for model in models},
+        scope_reason=why_public_only(challenge, version, models),
+    )
+    plan = Plan(version, skill, environment, agent.id, trials, snapshot)
+    if plan.case_count == 0:
+        raise Forbidden(f"Every case of this challenge is private. {snapshot.scope_reason}", code=POLICY_BLOCKED)
+    if plan.case_count > limits.HOSTED_CASES:
+        raise Refusal(
+            f"A hosted run takes up to {limits.HOSTED_CASES:,} cases, and this one has {plan.case_count:,}.",
+            code="TOO_MANY_TEST_CASES",
+            status=422,
+        )
+    return plan
+
+
+def scoring_snapshot(
+    workspace: Workspace,
+    available: dict[str, HostedModel],
+    version: ChallengeVersion,
+    environment: EnvironmentVersion | None,
+    *,
+    scope_reason: str | None,
+) -> Snapshot:
+    """For a run whose answers are given, so that this server only scores them."""
+    judges = [pick_model(available, judge, purpose="judge model") for judge in judge_ids(version)]
+    return Snapshot(
+        settings=CallSettings(),
+        models={judge.id: PinnedModel.of(judge) for judge in judges},
+        scope_reason=scope_reason,
+        sandbox_seconds=sandbox_seconds(workspace, version, environment),
+    )
+
+
+def why_public_only(challenge: Challenge, version: ChallengeVersion, models: list[HostedModel]) -> str | None:
+    for model in models if version.private_case_count else []:
+        if not may_carry_private_cases(model.credential, challenge, version):
+            return (
+                f"Private cases are not sent through {model.credential.name}, because no maintainer of "
+                "theirs registered that provider and no admin of their workspace approved it."
+            )
+    return None

@@ -1,0 +1,52 @@
+"""What a workspace offers in a form's menus."""
+
+from django.db.models import QuerySet
+
+from accounts.actors import Actor
+from accounts.models import display_name
+from catalog.access import in_workspace
+from catalog.models import Challenge, Skill, SkillVersion
+from catalog.providers.approvals import approved_among
+from catalog.providers.endpoints import usable_models
+from common.web.forms import Menu
+from runs.access.runs import workspace_runs
+
+MENU_LENGTH = 200
+_RECENT_RUNS = 200
+
+
+def members_menu(actor: Actor) -> Menu:
+    members = actor.workspace.memberships.values_list("user_id", "user__name", "user__email")[:MENU_LENGTH]
+    return [(user_id, display_name(name, email)) for user_id, name, email in members]
+
+
+def challenges_menu(challenges: QuerySet[Challenge]) -> Menu:
+    return list(challenges.values_list("id", "current_version__title")[:MENU_LENGTH])
+
+
+def runnable_challenges_menu(actor: Actor) -> Menu:
+    return challenges_menu(in_workspace(actor, Challenge).filter(import_key=None))
+
+
+def approved_models_menu(actor: Actor) -> Menu:
+    approvals = approved_among(actor, usable_models(actor)).values()
+    return [(each.model_id, f"{each.model_id} ({each.snapshot_date})") for each in approvals]
+
+
+def run_menus(actor: Actor) -> dict[str, Menu]:
+    recent_models = set(workspace_runs(actor).values_list("model_id", flat=True)[:_RECENT_RUNS])
+    return {
+        "challenge": challenges_menu(in_workspace(actor, Challenge)),
+        "model": [(model_id, model_id) for model_id in recent_models.union(usable_models(actor))],
+    }
+
+
+def recent_skill_versions(actor: Actor) -> QuerySet[SkillVersion]:
+    versions = SkillVersion.objects.filter(skill__in=in_workspace(actor, Skill).values("id"))
+    return versions.select_related("skill").defer("content").order_by("-skill__updated_at", "skill_id", "-number")
+
+
+def version_label(version: SkillVersion) -> str:
+    is_current = version.skill.current_version_id == version.id
+    standing = " (current)" if is_current else " (proposed)" if version.is_proposal else ""
+    return f"{version.skill.slug} v{version.number}{standing}"

@@ -1,0 +1,11 @@
+import argparse
+
+from versalist.client.cli import challenge_push, challenge_run
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    summary = "Store a challenge from YAML, JSON, JSONL, CSV or TSV. New content under the same slug is a new version"
+    challenge_push.configure(actions.add_parser("push", help=summary, description=summary))
+    summary = "Run a challenge with a command of your own, with Ollama, or on the server"
+    challenge_run.configure(actions.add_parser("run", help=summary, description=summary))

@@ -1,0 +1,162 @@
+import argparse
+import contextlib
+import sys
+import threading
+import uuid
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from versalist import limits
+from versalist.client.cli.arguments import VISIBILITIES, points, shell_command, timeout_seconds
+from versalist.client.cli.interruption import Interruption
+from versalist.client.cli.output import add_json_flag, report, say
+from versalist.client.cli.progress import show_count, show_progress
+from versalist.client.cli.run_words import score_words
+from versalist.errors import Invalid, Refusal
+
+if TYPE_CHECKING:
+    from versalist.client.remote.client import Client
+    from versalist.client.runner.agents import Agent
+
+LOW_SCORE, BROKEN_RUN = 3, 4
+_OLLAMA = "ollama/"
+_POLL_SECONDS = 0.25
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        f"Exit codes: 0 completed, 1 could not start, 2 bad usage, {LOW_SCORE} completed below --min-score, "
+        f"{BROKEN_RUN} broken (cancelled, or a trial could not be scored)."
+    )
+    parser.add_argument("slug", metavar="SLUG", help="the challenge's slug or id")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--command", type=shell_command, help="gets a case's input on stdin, and answers on stdout")
+    where.add_argument("--hosted", action="store_true", help="the server calls the model, and private cases count")
+    parser.add_argument("--model", metavar="ID", help="ollama/NAME, a hosted model's id, or a name for your command")
+    parser.add_argument("--skill", metavar="S", help="a skill's slug or id, with @N for an earlier version")
+    parser.add_argument(
+        "--trials",
+        type=int,
+        choices=range(1, limits.TRIALS + 1),
+        default=1,
+        metavar="N",
+        help=f"attempts at each case, up to {limits.TRIALS}",
+    )
+    parser.add_argument(
+        "--concurrency", type=int, choices=range(1, 257), metavar="N", help="default: 4, or 2 for Ollama"
+    )
+    parser.add_argument(
+        "--timeout", type=timeout_seconds, metavar="SECONDS", help="for one attempt; default: 900, hosted 120"
+    )
+    parser.add_argument("--min-score", type=points, metavar="PERCENT")
+    parser.add_argument("--visibility", choices=VISIBILITIES, default="workspace")
+    add_json_flag(parser)
+    parser.set_defaults(handler=run_challenge)
+
+
+def run_challenge(options: argparse.Namespace) -> int:
+    from versalist.client.remote.challenges import challenge_path
+    from versalist.client.remote.client import Client
+
+    if not (options.command or options.hosted or (options.model or "").startswith(_OLLAMA)):
+        raise Invalid("Say what to run: --command CMD, --model ollama/NAME, or --hosted --model ID.")
+    client = Client.configured()
+    request = {
+        "challenge_id": client.get(challenge_path(options.slug))["id"],
+        "trials": options.trials,
+        "visibility": options.visibility,
+        **_skill(client, options.skill),
+    }
+    with Interruption() as interruption:
+        run_id = (_start_hosted if options.hosted else _run_here)(client, request, options, interruption.stop)
+        run = _wait(client, run_id, interruption)
+    show_progress("")
+    run["url"] = f"{client.server}/runs/{run_id}"
+    lines = [f"{run['status'].capitalize()}: {score_words(run)}. {run['diagnosis']}", run["error_message"], run["url"]]
+    code = interruption.exit_code or exit_code(run, options.min_score)
+    if code == LOW_SCORE:
+        lines.insert(1, f"That is below the minimum of {options.min_score:g}%.")
+    report(run, "\n".join(filter(None, lines)), as_json=options.json)
+    return code
+
+
+def exit_code(run: dict[str, Any], min_score: float | None) -> int:
+    from versalist.stats.arithmetic import exact
+
+    if run["status"] != "completed" or run["void_trial_count"]:
+        return BROKEN_RUN
+    # The score as it is, not as it is rounded.
+    score = 100 * exact(run["total_score"]).limit_denominator(10**9) / exact(run["max_possible_score"])
+    return LOW_SCORE if score < exact(min_score or 0) else 0
+
+
+def _skill(client: "Client", written: str | None) -> dict[str, str]:
+    from versalist.client.remote.skills import address, split_version
+
+    if not written:
+        return {}
+    name, number = split_version(written)
+    skill = client.get(address(name))
+    versions = {None: skill["current_version_id"], **{each["version"]: each["id"] for each in skill["versions"]}}
+    if number not in versions:
+        raise Invalid(f"{name} has no version {number}.")
+    return {"skill_bundle_id": skill["id"], "skill_bundle_version_id": versions[number]}
+
+
+def _start_hosted(client: "Client", request: dict[str, Any], options: argparse.Namespace, stop: threading.Event) -> str:
+    chosen = {
+        "model_id": options.model,
+        "timeout_seconds": options.timeout,
+        "comparison_role": not options.skill and "baseline",
+    }
+    body = request | {name: value for name, value in chosen.items() if value}
+    return _announced(client, client.post("/api/episodes", body, {"Idempotency-Key": str(uuid.uuid4())}))
+
+
+def _run_here(client: "Client", request: dict[str, Any], options: argparse.Namespace, stop: threading.Event) -> str:
+    from versalist.client.runner.sending import IDLE_SECONDS, insist, run_agent
+
+    begun = client.post(
+        "/api/v1/runs", request | {"model_id": options.model or "command", "idle_seconds": IDLE_SECONDS}
+    )
+    run_id = _announced(client, begun)
+    try:
+        gave_up = run_agent(client, begun, _agent(client, begun, options), stop, partial(show_count, noun="trials"))
+        if not stop.is_set():
+            insist(client, f"/api/v1/runs/{run_id}/complete", {"error": gave_up and gave_up[:10_000]}, stop)
+    except Refusal as refusal:
+        # Cancelled in the browser, which the run itself will say.
+        if refusal.code != "EPISODE_NOT_RUNNING":
+            raise
+    return run_id
+
+
+def _agent(client: "Client", begun: dict[str, Any], options: argparse.Namespace) -> "Agent":
+    timeout = options.timeout or 900
+    if options.command:
+        from versalist.client.runner.command import CommandAgent
+
+        at_once = options.concurrency or 4
+        return CommandAgent(
+            options.command, timeout, at_once, client.server, begun["id"], begun["trace_token"], begun["skill"]
+        )
+    from versalist.client.runner.ollama import OllamaAgent
+
+    return OllamaAgent(options.model.removeprefix(_OLLAMA), timeout, options.concurrency or 2, begun["skill"])
+
+
+def _announced(client: "Client", run: dict[str, Any]) -> str:
+    say(f"Running at {client.server}/runs/{run['id']}", sys.stderr)
+    return run["id"]
+
+
+def _wait(client: "Client", run_id: str, interruption: Interruption) -> dict[str, Any]:
+    while (run := client.get(f"/api/episodes/{run_id}", steps_limit=0))["status"] in ("pending", "running"):
+        show_count(run["finished_step_count"], run["total_step_count"], "cases scored")
+        if interruption.stop.wait(_POLL_SECONDS):
+            route = "episodes" if run["execution_origin"] == "platform" else "v1/runs"
+            with contextlib.suppress(Refusal):
+                client.post(f"/api/{route}/{run_id}/cancel", {})
+            run = client.get(f"/api/episodes/{run_id}", steps_limit=0)
+            break
+    return {name: value for name, value in run.items() if "steps" not in name}

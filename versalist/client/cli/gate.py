@@ -1,0 +1,41 @@
+import argparse
+import time
+from typing import Any
+from uuid import UUID
+
+from versalist.client.cli.arguments import timeout_seconds
+from versalist.client.cli.output import add_json_flag, aligned, report
+from versalist.client.cli.progress import show_progress
+from versalist.client.remote.client import Client
+
+_EXIT_CODES = {"ready": 0, "released": 0, "rejected": 3, "needs_review": 4}
+_NOT_DECIDED = 5
+_POLL_SECONDS = 0.5
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exit codes: 0 ready or released, 3 rejected, 4 needs review, 5 not ready otherwise, 1 an error."
+    parser.add_argument("amendment", metavar="AMENDMENT", type=UUID, help="the proposed change's id")
+    parser.add_argument(
+        "--timeout", type=timeout_seconds, default=3600, help="seconds to wait for a comparison (default: 3600)"
+    )
+    add_json_flag(parser)
+    parser.set_defaults(handler=gate)
+
+
+def gate(options: argparse.Namespace) -> int:
+    client, started = Client.configured(), time.monotonic()
+    path = f"/api/v1/governance/amendments/{options.amendment}"
+    while (amendment := client.get(path))["status"] == "comparing" and time.monotonic() - started < options.timeout:
+        show_progress(f"Waiting for the comparison, {time.monotonic() - started:.0f} s")
+        time.sleep(_POLL_SECONDS)
+    show_progress("")
+    amendment["url"] = f"{client.server}/governance/amendments/{options.amendment}"
+    report(amendment, _words(amendment), as_json=options.json)
+    return _EXIT_CODES.get(amendment["status"], _NOT_DECIDED)
+
+
+def _words(amendment: dict[str, Any]) -> str:
+    rows = [[each["state"], each["label"], each["value"], each["limit"]] for each in amendment["gates"]]
+    heading = f"{amendment['skill_slug']} v{amendment['base_version']} to v{amendment['proposed_version']}"
+    return "\n".join([f"{heading}: {amendment['summary']}", "", *aligned(rows), "", amendment["url"]])

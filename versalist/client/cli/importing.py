@@ -1,0 +1,103 @@
+import argparse
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from versalist.client.cli.arguments import VISIBILITIES
+from versalist.client.cli.output import add_json_flag, report, say
+from versalist.client.cli.progress import show_progress
+from versalist.client.cli.run_words import score_words
+from versalist.utils.batching import batched
+from versalist.utils.text import counted
+
+if TYPE_CHECKING:
+    from versalist.client.remote.client import Client
+    from versalist.formats.importers.imported import ImportedRun
+    from versalist.formats.importers.session import Result
+    from versalist.formats.otlp.spans import Span
+
+_SPANS_AT_ONCE = 10_000
+_IMPORT_SECONDS = 1_800
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exits 1 if any file could not be imported. The others are imported all the same."
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files, folders or zipped folders")
+    parser.add_argument("--run", metavar="ID", help="the run of your own that OTLP trace files belong to")
+    parser.add_argument("--visibility", choices=VISIBILITIES, default="workspace")
+    parser.add_argument("--task", metavar="NAME", help="names the challenge, in place of the name in the files")
+    add_json_flag(parser)
+    parser.set_defaults(handler=import_files)
+
+
+def import_files(options: argparse.Namespace) -> int:
+    from versalist.client.remote.client import Client
+    from versalist.formats.importers.session import import_paths
+
+    client = Client.configured()
+    listed: dict[str, list[dict[str, Any]]] = {"runs": [], "traces": [], "skipped": [], "errors": []}
+    show_progress("Reading…")
+    for result in import_paths(
+        options.paths,
+        store_run=partial(_send_run, client, options),
+        store_spans=partial(_send_spans, client, options.run) if options.run else None,
+        no_run_named="Name it with --run ID.",
+    ):
+        show_progress("")
+        kind, entry, words = _describe(result)
+        listed[kind].append({"path": str(result.path), **entry})
+        if kind in ("errors", "skipped") or not options.json:
+            say(f"{result.path}: {words}", sys.stderr if kind in ("errors", "skipped") else None)
+    runs = listed["runs"]
+    if options.json:
+        report(listed, "", as_json=True)
+    elif len(runs) == 2 and runs[0]["challenge_id"] == runs[1]["challenge_id"]:
+        say(f"Compare them: {client.server}/compare?baseline={runs[0]['id']}&candidate={runs[1]['id']}")
+    return 1 if listed["errors"] or not (runs or listed["traces"]) else 0
+
+
+def _describe(result: "Result") -> tuple[str, dict[str, Any], str]:
+    if result.problem:
+        return "errors", result.problem.as_json(), result.problem.message
+    if result.run is None:
+        if result.spans is None:
+            return "skipped", {"reason": result.skipped}, f"Skipped. {result.skipped}"
+        return "traces", {"spans": result.spans}, counted(result.spans, "span")
+    run = result.run
+    shown = (
+        "id",
+        "url",
+        "created",
+        "challenge_id",
+        "model_id",
+        "status",
+        "score_percentage",
+        "partial_score_percentage",
+    )
+    own = f" (the tool's own: {run['source']['headline']})" if run["source"]["headline_differs"] else ""
+    own += f", {run['source']['skipped_count']:,} skipped" if run["source"]["skipped_count"] else ""
+    words = f"{run['model_id']} {score_words(run)}{own}{'' if run['created'] else ', already imported'}\n  {run['url']}"
+    return "runs", {name: run[name] for name in shown}, words
+
+
+def _send_run(client: "Client", options: argparse.Namespace, imported: "ImportedRun") -> dict[str, Any]:
+    from versalist.formats.importers.upload_format import lines_of
+
+    imported.task = options.task or imported.task
+    show_progress(f"Sending {counted(len(imported.cases), 'case')} of {imported.task}…")
+    with tempfile.TemporaryFile() as body:
+        body.writelines(lines_of(imported, options.visibility))
+        body.seek(0)
+        run, status = client.upload("/api/v1/imports", body, seconds=_IMPORT_SECONDS)
+    return {**run, "created": status == 201, "url": f"{client.server}/runs/{run['id']}"}
+
+
+def _send_spans(client: "Client", run_id: str, spans: "list[Span]") -> str:
+    from versalist.formats.otlp.json_form import request_of
+
+    batches = map(request_of, batched(spans, _SPANS_AT_ONCE))
+    headers = {"x-versalist-run-id": run_id.encode("ascii", "replace").decode()}
+    replies = [client.post("/v1/traces", batch, headers) for batch in batches]
+    return " ".join(reply["partialSuccess"]["errorMessage"] for reply in replies if reply)

@@ -1,0 +1,75 @@
+"""The `versalist` program. A command's module is imported only when that command runs."""
+
+import argparse
+import sys
+from importlib import import_module
+from types import ModuleType
+
+from versalist.client.cli.arguments import RefusingParser
+from versalist.errors import Refusal
+
+# name: (summary, module). Those with no module need the server, and are found by entry point.
+COMMANDS: dict[str, tuple[str, str | None]] = {
+    "demo": ("Run the bundled example, then serve its results", None),
+    "serve": ("Serve pages and run jobs", None),
+    "worker": ("Run jobs only", None),
+    "admin": ("Manage accounts, keys and backups on this server", None),
+    "doctor": ("Check this server's database, keys, sandbox, mail and workers", None),
+    "login": ("Save a server address and an API key", "versalist.client.cli.login"),
+    "list": ("Find challenges", "versalist.client.cli.listing"),
+    "start": ("Write a challenge's brief and public cases into this folder", "versalist.client.cli.start"),
+    "submit": ("Submit a solution to a challenge", "versalist.client.cli.submit"),
+    "mcp": ("Serve challenges and runs to a coding agent, over MCP", "versalist.client.cli.mcp_server"),
+    "challenge": ("Push a challenge, or run one", "versalist.client.cli.challenge"),
+    "skill": ("Search, pull, push and suggest skills; also installed as vskill", "versalist.client.cli.skill"),
+    "import": ("Bring in other tools' results and traces", "versalist.client.cli.importing"),
+    "run": ("Run your agent and keep a local record", "versalist.client.cli.run"),
+    "evaluate": ("Score a local run with your verifier", "versalist.client.cli.evaluate"),
+    "compare": ("Compare a candidate run with a baseline", "versalist.client.cli.compare"),
+    "gate": ("Wait for a proposed change's gates, and exit by them", "versalist.client.cli.gate"),
+    "verify": ("Check a signed release, offline", "versalist.client.cli.verify"),
+}
+_USAGE_ERRORS_ARE_REFUSALS = {"run", "evaluate", "compare"}
+
+
+class _PrintVersion(argparse.Action):
+    """argparse's own action needs the version beforehand, and looking it up would slow every command."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"versalist {version('versalist')}")
+        parser.exit()
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    refuses = not _USAGE_ERRORS_ARE_REFUSALS.isdisjoint(arguments[:1])
+    parser = (RefusingParser if refuses else argparse.ArgumentParser)(
+        prog="versalist", description="Run AI agents against repeatable challenges and see why a run lost points."
+    )
+    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, (summary, _) in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if arguments[:1] == [name]:
+            _module_of(name).configure(command)
+    options = None
+    try:
+        options = parser.parse_args(arguments or ["--help"])
+        return options.handler(options) or 0
+    except Refusal as refusal:
+        from versalist.client.cli.output import report_refusal
+
+        report_refusal(refusal, as_json=getattr(options, "json", "--json" in arguments))
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _module_of(name: str) -> ModuleType:
+    if module := COMMANDS[name][1]:
+        return import_module(module)
+    from importlib.metadata import entry_points
+
+    return entry_points(group="versalist.commands")[name].load()

@@ -1,0 +1,13 @@
+from typing import Any
+
+from versalist.utils.text import counted
+
+
+def score_words(run: dict[str, Any]) -> str:
+    voids = f", {counted(run['void_trial_count'], 'void trial')} left out" if run["void_trial_count"] else ""
+    if run["score_percentage"] is not None:
+        return f"{run['score_percentage']:.1f}%{voids}"
+    if run["partial_score_percentage"] is None:
+        return "no result"
+    cases = f"{run['scored_step_count']:,} of {counted(run['total_step_count'], 'case')}"
+    return f"{run['partial_score_percentage']:.1f}% on {cases}{voids}"

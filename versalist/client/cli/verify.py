@@ -1,0 +1,35 @@
+import argparse
+from pathlib import Path
+
+from versalist.client.cli.output import add_json_flag, report
+from versalist.errors import Invalid
+from versalist.formats import signing
+from versalist.utils.json_text import parse_json
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("package", metavar="PACKAGE", type=Path, help="a release's or an amendment's signed file")
+    parser.add_argument("--public-key", metavar="PEM_FILE", type=Path, required=True, help="it may hold several keys")
+    add_json_flag(parser)
+    parser.set_defaults(handler=verify)
+
+
+def verify(options: argparse.Namespace) -> None:
+    try:
+        package, keys = parse_json(options.package.read_bytes()), signing.public_keys(options.public_key.read_bytes())
+    except OSError as error:
+        raise Invalid(f"{error.filename} cannot be read: {error.strerror}.") from None
+    # The API's reply, saved as it came, has the envelope inside.
+    envelope = package.get("package", package) if isinstance(package, dict) else package
+    statement, key_id = signing.verify(envelope, keys)
+    skill = statement["skill"]
+    what = (
+        f"{statement['release']['action'].capitalize()} to" if "release" in statement else "An amendment that proposes"
+    )
+    lines = [
+        f"Verified. Signed by key {key_id} at {statement['signed_at']}.",
+        f"{what} {skill['slug']} v{skill['version']}, content SHA-256 {skill['content_hash']}.",
+    ]
+    if waivers := statement.get("waivers"):
+        lines.append(f"Waived by review: {', '.join(waivers)}.")
+    report({"verified": True, "key_id": key_id, "statement": statement}, "\n".join(lines), as_json=options.json)

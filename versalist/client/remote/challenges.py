@@ -1,0 +1,25 @@
+"""What the catalog's commands and the MCP tools both ask of the server."""
+
+import re
+from typing import Any
+
+from versalist.client.remote.client import Client
+from versalist.errors import Invalid
+from versalist.utils.text import quoted
+
+
+def challenge_path(reference: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,80}", reference, re.ASCII) or reference in ("public", "submissions"):
+        raise Invalid(f"{quoted(reference)} is not a challenge's slug or id.")
+    return f"/api/challenges/{reference}"
+
+
+def given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def send_submission(client: Client, reference: str, **fields: Any) -> dict[str, Any]:
+    """An id is sent as it is, so that submitting needs no scope but `submit:solutions`."""
+    is_id = re.fullmatch(r"[0-9a-f]{32}", reference.replace("-", ""), re.IGNORECASE)
+    challenge_id = reference if is_id else client.get(challenge_path(reference))["id"]
+    return client.post("/api/challenges/submissions", given(challenge_id=challenge_id, **fields))

@@ -1,0 +1,134 @@
+"""An agent that is a shell command: a case's input on stdin, its answer on stdout."""
+
+import io
+import os
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from versalist import limits
+from versalist.client.processes import Ending, run_shell
+from versalist.client.runner.agents import Attempt, Step
+from versalist.utils.text import storable
+
+_STDERR_BYTES = 16_000
+# What a shell answers when it cannot find or execute the command.
+_DID_NOT_START = (126, 127)
+
+
+class _Flood(Exception):
+    pass
+
+
+class _Answer(io.BytesIO):
+    def write(self, data: Any) -> int:
+        if self.tell() + len(data) > limits.TEXT_BYTES:
+            raise _Flood
+        return super().write(data)
+
+
+class _Tail(io.BytesIO):
+    tail = b""
+
+    def write(self, data: Any) -> int:
+        self.tail = (self.tail + data)[-_STDERR_BYTES:]
+        return len(data)
+
+
+@dataclass(frozen=True)
+class CommandAgent:
+    command: str
+    timeout: float
+    concurrency: int
+    server: str
+    run_id: str
+    trace_token: str
+    skill: str | None
+
+    def answer_all(self, attempts: list[Attempt], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
+        """A command that never once starts is a broken run. One that starts and then fails scores zero."""
+        not_started: list[Step] = []
+        ever_started = False
+        with tempfile.NamedTemporaryFile(suffix=".md") as skill_file, ThreadPoolExecutor(self.concurrency) as threads:
+            skill_file.write((self.skill or "").encode())
+            skill_file.flush()
+
+            def answer(attempt: Attempt) -> None:
+                nonlocal ever_started
+                step, exit_code = (None, None) if stop.is_set() else self._answer(attempt, skill_file.name, stop)
+                if step and exit_code in _DID_NOT_START:
+                    not_started.append(step)
+                elif step:
+                    ever_started = True
+                    deliver(step)
+
+            list(threads.map(answer, attempts))
+        for step in not_started:
+            deliver(step if ever_started else step | {"failure_category": None, "agent_output": None})
+        return f"The command did not start. {not_started[0]['error']}" if not_started and not ever_started else None
+
+    def _answer(self, attempt: Attempt, skill_file: str, stop: threading.Event) -> tuple[Step | None, int | None]:
+        flooded = attempt.step(failure_category="output_limit", error="The command wrote more than 1 MB.")
+        stdout, stderr = _Answer(), _Tail()
+        with tempfile.TemporaryFile() as stdin:
+            stdin.write(attempt.input.encode())
+            stdin.seek(0)
+            environment = self._environment(attempt, skill_file)
+            try:
+                finished = run_shell(
+                    self.command,
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    env=environment,
+                    timeout=self.timeout,
+                    stop=stop,
+                )
+            except _Flood:
+                return flooded, None
+        output, complaint = (storable(data.decode(errors="replace")) for data in (stdout.getvalue(), stderr.tail))
+        if len(output.encode()) > limits.TEXT_BYTES:
+            return flooded, None
+        step = attempt.step(agent_output=output.removesuffix("\n"), duration_ms=finished.duration_ms)
+        if finished.ending == Ending.TIMED_OUT:
+            step |= {
+                "failure_category": "timeout",
+                "error": f"The command ran past {self.timeout:g} s.\n{complaint}".strip(),
+            }
+        elif finished.exit_code:
+            step |= {
+                "failure_category": "runtime_error",
+                "error": f"It exited with {finished.exit_code}.\n{complaint}".strip(),
+            }
+        return (None if finished.ending == Ending.STOPPED else step), finished.exit_code
+
+    def _environment(self, attempt: Attempt, skill_file: str) -> dict[str, str]:
+        """The user's own key stays behind. The agent's token can add spans to this run, and nothing else."""
+        names = {"versalist.run.id": self.run_id, "versalist.case.key": attempt.key, "versalist.trial": attempt.trial}
+        attributes = [
+            os.environ.get("OTEL_RESOURCE_ATTRIBUTES"),
+            *(f"{k}={quote(str(v), safe='')}" for k, v in names.items()),
+        ]
+        exporter = {"PROTOCOL": "http/protobuf", "HEADERS": f"x-api-key={self.trace_token}"}
+        return {
+            **{name: value for name, value in os.environ.items() if name != "VERSALIST_API_KEY"},
+            **{
+                f"OTEL_EXPORTER_OTLP_{scope}{name}": value
+                for scope in ("", "TRACES_")
+                for name, value in exporter.items()
+            },
+            "OTEL_EXPORTER_OTLP_ENDPOINT": self.server,
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{self.server}/v1/traces",
+            "OTEL_TRACES_EXPORTER": "otlp",
+            "OTEL_METRICS_EXPORTER": "none",
+            "OTEL_LOGS_EXPORTER": "none",
+            "OTEL_RESOURCE_ATTRIBUTES": ",".join(filter(None, attributes)),
+            "VERSALIST_RUN_ID": self.run_id,
+            "VERSALIST_CASE_KEY": attempt.key,
+            "VERSALIST_TRIAL": str(attempt.trial),
+            **({"VERSALIST_SKILL_FILE": skill_file} if self.skill else {}),
+        }

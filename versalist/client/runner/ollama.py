@@ -1,0 +1,81 @@
+"""An agent that is a model in the user's own Ollama."""
+
+import asyncio
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from urllib.parse import urlsplit
+
+from versalist.client.runner.agents import Attempt, Step
+from versalist.providers.addresses import AddressPolicy
+from versalist.providers.caller import Caller, Turn
+from versalist.providers.calls import CallFailed, Endpoint, Prompt
+from versalist.providers.client import ChatClient
+from versalist.providers.directory import PROVIDERS
+from versalist.providers.limiter import Limiter
+from versalist.records import EventType
+
+
+def ollama_address() -> str:
+    """From OLLAMA_HOST, read as Ollama's own client reads it."""
+    host = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/").removesuffix("/v1") or "127.0.0.1"
+    if "://" not in host:
+        host = f"http://{host}" if urlsplit(f"//{host}").netloc.rpartition(":")[2].isdigit() else f"http://{host}:11434"
+    return f"{host}/v1"
+
+
+@dataclass
+class OllamaAgent:
+    model: str
+    timeout: float
+    concurrency: int
+    skill: str | None
+    _gave_up: str | None = None
+
+    def answer_all(self, attempts: list[Attempt], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
+        asyncio.run(self._answer_all(deque(attempts), deliver, stop))
+        return self._gave_up
+
+    async def _answer_all(
+        self, attempts: deque[Attempt], deliver: Callable[[Step], None], stop: threading.Event
+    ) -> None:
+        client = ChatClient(Endpoint(PROVIDERS["ollama"], ollama_address(), "", AddressPolicy(allow_any=True)))
+        caller = Caller(
+            self.model,
+            client,
+            Limiter(self.concurrency),
+            None,
+            self.timeout,
+            digest_key=b"",
+            owner_id="",
+            hopeless_after=4,
+        )
+
+        async def work() -> None:
+            while attempts and self._gave_up is None:
+                deliver(await self._answer(caller, attempts.popleft()))
+
+        working = asyncio.gather(*(work() for _ in range(self.concurrency)))
+        while not (working.done() or stop.is_set()):
+            await asyncio.wait([working], timeout=0.1)
+        working.cancel()
+        await asyncio.wait([working])
+        await client.close()
+        if not stop.is_set():
+            working.result()
+
+    async def _answer(self, caller: Caller, attempt: Attempt) -> Step:
+        turn = Turn()
+        try:
+            result = {
+                "agent_output": await caller.ask(
+                    Prompt(self.model, self.skill, attempt.input), EventType.MODEL_CALL, turn
+                )
+            }
+        except CallFailed as failure:
+            result = {"error": failure.message, "failure_cause": failure.cause}
+            if failure.breaks_every_call:
+                self._gave_up = f"Ollama at {ollama_address()}: {failure.message}"
+        return attempt.step(**result, duration_ms=turn.events[-1].latency_ms, usage=asdict(turn.events[-1].usage))

@@ -1,0 +1,98 @@
+"""Tells a file's format from its content."""
+
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
+from pathlib import Path
+
+from versalist.formats.importers import anpord, terminal_bench
+from versalist.formats.importers.imported import ImportedRun
+from versalist.formats.importers.inspect_ai import log as inspect_ai
+from versalist.formats.importers.json_stream import JsonStream
+from versalist.formats.importers.promptfoo import output as promptfoo
+
+Reader = Callable[[Path], list[ImportedRun]]
+
+
+class Container(Enum):
+    ZIP = auto()
+    XML = auto()
+    JSON = auto()
+
+
+class Format(Enum):
+    """Files that are no run by themselves. Any other format is known by its reader."""
+
+    HARBOR_JOB = auto()
+    HARBOR_TRIAL = auto()
+    ATIF = auto()
+    TERMINAL_BENCH_TRIAL = auto()
+    OTLP = auto()
+
+
+# A file has the first format whose keys have all been met. "[]" stands for a list's first item.
+_SIGNATURES: list[tuple[set[str], Format | Reader]] = [
+    ({"eval.task", "eval.model"}, inspect_ai.read_json_log),
+    ({"results.version", "results.results"}, promptfoo.read_export),
+    ({"results[].success", "results[].prompt", "results[].vars"}, promptfoo.read_summary),
+    ({"success", "promptIdx", "testIdx"}, promptfoo.read_lines),
+    ({"n_total_trials", "stats"}, Format.HARBOR_JOB),
+    ({"trial_name", "task_name", "agent_info"}, Format.HARBOR_TRIAL),
+    ({"schema_version", "agent", "steps"}, Format.ATIF),
+    ({"results[].task_id", "results[].is_resolved"}, terminal_bench.read_results),
+    ({"results", "n_resolved"}, terminal_bench.read_results),
+    ({"trial_name", "is_resolved"}, Format.TERMINAL_BENCH_TRIAL),
+    ({"status", "cells"}, anpord.read_grid),
+    *(
+        ({start + key}, Format.OTLP)
+        for start in ("", "[].")
+        for key in (
+            "resourceSpans",
+            "resource_spans",
+            "batches[].resource",
+            "batches[].scopeSpans",
+            "batches[].instrumentationLibrarySpans",
+        )
+    ),
+]
+_TELLING = {key for keys, _ in _SIGNATURES for key in keys}
+_WORTH_ENTERING = {""} | {key[:index] for key in _TELLING for index, mark in enumerate(key) if mark in ".["}
+# White space, byte order marks, and the zero bytes of UTF-16.
+_LEAD_IN = b" \t\r\n\xef\xbb\xbf\xff\xfe\x00"
+_OPENINGS = {
+    b"PK\x03\x04": Container.ZIP,
+    b"PK\x05\x06": Container.ZIP,
+    b"<": Container.XML,
+    b"{": Container.JSON,
+    b"[": Container.JSON,
+}
+
+
+def container_of(path: Path) -> Container | None:
+    with path.open("rb") as source:
+        start = source.read(4096).lstrip(_LEAD_IN)
+    return next((container for opening, container in _OPENINGS.items() if start.startswith(opening)), None)
+
+
+def json_format(path: Path) -> Format | Reader | None:
+    """Reads only as far as it must, whatever the order of the keys."""
+    met = set()
+    with path.open("rb") as source:
+        for key in _outline(JsonStream(source), ""):
+            if key in _TELLING:
+                met.add(key)
+                if found := next((found for keys, found in _SIGNATURES if keys <= met), None):
+                    return found
+    return None
+
+
+def _outline(stream: JsonStream, place: str) -> Iterator[str]:
+    yield place
+    opening = stream.peek() if place in _WORTH_ENTERING else ""
+    if opening == "{":
+        for key in stream.fields():
+            yield from _outline(stream, f"{place}.{key}" if place else key or ".")
+    elif opening == "[":
+        for index in stream.items():
+            yield from _outline(stream, f"{place}[{index or ''}]")
+    else:
+        stream.skip()

@@ -1,0 +1,28 @@
+"""Counts cases and trials as they are read, so that too large a run is refused before it fills the memory."""
+
+from collections import Counter
+from collections.abc import Hashable
+
+from versalist import limits
+from versalist.errors import TooLarge
+from versalist.utils.text import quoted
+
+
+class Census:
+    def __init__(self) -> None:
+        self._trials: Counter[Hashable] = Counter()
+
+    def add(self, key: str, variant: Hashable = None) -> None:
+        """`variant` tells apart cases that share a key so far."""
+        case = (key, variant) if variant else key
+        self._trials[case] += 1
+        if self._trials[case] > limits.TRIALS:
+            raise TooLarge(
+                f"The case {quoted(key)} has more than {limits.TRIALS} trials, which is the most for a case."
+            )
+        check_case_count(len(self._trials))
+
+
+def check_case_count(cases: int) -> None:
+    if cases > limits.CHALLENGE_CASES:
+        raise TooLarge(f"The run has more than {limits.CHALLENGE_CASES:,} cases.")

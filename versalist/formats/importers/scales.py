@@ -1,0 +1,80 @@
+"""Tools record scores but not their range, so a range is worked out from the scores."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from versalist import limits
+from versalist.errors import Invalid
+from versalist.formats.importers.attempts import PASSED, Attempt
+from versalist.formats.importers.imported import ImportedDimension
+from versalist.formats.importers.texts import clipped, display_name, fingerprint
+from versalist.records import Verdict
+from versalist.utils.text import counted, quoted
+
+# Round ends, so that runs of one task mostly come to the same range.
+_ENDS = (1, 5, 10, 100, 1_000, 10_000, 100_000)
+# Sums of weights and cosines miss 0 and 1 by this much.
+_ROUNDING = 1e-6
+
+
+@dataclass(slots=True, frozen=True)
+class Scale:
+    dimension: ImportedDimension
+    lowest: int
+
+    def place(self, verdict: Verdict) -> Verdict:
+        placed = Verdict(
+            float(min(max(verdict.score - self.lowest, 0), self.dimension.max_score)), clipped(verdict.reason)
+        )
+        # Most are unchanged, and a large run has a million of them.
+        return verdict if placed == verdict else placed
+
+
+def is_share(score: float) -> bool:
+    return -_ROUNDING <= score <= 1 + _ROUNDING
+
+
+def find_scales(attempts: Sequence[Attempt], main: str, notes: list[str]) -> dict[str, Scale]:
+    """By the tool's name for each score, the main one first. `notes` is told of every guess and omission."""
+    ranges = {main: (0.0, 1.0)}
+    for attempt in attempts:
+        for name, verdict in attempt.scores.items():
+            low, high = ranges.get(name, (0, 1))
+            ranges[name] = (min(low, verdict.score), max(high, verdict.score))
+    names = sorted(ranges, key=lambda name: (name != main, name))
+    if (extra := len(names) - limits.DIMENSIONS) > 0:
+        notes.append(f"A run has at most {limits.DIMENSIONS} dimensions, which left out {counted(extra, 'score')}.")
+    scales = {}
+    for name in names[: limits.DIMENSIONS]:
+        low, high = ranges[name]
+        below, highest = 0 if is_share(low) else _end(-low), _end(high)
+        if below is None or highest is None:
+            problem = f"The score {quoted(name)} goes beyond ±{_ENDS[-1]:,}"
+            if name == main:
+                raise Invalid(f"{problem}, so it cannot be read as points.")
+            notes.append(f"{problem} and was left out.")
+            continue
+        if below + highest > 1:
+            notes.append(f"The score {quoted(name)} goes outside 0 to 1. It is read as from {-below} to {highest:,}.")
+        dimension = ImportedDimension(
+            _dimension_id(name),
+            display_name(name) or "score",
+            "binary" if name == PASSED and _is_binary(attempts) else "numeric",
+            below + highest,
+        )
+        scales[name] = Scale(dimension, -below)
+    return scales
+
+
+def _is_binary(attempts: Sequence[Attempt]) -> bool:
+    return all(attempt.scores[PASSED].score in (0, 1) for attempt in attempts if PASSED in attempt.scores)
+
+
+def _end(score: float) -> int | None:
+    return next((end for end in _ENDS if score <= end + _ROUNDING), None)
+
+
+def _dimension_id(name: str) -> str:
+    plain = re.sub(r"[^\w.-]+", "-", display_name(name))[:68]
+    return name if name and plain == name else f"{plain}-{fingerprint(name)}"

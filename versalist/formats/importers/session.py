@@ -1,0 +1,54 @@
+"""Goes through files and says what became of each. The CLI and the upload page differ only in how they store."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from versalist.errors import Invalid, Refusal
+from versalist.formats.importers.discovery import read_paths
+from versalist.formats.importers.found import Skipped, TraceFile
+from versalist.formats.importers.imported import ImportedRun
+from versalist.formats.otlp.files import read_trace_file
+from versalist.formats.otlp.spans import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """Exactly one of the last four is set."""
+
+    path: Path
+    run: dict[str, Any] | None = None
+    spans: int | None = None
+    skipped: str | None = None
+    problem: Refusal | None = None
+
+
+def import_paths(
+    paths: Sequence[Path],
+    *,
+    store_run: Callable[[ImportedRun], dict[str, Any]],
+    store_spans: Callable[[list[Span]], str | None] | None,
+    no_run_named: str,
+) -> Iterator[Result]:
+    """`store_spans` says what was rejected, if anything. One bad file does not stop the others."""
+    for path, content in read_paths(paths):
+        try:
+            if isinstance(content, Refusal):
+                raise content
+            if isinstance(content, ImportedRun):
+                yield Result(path, run=store_run(content))
+            elif isinstance(content, TraceFile):
+                if store_spans is None:
+                    raise Invalid(f"A trace has no scores, and belongs to a run. {no_run_named}")
+                spans = read_trace_file(content.file)
+                if rejected := store_spans(spans):
+                    raise Invalid(f"Of its {len(spans):,} spans, {rejected}")
+                yield Result(path, spans=len(spans))
+            elif isinstance(content, Skipped) and not content.quiet:
+                yield Result(path, skipped=content.reason)
+        except Refusal as refusal:
+            # These would be the same for every file.
+            if refusal.status in (401, 403, 503):
+                raise
+            yield Result(path, problem=refusal)

@@ -1,0 +1,93 @@
+"""OTLP's JSON, as the specification has it and as exporters and trace stores really write it."""
+
+import base64
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from versalist import limits
+from versalist.errors import Invalid
+from versalist.formats.otlp.spans import KEPT_ATTRIBUTES, Span, check_span_count, kept_value
+
+_GROUPS = ("resourceSpans", "resource_spans", "batches")
+_SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans")
+_HEX = re.compile(r"[0-9a-fA-F]{16}|[0-9a-fA-F]{32}")
+
+
+def spans_in(document: Any) -> list[Span]:
+    """`document` is one export request, or a list of them."""
+    requests = document if isinstance(document, list) else [document]
+    try:
+        spans = list(islice((span for request in requests for span in _spans(request)), limits.EXPORT_SPANS + 1))
+    except (TypeError, AttributeError, KeyError):
+        raise Invalid("This is not an OTLP trace export: `resourceSpans` does not have its shape.") from None
+    check_span_count(len(spans))
+    return spans
+
+
+def _spans(request: dict[str, Any]) -> Iterator[Span]:
+    request = request.get("trace", request)
+    if request and not any(name in request for name in _GROUPS):
+        raise Invalid("This is not an OTLP trace export: it has no `resourceSpans`.")
+    for group in _field(request, *_GROUPS) or []:
+        shared = _kept((group.get("resource") or {}).get("attributes"))
+        for scope in _field(group, *_SCOPES) or []:
+            for span in scope.get("spans") or []:
+                yield Span(
+                    _hex_id(_field(span, "traceId", "trace_id")),
+                    _hex_id(_field(span, "spanId", "span_id")),
+                    _hex_id(_field(span, "parentSpanId", "parent_span_id")),
+                    _nanoseconds(_field(span, "startTimeUnixNano", "start_time_unix_nano")),
+                    _nanoseconds(_field(span, "endTimeUnixNano", "end_time_unix_nano")),
+                    (span.get("status") or {}).get("code") in (2, "2", "STATUS_CODE_ERROR"),
+                    shared | _kept(span.get("attributes")),
+                )
+
+
+def _field(holder: dict[str, Any], *names: str) -> Any:
+    return next((value for name in names if (value := holder.get(name)) is not None), None)
+
+
+def _hex_id(written: Any) -> str:
+    """The specification says hex, and protobuf's own JSON writes base64. Their lengths never coincide."""
+    if not written or _HEX.fullmatch(written):
+        return (written or "").lower()
+    try:
+        return base64.b64decode(written, altchars=b"-_" if {"-", "_"} & set(written) else None, validate=True).hex()
+    except ValueError:
+        return "invalid"
+
+
+def _nanoseconds(written: Any) -> int:
+    try:
+        return int(written or 0)
+    except (ValueError, OverflowError):
+        return -1
+
+
+def _kept(attributes: Any) -> dict[str, str]:
+    kept = {}
+    for attribute in attributes or []:
+        if attribute["key"] in KEPT_ATTRIBUTES:
+            for value in (attribute.get("value") or {}).values():
+                if type(value) in (str, int, float):
+                    kept[attribute["key"]] = kept_value(value)
+    return kept
+
+
+def request_of(spans: list[Span]) -> dict[str, Any]:
+    """An export request that holds nothing but what the server would keep."""
+    written = [
+        {
+            "traceId": span.trace_id,
+            "spanId": span.span_id,
+            "parentSpanId": span.parent_span_id,
+            "startTimeUnixNano": str(span.start_ns),
+            "endTimeUnixNano": str(span.end_ns),
+            "status": {"code": 2 if span.failed else 0},
+            "attributes": [{"key": key, "value": {"stringValue": value}} for key, value in span.attributes.items()],
+        }
+        for span in spans
+    ]
+    return {"resourceSpans": [{"scopeSpans": [{"spans": written}]}]}

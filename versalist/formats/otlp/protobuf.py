@@ -1,0 +1,56 @@
+from collections.abc import Iterable
+from typing import Any
+
+from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
+from opentelemetry.proto.trace.v1.trace_pb2 import Status
+
+from versalist.errors import Invalid
+from versalist.formats.otlp.field_count import check_field_count
+from versalist.formats.otlp.spans import KEPT_ATTRIBUTES, Span, kept_value
+
+_SCALARS = {"string_value", "int_value", "double_value"}
+
+
+def decode_spans(body: bytes) -> list[Span]:
+    check_field_count(body)
+    try:
+        request = service.ExportTraceServiceRequest.FromString(body)
+    except DecodeError:
+        raise Invalid("This is not an OTLP trace export in protobuf: it is malformed, cut short or too deep.") from None
+    spans: list[Span] = []
+    for group in request.resource_spans:
+        shared = _kept(group.resource.attributes, {})
+        for scope in group.scope_spans:
+            spans += [
+                Span(
+                    span.trace_id.hex(),
+                    span.span_id.hex(),
+                    span.parent_span_id.hex(),
+                    span.start_time_unix_nano,
+                    span.end_time_unix_nano,
+                    span.status.code == Status.STATUS_CODE_ERROR,
+                    _kept(span.attributes, shared.copy()),
+                )
+                for span in scope.spans
+            ]
+    return spans
+
+
+def _kept(attributes: Iterable[Any], kept: dict[str, str]) -> dict[str, str]:
+    for attribute in attributes:
+        if (key := attribute.key) in KEPT_ATTRIBUTES:
+            value = attribute.value
+            if (kind := value.WhichOneof("value")) in _SCALARS:
+                kept[key] = kept_value(getattr(value, kind))
+    return kept
+
+
+def encode_reply(rejected: int, message: str) -> bytes:
+    partial = service.ExportTracePartialSuccess(rejected_spans=rejected, error_message=message) if rejected else None
+    return service.ExportTraceServiceResponse(partial_success=partial).SerializeToString()
+
+
+def encode_error(message: str) -> bytes:
+    """A google.rpc.Status. Its message is field 2, as here, which spares a dependency."""
+    return service.ExportTracePartialSuccess(error_message=message).SerializeToString()

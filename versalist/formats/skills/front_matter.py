@@ -1,0 +1,56 @@
+"""The YAML at the top of a SKILL.md, as the Agent Skills specification defines it."""
+
+import re
+from typing import Any
+
+from versalist.errors import Invalid
+from versalist.formats.casefiles.yaml_data import parse_yaml
+from versalist.utils.text import as_text, shorten
+
+DESCRIPTION_LENGTH = 1024
+_NAME_LENGTH = 64
+_COMPATIBILITY_LENGTH = 500
+_LONGEST = 65_536
+_OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
+_CLOSING = re.compile(r"^---[ \t]*\r?$", re.MULTILINE)
+
+
+def front_matter(content: str) -> dict[str, Any] | None:
+    """None when the text has none."""
+    if not (opening := _OPENING.match(content)):
+        return None
+    if not (closing := _CLOSING.search(content, opening.end(), _LONGEST)):
+        raise Invalid("The front matter has no closing --- line in its first 65,536 characters.")
+    # With its opening line, so that errors count lines as the file does.
+    fields = parse_yaml(content[: closing.start()].removeprefix("\ufeff"))
+    if not isinstance(fields, dict):
+        raise Invalid("The front matter must have the fields name and description.")
+    return fields
+
+
+def checked_name(fields: dict[str, Any]) -> str:
+    """Checks the fields that the format constrains. Agents add fields of their own, so others pass."""
+    name = "" if fields.get("name") is None else as_text(fields["name"])
+    if len(name) > _NAME_LENGTH or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
+        raise Invalid(f"name: use 1 to {_NAME_LENGTH} lower-case letters and digits, with single hyphens between them.")
+    _check_text(fields, "description", DESCRIPTION_LENGTH)
+    if "compatibility" in fields:
+        _check_text(fields, "compatibility", _COMPATIBILITY_LENGTH)
+    if not isinstance(fields.get("metadata") or {}, dict):
+        raise Invalid("metadata: give names with their values.")
+    return name
+
+
+def _check_text(fields: dict[str, Any], name: str, length: int) -> None:
+    text = fields.get(name)
+    if not isinstance(text, str) or not 0 < len(text.strip()) <= length:
+        raise Invalid(f"{name}: give a text of 1 to {length:,} characters.")
+
+
+def description_of(content: str) -> str:
+    """Any text may be a skill, so one without readable front matter simply has no description."""
+    try:
+        description = (front_matter(content) or {}).get("description")
+    except Invalid:
+        return ""
+    return shorten(" ".join(description.split()), DESCRIPTION_LENGTH) if isinstance(description, str) else ""

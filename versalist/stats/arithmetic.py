@@ -1,0 +1,22 @@
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import lru_cache
+
+
+@lru_cache(maxsize=4096)
+def exact(number: float) -> Fraction:
+    """The decimal that was written: 0.1 is one tenth, not the nearest binary float."""
+    return Fraction(int(number)) if number == int(number) else Fraction(repr(number))
+
+
+def exact_mean(numbers: Sequence[float]) -> Fraction | int:
+    """A whole number stays an int, whose arithmetic is many times quicker."""
+    if len(numbers) == 1:
+        return int(numbers[0]) if numbers[0] == int(numbers[0]) else exact(numbers[0])
+    return sum(map(exact, numbers), Fraction(0)) / len(numbers)
+
+
+def percentage(part: Fraction | int, whole: Fraction) -> float:
+    """To one decimal, with halves rounded up."""
+    return math.floor(1000 * part / whole + Fraction(1, 2)) / 10

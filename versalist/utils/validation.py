@@ -1,0 +1,84 @@
+"""Field types and error wording shared by everything that pydantic checks."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+
+from versalist import limits
+from versalist.errors import Invalid, TooLarge
+from versalist.utils.text import as_text
+
+Model = TypeVar("Model", bound=BaseModel)
+Visibility = Literal["private", "workspace", "public"]
+
+# These are routes beside /challenges/<slug> and /skill-bundles/<slug>.
+_RESERVED_SLUGS = {"new", "public", "submissions"}
+_SHOWN_PROBLEMS = 3
+_MOST_FIELDS = 100
+
+
+class Strict(BaseModel):
+    """A misspelt field is refused: ignoring `privat: true` would publish a case."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, data: Any) -> Any:
+        """Otherwise each of millions of unknown fields would become an error of its own."""
+        if type(data) is dict and len(data) > _MOST_FIELDS:
+            raise ValueError(f"it has more than {_MOST_FIELDS} fields")
+        return data
+
+
+def _check_slug(slug: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,79}", slug):
+        raise ValueError("use up to 80 lower-case letters, digits, hyphens and underscores")
+    if slug in _RESERVED_SLUGS or re.fullmatch(r"[0-9a-f]{32}", slug.replace("-", "")):
+        raise ValueError("this name is reserved")
+    return slug
+
+
+Slug = Annotated[str, AfterValidator(_check_slug)]
+
+
+def _label(value: Any) -> str | None:
+    return None if value is None else " ".join(as_text(value).split())
+
+
+Label = Annotated[str, StringConstraints(min_length=1, max_length=200), BeforeValidator(_label)]
+
+
+def within_text_limit(text: str, name: str) -> str:
+    if len(text) * 4 > limits.TEXT_BYTES and len(text.encode()) > limits.TEXT_BYTES:
+        raise TooLarge(f"{name} is larger than 1 MB.")
+    return text
+
+
+def validate(model: type[Model], data: Any) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise Invalid(describe_problems(error.errors(include_input=False, include_url=False))) from None
+
+
+def describe_problems(problems: Iterable[Mapping[str, Any]]) -> str:
+    sentences = [_describe(problem) for problem in problems]
+    more = len(sentences) - _SHOWN_PROBLEMS
+    return " ".join(sentences[:_SHOWN_PROBLEMS]) + (f" And {more:,} more." if more > 0 else "")
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
+    reason = "unknown field" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")
+    return f"{path[:200]}: {reason[:300].rstrip('.')}." if path else f"{reason[:300].rstrip('.')}."

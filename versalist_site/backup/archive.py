@@ -1,0 +1,161 @@
+"""A backup is one Zstandard file: a line that holds the keys, and then a dump."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator
+from importlib.metadata import version
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import orjson
+from django.db import connection
+from django.utils import timezone
+
+from accounts.audit import audit
+from common import keys
+from common.db.erasure import long_read
+from common.encryption import Keyring
+from runs.models import ACTIVE, HeldAnswer, Run
+from runs.recording.results import finish_run
+from versalist import limits
+from versalist.errors import Conflict, Invalid, Refusal
+from versalist.utils.private_files import private_file
+from versalist_site.backup.dumping import dump, line
+from versalist_site.backup.loading import Progress, holds_data, loading
+from versalist_site.maintenance import encrypted_fields, installation
+from versalist_site.maintenance.migration_history import applied_migrations
+from versalist_site.server.in_use import require_sole_use
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+FORMAT = 1
+# They include answers to private cases, which are kept only until they are scored.
+_LEFT_OUT = frozenset({HeldAnswer._meta.db_table})
+
+
+def back_up(file: Path, *, replace: bool, despite_lost_keys: bool, progress: Progress) -> dict[str, Any]:
+    applied_migrations(connection)
+    _check_destination(file, replace)
+    rows = 0
+    with long_read(), dump(connection, _LEFT_OUT) as lines, private_file(file, replace=True) as raw:
+        migrations = next(lines)
+        # Read after the snapshot began, the keys cover all of it even during a rotation.
+        secrets = _present_keys(despite_lost_keys)
+        header = {"versalist_backup": FORMAT, "version": version("versalist"), "made_at": timezone.now()}
+        packed = zstd.ZstdFile(raw, "w", options={zstd.CompressionParameter.checksum_flag: True})
+        with io.BufferedWriter(packed, limits.MB) as output:
+            output.write(line(header | {"keys": secrets}) + migrations)
+            for heading in lines:
+                output.write(heading)
+                table = orjson.loads(heading)
+                for done in range(0, table["rows"], 10_000):
+                    progress(done, table["rows"], f"rows of {table['table']}")
+                    output.writelines(islice(lines, min(10_000, table["rows"] - done)))
+                rows += table["rows"]
+    return {
+        "file": str(file),
+        "bytes": file.stat().st_size,
+        "rows": rows,
+        "database": installation.describe(connection),
+    }
+
+
+def _check_destination(file: Path, replace: bool) -> None:
+    if not file.parent.is_dir():
+        raise Invalid(f"There is no folder {file.parent}.")
+    if file.exists() and not file.is_file():
+        raise Invalid(f"{file} is not a file.")
+    if file.exists() and file.stat().st_size:
+        if not replace:
+            raise Conflict(f"{file} exists. Choose another name, or pass --replace.")
+        # Nothing but a backup is written over: least of all the database, or the keys.
+        _header(file, _lines(file))
+
+
+def _present_keys(despite_lost_keys: bool) -> dict[str, str]:
+    secrets = {name: keys.secret(name) for name in (keys.SESSIONS, keys.ENCRYPTION, keys.SIGNING)}
+    if secrets[keys.SIGNING] == "off":
+        secrets[keys.SIGNING] = keys.in_file().get(keys.SIGNING, "")
+    fix = "Run this with the server's own variables."
+    if missing := keys.missing():
+        raise Refusal(f"No backup was made: {missing[0]} is neither set nor in the data folder. {fix}", code="NO_KEYS")
+    if not despite_lost_keys and (lost := encrypted_fields.unreadable(keys.keyring())):
+        raise keys.KeyUnavailable(
+            f"No backup was made, because {lost}. {fix} If the key is gone for good, pass --despite-lost-keys."
+        )
+    return {name: value for name, value in secrets.items() if value}
+
+
+def restore(file: Path, *, replace: bool, progress: Progress) -> dict[str, Any]:
+    lines = _lines(file)
+    header = _header(file, lines)
+    # The checksum comes last, and damage must be found before any of it is believed.
+    for _ in _lines(file):
+        pass
+    require_sole_use()
+    if holds_data() and not replace:
+        raise Conflict(
+            f"There is data in {installation.describe(connection)}. Pass --replace to discard it.", code="NOT_EMPTY"
+        )
+    with loading(lines, "The backup", progress) as counts:
+        _require_environment_to_fit(header["keys"])
+        ended = _end_runs_that_held_answers()
+        audit("backup.restored", "server", by=None, workspace_id=None, made_at=header["made_at"])
+        overridden = _store_keys(header["keys"])
+    return {"made_at": header["made_at"], "rows": sum(counts.values()), "ended_runs": ended, "overridden": overridden}
+
+
+def _lines(file: Path) -> Iterator[bytes]:
+    try:
+        with zstd.ZstdFile(file) as packed:
+            yield from io.BufferedReader(packed, limits.MB)
+    except (zstd.ZstdError, EOFError):
+        raise Invalid(f"{file} is damaged, cut short, or not a Versalist backup.", code="BAD_BACKUP") from None
+
+
+def _header(file: Path, lines: Iterator[bytes]) -> dict[str, Any]:
+    first = next(lines, b"")
+    if not first.startswith(b'{"versalist_backup":'):
+        raise Invalid(f"{file} is not a Versalist backup.", code="BAD_BACKUP")
+    header = orjson.loads(first)
+    if header["versalist_backup"] > FORMAT:
+        raise Conflict(f"{file} comes from Versalist {header['version']}. Upgrade this one.", code="NEWER_VERSION")
+    return header
+
+
+def _require_environment_to_fit(secrets: dict[str, str]) -> None:
+    """A variable wins over the keys that are restored."""
+    if os.environ.get(keys.ENCRYPTION):
+        lost = encrypted_fields.unreadable(keys.keyring())
+        if lost and lost != encrypted_fields.unreadable(Keyring(secrets[keys.ENCRYPTION])):
+            raise keys.KeyUnavailable(
+                f"Nothing was restored: with {keys.ENCRYPTION} as it is set here, {lost}. "
+                "Unset it, here and for the server, to use the backup's keys."
+            )
+
+
+def _end_runs_that_held_answers() -> int:
+    runs = [run for run in Run.objects.filter(status__in=ACTIVE) if run.holds_answers]
+    for run in runs:
+        finish_run(run, error="The server was restored from a backup, which holds no answers that await scoring.")
+    return len(runs)
+
+
+def _store_keys(secrets: dict[str, str]) -> list[str]:
+    """Returns the variables that will be used in place of the backup's keys."""
+    overridden = [name for name, value in secrets.items() if os.environ.get(name, "") not in ("", value)]
+    if overridden or not all(os.environ.get(name) for name in secrets):
+        # No key is ever dropped: another database may need it, and releases made since must still verify.
+        present = keys.in_file()
+        lists = {
+            name: ",".join(dict.fromkeys(f"{secrets.get(name, '')},{present[name]}".strip(",").split(",")))
+            for name in (keys.ENCRYPTION, keys.SIGNING)
+            if present.get(name)
+        }
+        keys.store(secrets | lists)
+    return overridden

@@ -1,0 +1,146 @@
+"""Replaces the database with a dump, in one transaction."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+import orjson
+from django.apps import apps
+from django.core.management import call_command
+from django.core.management.color import no_style
+from django.db import DataError, IntegrityError, connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+
+from common.db.bulk import insert_rows
+from common.db.erasure import erase_on_commit
+from versalist import limits
+from versalist.errors import Conflict, Invalid
+from versalist_site.backup.schema import Table, kind_of, tables_after
+from versalist_site.maintenance import installation
+from versalist_site.maintenance.migration_history import Migration, due_migrations, require_known
+
+Progress = Callable[[int, int, str], None]
+
+_BATCH_BYTES = limits.MB
+# What a server writes by merely being started and visited.
+_BOOKKEEPING = ("django_", "huey_", "auth_permission", "accounts_entrylink", "rate_limits")
+
+
+def holds_data() -> bool:
+    """Refuses a database that something else uses."""
+    tables = connection.introspection.table_names()
+    ours = (*_BOOKKEEPING, *(f"{app.label}_" for app in apps.get_app_configs()))
+    if foreign := [name for name in tables if not name.startswith(ours)]:
+        raise Conflict(
+            f"The table {foreign[0]} in {installation.describe(connection)} is not Versalist's. Use an empty database.",
+            code="NOT_EMPTY",
+        )
+    with connection.cursor() as cursor:
+        for name in tables:
+            if not name.startswith(_BOOKKEEPING):
+                cursor.execute(f"SELECT 1 FROM {connection.ops.quote_name(name)} LIMIT 1")
+                if cursor.fetchone():
+                    return True
+    return False
+
+
+@contextmanager
+def loading(lines: Iterator[bytes], subject: str, progress: Progress) -> Iterator[dict[str, int]]:
+    """Gives the number of rows in each table, migrated to this release. Nothing is stored until the block ends well."""
+    applied = [(app, name) for app, name in orjson.loads(next(lines))["migrations"]]
+    require_known(MigrationLoader(None), applied, subject)
+    tables = tables_after(applied)
+    # SQLite changes tables within a transaction only if its checks were turned off before it.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        _drop_everything()
+        _create_tables(applied)
+        counts = {}
+        for heading in map(orjson.loads, lines):
+            name, count = heading["table"], heading["rows"]
+            if name not in tables or sorted(heading["columns"]) != sorted(tables[name].columns):
+                raise Invalid(f"{subject} has a table {name} that its migrations do not describe.")
+            _fill(tables[name], heading["columns"], islice(lines, count), count, progress)
+            counts[name] = count
+        _verify(tables, counts, subject)
+        _carry_on(list(tables.values()))
+        yield counts
+        erase_on_commit()
+
+
+def _drop_everything() -> None:
+    cascade = " CASCADE" if connection.vendor == "postgresql" else ""
+    with connection.cursor() as cursor:
+        for name in connection.introspection.table_names():
+            cursor.execute(f"DROP TABLE {connection.ops.quote_name(name)}{cascade}")
+
+
+def _create_tables(applied: list[Migration]) -> None:
+    executor = _executor()
+    executor.loader = MigrationLoader(connection, replace_migrations=False)
+    graph = executor.loader.graph
+    in_order = dict.fromkeys(step for migration in applied for step in graph.forwards_plan(migration))
+    executor.migrate([], plan=[(graph.nodes[step], False) for step in in_order])
+
+
+def _executor() -> MigrationExecutor:
+    def settle(action: str, *_: Any) -> None:
+        # PostgreSQL alters no table whose rows still wait for a deferred check.
+        if action == "apply_success" and connection.vendor == "postgresql":
+            connection.check_constraints()
+
+    return MigrationExecutor(connection, settle)
+
+
+def _fill(table: Table, columns: list[str], lines: Iterator[bytes], count: int, progress: Progress) -> None:
+    with connection.cursor() as cursor:
+        # A migration may have put rows there, which the dump has too.
+        cursor.execute(f"DELETE FROM {connection.ops.quote_name(table.name)}")
+    in_hex = [columns.index(field.column) for field in table.fields if kind_of(field) == "bytes"]
+    done = 0
+    for rows in _batches(lines):
+        for index in in_hex:
+            for row in rows:
+                row[index] = None if row[index] is None else bytes.fromhex(row[index])
+        try:
+            insert_rows(table.model, columns, rows)
+        except (DataError, IntegrityError) as error:
+            # The lines after the first quote the row.
+            cause = str(error).partition("\n")[0]
+            raise Invalid(f"Nothing was stored, as the database refuses a row of {table.name}: {cause}.") from None
+        progress(done := done + len(rows), count, f"rows of {table.name}")
+
+
+def _batches(lines: Iterator[bytes]) -> Iterator[list[list[Any]]]:
+    rows, size = [], 0
+    for line in lines:
+        rows.append(orjson.loads(line))
+        if (size := size + len(line)) >= _BATCH_BYTES:
+            yield rows
+            rows, size = [], 0
+    if rows:
+        yield rows
+
+
+def _verify(tables: dict[str, Table], counts: dict[str, int], subject: str) -> None:
+    for name, table in tables.items():
+        if table.count(connection) != counts.get(name):
+            raise Invalid(f"Nothing was stored. {subject} does not give all the rows of {name}.")
+    try:
+        connection.check_constraints()
+    except IntegrityError as error:
+        raise Invalid(f"Nothing was stored. {subject} has a row that refers to a missing one: {error}") from None
+
+
+def _carry_on(tables: list[Table]) -> None:
+    """Readies the loaded rows for a server of this release."""
+    with connection.cursor() as cursor:
+        for statement in connection.ops.sequence_reset_sql(no_style(), [table.model for table in tables]):
+            cursor.execute(statement)
+        if connection.vendor == "postgresql":
+            cursor.execute(f"ANALYZE {', '.join(connection.ops.quote_name(table.name) for table in tables)}")
+    executor = _executor()
+    if plan := due_migrations(executor):
+        executor.migrate([], plan=plan)
+    call_command("createcachetable", verbosity=0)

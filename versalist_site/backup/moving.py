@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Any
+
+from django.db import connection
+from django.db.utils import ConnectionHandler
+
+from versalist.errors import Conflict, Invalid
+from versalist_site.backup.dumping import dump
+from versalist_site.backup.loading import Progress, holds_data, loading
+from versalist_site.maintenance import installation
+from versalist_site.maintenance.migration_history import applied_migrations
+from versalist_site.server.in_use import require_sole_use
+
+
+def move_to_postgresql(file: Path, *, progress: Progress) -> dict[str, Any]:
+    if connection.vendor != "postgresql":
+        raise Invalid("Set DATABASE_URL to the empty PostgreSQL database that the data should move to.")
+    source = ConnectionHandler({"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": file}})["default"]
+    applied_migrations(source)
+    require_sole_use()
+    if holds_data():
+        raise Conflict(f"There is data in {installation.describe(connection)}. Use an empty one.", code="NOT_EMPTY")
+    with dump(source) as lines, loading(lines, "The SQLite database", progress) as counts:
+        pass
+    with source.cursor() as cursor:
+        # Folds the journal into the file.
+        cursor.execute("PRAGMA journal_mode=DELETE")
+    source.close()
+    # Under its own name, a server or a backup that lacks DATABASE_URL would go on using it.
+    aside = file.rename(file.with_name(f"{file.name}.moved"))
+    return {"rows": sum(counts.values()), "tables": counts, "old_file": str(aside)}

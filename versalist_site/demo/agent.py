@@ -1,0 +1,67 @@
+"""Serves the example agent on loopback, as an OpenAI-compatible endpoint."""
+
+import json
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from versalist_site.demo.rules import answer, draft
+
+STEADY, SLOW = "rule-follower", "rule-follower-slow"
+
+
+class ExampleAgent(ThreadingHTTPServer):
+    request_queue_size = 128
+    # While set, a message that holds one of these words meets an outage.
+    outage_words: tuple[str, ...] = ()
+    times_asked: Counter[str] = Counter()
+    lock = threading.Lock()
+
+    @property
+    def base_url(self) -> str:
+        return f"http://127.0.0.1:{self.server_port}/v1"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: ExampleAgent
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        said = {message["role"]: message["content"] for message in request["messages"]}
+        skill, message = said.get("system", ""), said["user"]
+        time.sleep(len(message) / (100 if request["model"] == SLOW else 2_000) % 5)
+        if any(word in message for word in self.server.outage_words):
+            self._send(503, {"error": {"message": "The example agent is acting out an outage."}})
+            return
+        with self.server.lock:
+            reply = draft(skill, message, self.server.times_asked) or answer(skill, message)
+        # It has no tokenizer, so its tokens are words.
+        usage = {"prompt_tokens": len(f"{skill} {message}".split()), "completion_tokens": len(reply.split())}
+        self._send(200, {"choices": [{"message": {"content": reply}, "finish_reason": "stop"}], "usage": usage})
+
+    def _send(self, status: int, reply: dict[str, Any]) -> None:
+        body = json.dumps(reply).encode()
+        # A cancelled run hangs up.
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("content-type", "application/json")
+            self.send_header("content-length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+@contextmanager
+def example_agent() -> Iterator[ExampleAgent]:
+    with ExampleAgent(("127.0.0.1", 0), _Handler) as agent:
+        threading.Thread(target=agent.serve_forever, daemon=True).start()
+        try:
+            yield agent
+        finally:
+            agent.shutdown()

@@ -1,0 +1,91 @@
+"""What every server command does first."""
+
+import fcntl
+import gc
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+import django
+from django.apps import apps
+from django.conf import settings
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from versalist.errors import Refusal
+from versalist_site.server.in_use import mark_in_use
+
+_MIGRATION_LOCK = 0x7665_7273
+
+
+def start_django() -> None:
+    # The database, its journal and the secrets are for this user alone.
+    os.umask(0o077)
+    os.environ["DJANGO_SETTINGS_MODULE"] = "versalist_site.settings"
+    if not apps.ready:
+        with loading_code():
+            django.setup()
+
+
+@contextmanager
+def loading_code() -> Iterator[None]:
+    """What imports make lives as long as the process, so the garbage collector need not search it, now or later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def load_routes() -> None:
+    with loading_code():
+        import_module(settings.ROOT_URLCONF)
+
+
+def migrate() -> None:
+    try:
+        with _one_process_at_a_time():
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                call_command("migrate", verbosity=0, skip_checks=True)
+            call_command("createcachetable", verbosity=0)
+    except OperationalError as error:
+        raise Refusal(f"The database cannot be opened: {error}", code="DATABASE_UNREACHABLE") from None
+
+
+def join_installation() -> None:
+    """For the commands that stay."""
+    mark_in_use()
+    migrate()
+    if connection.vendor == "postgresql":
+        from common.db.postgresql.other_processes import require_same_keys
+
+        require_same_keys()
+        connection.close()
+
+
+def watch_peers() -> None:
+    """For the processes that stay, and take locks."""
+    if connection.vendor == "postgresql":
+        from common.db.postgresql.other_processes import watch_in_background
+
+        watch_in_background()
+
+
+@contextmanager
+def _one_process_at_a_time() -> Iterator[None]:
+    if connection.vendor == "postgresql":
+        import psycopg
+
+        # A connection of its own: unlike the pool's, it says at once why it cannot be made.
+        with connection.wrap_database_errors, psycopg.connect(**connection.get_connection_params()) as holder:
+            holder.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+            holder.commit()
+            yield
+    else:
+        with (settings.DATA_DIR / "migration.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield

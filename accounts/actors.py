@@ -5,11 +5,10 @@ from enum import Enum
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpRequest
 
 from accounts.models import Membership, Role, User, Workspace
-from common.db.prepared import prepared
 from versalist.errors import Forbidden, Unauthenticated
 
 RUN_READING_SCOPES = ("read:runs", "submit:solutions")
@@ -117,13 +116,8 @@ class Actor:
 SIGNED_OUT = Actor()
 
 
-@prepared
-def _memberships_of(user_id: UUID) -> QuerySet[Membership]:
-    return Membership.objects.filter(user_id=user_id).select_related("workspace")
-
-
 def actor_for(user: User) -> Actor:
-    found = _memberships_of(user.id)
+    found = Membership.objects.filter(user=user).select_related("workspace")
     memberships = tuple(
         sorted(found, key=lambda each: (not each.workspace.is_personal, each.workspace.name.casefold()))
     )

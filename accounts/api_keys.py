@@ -11,7 +11,6 @@ from django.utils import timezone
 from accounts.actors import Actor
 from accounts.audit import audit
 from accounts.models import ApiKey
-from common.db.prepared import prepared
 from versalist.errors import NotFound, Unauthenticated
 from versalist.utils.hashing import content_hash
 
@@ -59,13 +58,9 @@ def revoke_key(actor: Actor, *, key_id: UUID) -> None:
     audit("api_key.revoked", key.prefix, by=actor.user, workspace_id=key.membership.workspace_id)
 
 
-@prepared
-def _keys_with(digest: str) -> QuerySet[ApiKey]:
-    return ApiKey.objects.select_related("membership__user", "membership__workspace").filter(digest=digest)
-
-
 def actor_for_key(secret: str) -> Actor:
-    key = next(iter(_keys_with(content_hash(secret))), None)
+    keys = ApiKey.objects.select_related("membership__user", "membership__workspace")
+    key = keys.filter(digest=content_hash(secret)).first()
     if key is None or key.revoked_at or not key.membership.user.is_active:
         raise Unauthenticated("This API key is unknown or revoked.")
     now = timezone.now()

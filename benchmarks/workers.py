@@ -89,7 +89,7 @@ class Bench:
         sweep_id = self.account.post("/api/v1/corpus/sweeps", request)["id"]
         wait_for(lambda: not self.value("SELECT count(*) FROM runs_run WHERE status = 'pending'"))
         time.sleep(1.5)
-        shares = self.database.execute("SELECT slots FROM runs_credentialshare ORDER BY slots DESC").fetchall()
+        shares = self.database.execute("SELECT slots FROM runs_providerslotgrant ORDER BY slots DESC").fetchall()
         self.account.post(f"/api/v1/corpus/sweeps/{sweep_id}/cancel")
         return [slots // CASES for (slots,) in shares]
 

@@ -1,14 +1,13 @@
 """The only door to challenges and skills. What one may not see looks absent."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor, Permission
 from catalog.models import Case, Challenge, ChallengeVersion, Environment, Maintained, Skill, SkillVersion
-from common.db.prepared import prepared
-from common.web.paging import as_uuid
+from common.web.parameters import as_uuid
 from versalist.errors import Forbidden, NotFound
 
 POLICY_BLOCKED = "RUN_POLICY_BLOCKED"
@@ -59,20 +58,15 @@ def in_workspace(actor: Actor, model: type[Subject]) -> QuerySet[Subject]:
     return visible(actor, model).filter(workspace=actor.workspace).order_by("-updated_at", "id")
 
 
-@prepared
-def _with_id(subject_id: UUID, *, model: Any) -> QuerySet[Any]:
-    return model.objects.select_related("current_version").filter(id=subject_id)
-
-
 def access(actor: Actor, model: type[Subject], reference: str | UUID) -> Subject:
     """By id, or by slug: the active workspace's first, then a public one."""
     if subject_id := as_uuid(reference):
-        found = next((each for each in _with_id(subject_id, model=model) if can_open(actor, each)), None)
+        found = model.objects.select_related("current_version").filter(id=subject_id).first()
     else:
         named = visible(actor, model).filter(slug=reference)
         own = named.filter(workspace=actor.workspace).first() if actor.is_signed_in else None
         found = own or named.filter(visibility="public").first()
-    if found is None:
+    if found is None or not can_open(actor, found):
         raise NotFound(f"There is no such {model._meta.verbose_name}.")
     return found
 

@@ -12,7 +12,6 @@ from accounts.audit import audit
 from catalog.access import access, is_maintainer, require_maintainer
 from catalog.models import Challenge, ChallengeVersion, Environment, EnvironmentBinding, EnvironmentVersion
 from catalog.versioning import next_number
-from common.db.prepared import prepared
 from versalist.errors import Conflict, Forbidden, Invalid, NotFound
 from versalist.utils.hashing import content_hash
 from versalist.utils.validation import Strict
@@ -43,14 +42,9 @@ def access_environment(actor: Actor, environment_id: UUID) -> Environment:
     return found
 
 
-@prepared
-def _bindings_of(challenge_id: UUID) -> QuerySet[EnvironmentBinding]:
-    return EnvironmentBinding.objects.select_related("version").filter(challenge_id=challenge_id)
-
-
 def version_for(actor: Actor, challenge: Challenge, version_id: UUID | None) -> EnvironmentVersion | None:
     """The version that is asked for, or else the one bound to the challenge."""
-    binding = next(iter(_bindings_of(challenge.id)), None)
+    binding = EnvironmentBinding.objects.select_related("version").filter(challenge=challenge).first()
     if version_id is None or (binding and binding.version_id == version_id):
         return binding.version if binding else None
     found = EnvironmentVersion.objects.filter(id=version_id, environment__workspace=actor.workspace).first()

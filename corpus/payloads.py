@@ -6,13 +6,11 @@ from typing import Any
 from uuid import UUID
 
 import orjson
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.actors import Actor, actor_for
 from accounts.audit import audit
 from accounts.models import Workspace
-from common.db.prepared import prepared
 from common.encryption import CannotDecrypt
 from common.keys import KeyUnavailable, keyring
 from corpus.models import Mode, Payload, PayloadPolicy
@@ -30,17 +28,12 @@ _TRIAL_FIELDS = ("trial", "agent_output", "evaluator_output", "error_message", "
 _MADE_AT_ONCE_BYTES = 128 * 1024
 
 
-@prepared
-def _consenting(user_id: UUID, workspace_id: UUID) -> QuerySet[PayloadPolicy]:
-    policies = PayloadPolicy.objects.select_for_update(of=["self"]).exclude(mode=Mode.METADATA_ONLY.value)
-    return policies.filter(membership__user_id=user_id, membership__workspace_id=workspace_id)
-
-
 def keep_payload(run: Run) -> None:
     """Only where the environment, the owner's policy and capture authorization all allow it."""
     if not (run.is_traced and run.environment_version and run.environment_version.manifest["allow_payload_retention"]):
         return
-    policy = next(iter(_consenting(run.owner_id, run.workspace_id)), None)
+    consenting = PayloadPolicy.objects.select_for_update(of=["self"]).exclude(mode=Mode.METADATA_ONLY)
+    policy = consenting.filter(membership__user_id=run.owner_id, membership__workspace_id=run.workspace_id).first()
     if policy is None or not Workspace.objects.filter(id=run.workspace_id, captures_traces=True).exists():
         return
     expires_at = timezone.now() + timedelta(days=policy.retention_days)

@@ -14,7 +14,7 @@ from catalog.access import access, require_runnable
 from catalog.challenges.suites import cases_with_inputs, known_to
 from catalog.challenges.versions import rubric_of
 from catalog.models import Challenge
-from common.web.paging import whole_number
+from common.web.parameters import whole_number
 from governance.access import finding_for_editor
 from governance.models import Finding
 from runs.access.runs import RunAccess, access_run

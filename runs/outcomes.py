@@ -7,7 +7,8 @@ from versalist.records import Category, Cause
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    mark: str
+    # One letter, as `Step.outcome_code` and `Run.outcome_codes` store it.
+    code: str
     slug: str
     label: str
     usual_fix: str = ""
@@ -22,7 +23,7 @@ UNSCORED = Outcome(
 NOT_RUN = Outcome(".", "waiting", "Not run")
 
 OUTCOMES = (PASSED, WRONG, BROKEN, UNSCORED, NOT_RUN)
-BY_MARK = {outcome.mark: outcome for outcome in OUTCOMES}
+BY_CODE = {outcome.code: outcome for outcome in OUTCOMES}
 BY_SLUG = {outcome.slug: outcome for outcome in OUTCOMES}
 
 _BY_CATEGORY: dict[str | None, Outcome] = {

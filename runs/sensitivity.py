@@ -9,13 +9,13 @@ FIELDS = {
         "lease_token lease_expires_at claim_count claims_without_progress step_count public_step_count "
         "scored_step_count scored_public_step_count void_trial_count total_score percentage "
         "has_wrong_answers has_broken_programs has_unscored_trials cost_usd stopped_early is_qualified "
-        "output_checksum trace_totals marks",
+        "output_checksum trace_totals outcome_codes",
         authored="label",
         output="error_message snapshot tally",
     ),
     "Step": declare(
-        metadata="id run case position private status mark rank score category cause failure_class passed failed "
-        "voided deterministic lost_dimensions carried_over dimension_scores"
+        metadata="id run case position private status outcome_code rank score category cause failure_class "
+        "passed failed voided deterministic lost_dimensions carried_over dimension_scores"
     ),
     "Trial": declare(
         metadata="id run position number status category cause score duration_ms model_ms sandbox_ms input_tokens "
@@ -36,7 +36,7 @@ FIELDS = {
         metadata="id workspace measure period private_to failure_class challenge model_id environment_version batch "
         "runs steps"
     ),
-    "CredentialShare": declare(metadata="id credential holder slots expires_at"),
+    "ProviderSlotGrant": declare(metadata="id credential holder slots expires_at"),
     "DailySpend": declare(metadata="id workspace day usd"),
     "SandboxUsage": declare(metadata="id workspace day outcome clean_up attempts milliseconds"),
 }

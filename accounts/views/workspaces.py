@@ -10,7 +10,7 @@ from accounts.invites import create_invite, open_invites
 from accounts.models import Role
 from accounts.views.forms import CompanyForm, InviteForm, WorkspaceForm
 from common.web.forms import posted, refusals_on
-from common.web.paging import as_uuid
+from common.web.parameters import as_uuid
 from versalist.errors import Invalid
 
 

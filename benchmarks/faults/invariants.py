@@ -10,7 +10,8 @@ from tests.support.server import wait_for
 ACTIVE = ("pending", "running")
 COUNT_ACTIVE = "SELECT count(*) FROM runs_run WHERE status IN ('pending', 'running')"
 _RUN_COLUMNS = (
-    "status origin trial_count step_count scored_step_count total_score void_trial_count marks tally trace_totals"
+    "status origin trial_count step_count scored_step_count total_score void_trial_count"
+    " outcome_codes tally trace_totals"
 )
 
 
@@ -45,7 +46,8 @@ def _runs(rows):
     found = rows(f"SELECT id, {', '.join(names)} FROM runs_run")
     runs = {run_id: StoredRun(_id(run_id), dict(zip(names, row, strict=True))) for run_id, *row in found}
     for part, query in {
-        "steps": "position, private, status, mark, score, failure_class, passed + failed + voided FROM runs_step",
+        "steps": "position, private, status, outcome_code, score, failure_class, passed + failed + voided "
+        "FROM runs_step",
         "trials": "position, number, score, output FROM runs_trial",
         "events": "type, span_id, position, trial FROM runs_traceevent",
         "failures": "failure_class, step_count FROM corpus_failure",
@@ -160,7 +162,7 @@ def _summary_agrees_with_steps(run):
             classes.update([failure_class] if failure_class and not private else [])
             scores += [score] if scored else []
             voids += len(tried) - len(scored)
-    summary = [run.row[name] for name in ("scored_step_count", "total_score", "void_trial_count", "marks")]
+    summary = [run.row[name] for name in ("scored_step_count", "total_score", "void_trial_count", "outcome_codes")]
     summary += [sum((Counter(tally[part]["marks"]) for part in ("public", "private") if tally), Counter())]
     summary += [totals.get("stored", 0), totals.get("dropped", 0), {name: n for name, n in run.failures if n}]
     counted = [len(scores), sum(scores) if scores else None, voids, "".join(s[3] for s in run.steps if not s[1])]

@@ -102,7 +102,7 @@ def paused(site, places):
 _TABLES = {
     "in a COPY, holding its run's lock": "runs_trial",
     "between statements, holding its run's lock": "runs_step",
-    "holding the credential's lock": "runs_credentialshare",
+    "holding the credential's lock": "runs_providerslotgrant",
     "holding the day's spending": "runs_dailyspend",
 }
 

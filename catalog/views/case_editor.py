@@ -13,7 +13,7 @@ from catalog.forms.challenge import CaseForm
 from catalog.models import Challenge
 from catalog.views.challenge_editor import maintained_challenge
 from common.web.forms import posted, refusals_on
-from common.web.paging import Page
+from common.web.paging import page_of, row_slice
 from versalist.challenges import CaseSpec, ChallengeSpec
 from versalist.errors import NotFound
 from versalist.formats.casefiles.cases import split_tags
@@ -23,8 +23,8 @@ from versalist.utils.validation import validate
 @require_GET
 def case_list(request: HttpRequest, reference: str) -> HttpResponse:
     actor, challenge = maintained_challenge(request, reference)
-    page = Page.requested(request, challenge.current.case_count)
-    context = {"challenge": challenge, "page": page, "cases": cases_for_editor(actor, challenge, page.rows)}
+    page = page_of(request, range(challenge.current.case_count))
+    context = {"challenge": challenge, "page": page, "cases": cases_for_editor(actor, challenge, row_slice(page))}
     return render(request, "catalog/case_editor.html", context)
 
 

@@ -8,7 +8,8 @@ from catalog.access import access, challenge_version, count_public_cases, is_mai
 from catalog.challenges.search import find_challenges
 from catalog.environments import version_for
 from catalog.models import Challenge
-from common.web.paging import Page, whole_number
+from common.web.paging import page_of, row_slice
+from common.web.parameters import whole_number
 
 
 @login_not_required
@@ -17,9 +18,9 @@ def challenge_list(request: HttpRequest) -> HttpResponse:
     actor, search = actor_of(request), request.GET.get("q", "").strip()
     public = not actor.is_signed_in or request.GET.get("tab") == "public"
     challenges = find_challenges(actor, search, own=not public, public=public).select_related("author")
-    page = Page.requested(request, challenges.count())
+    page = page_of(request, challenges)
     tab = "public" if public else "workspace"
-    context = {"challenges": challenges[page.rows], "page": page, "search": search, "tab": tab}
+    context = {"challenges": page.object_list, "page": page, "search": search, "tab": tab}
     return render(request, "catalog/challenges.html", context)
 
 
@@ -35,13 +36,13 @@ def challenge_page(request: HttpRequest, reference: str) -> HttpResponse:
     actor = actor_of(request)
     challenge = access(actor, Challenge, reference)
     version = challenge_version(challenge, whole_number(request.GET.get("version")))
-    page = Page.requested(request, count_public_cases(version))
+    page = page_of(request, range(count_public_cases(version)))
     context = {
         "challenge": challenge,
         "version": version,
         "tab": request.GET.get("tab"),
         "page": page,
-        "cases": public_cases(version, page.rows),
+        "cases": public_cases(version, row_slice(page)),
         "versions": challenge.versions.select_related("created_by").defer("brief", "dimensions").order_by("-number"),
         "environment": version_for(actor, challenge, None) if challenge.workspace_id in actor.roles else None,
         "is_maintainer": is_maintainer(actor, challenge),

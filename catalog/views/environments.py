@@ -14,7 +14,7 @@ from catalog.environments import Blueprint, EnvironmentSpec
 from catalog.forms.environment import SANDBOX_TYPES, BindingForm, BlueprintForm, EnvironmentForm
 from catalog.models import Challenge
 from common.web.forms import posted, refusals_on
-from common.web.paging import Page
+from common.web.paging import page_of, row_slice
 from versalist.errors import Invalid
 
 
@@ -25,8 +25,8 @@ def environment_list(request: HttpRequest) -> HttpResponse:
             made = environments.create_environment(actor, spec=EnvironmentSpec(**form.cleaned_data))
             return redirect(f"/environments/{made.id}")
     found = environments.environments_of(actor)
-    page = Page.requested(request, found.count())
-    listed = found.select_related("author").annotate(version_count=Count("versions"))[page.rows]
+    page = page_of(request, range(found.count()))
+    listed = found.select_related("author").annotate(version_count=Count("versions"))[row_slice(page)]
     return render(request, "catalog/environments.html", {"environments": listed, "page": page, "form": form})
 
 

@@ -18,7 +18,8 @@ from catalog.skills.search import Scope, search_skills
 from catalog.skills.versions import SkillSpec, save_skill
 from common.web.diffs import line_diff
 from common.web.forms import posted, refusals_on
-from common.web.paging import Page, whole_number
+from common.web.paging import page_of
+from common.web.parameters import whole_number
 from versalist import limits
 from versalist.formats.skills.bundles import INSTRUCTIONS, text_of, with_instructions
 from versalist.formats.skills.folders import changes
@@ -34,8 +35,8 @@ def skill_list(request: HttpRequest) -> HttpResponse:
     usual: Scope = "all" if query else "workspace"
     scope = next((each for each in _SCOPES if each == request.GET.get("scope")), usual)
     found = search_skills(actor_of(request), query, scope).select_related("author")
-    page = Page.requested(request, found.count())
-    skills = list(found[page.rows])
+    page = page_of(request, found)
+    skills = list(page)
     outcomes = outcomes_of(skill.current for skill in skills)
     rows = [(skill, outcomes[skill.current.id]) for skill in skills]
     context = {"rows": rows, "page": page, "query": query, "scope": scope, "scopes": _SCOPES}

@@ -1,12 +1,13 @@
-from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, TypeVar
 from uuid import UUID
 
+from django.core.paginator import Page, Paginator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from ninja import Query
 
+from common.web.parameters import whole_number
 from versalist import limits
 
 Rows = TypeVar("Rows", bound=QuerySet[Any, Any])
@@ -14,17 +15,6 @@ Rows = TypeVar("Rows", bound=QuerySet[Any, Any])
 # The query parameters of a list in the API.
 LIMIT, OFFSET = Query(20, ge=1, le=100), Query(0, ge=0, le=1_000_000)
 _COUNTED_AHEAD = 1_000
-
-
-def whole_number(written: str | None, digits: int = 9) -> int | None:
-    return int(written) if written and written.isascii() and written.isdigit() and len(written) <= digits else None
-
-
-def as_uuid(written: str | UUID | None) -> UUID | None:
-    try:
-        return UUID(str(written))
-    except ValueError:
-        return None
 
 
 def older_than(rows: Rows, created_at: datetime, row_id: Any) -> Rows:
@@ -40,53 +30,30 @@ def after_row(rows: Rows, row_id: UUID | None) -> Rows:
 
 def capped_count(rows: QuerySet[Any, Any], cap: int | None = None) -> int:
     """Counting stops just past the cap, so that a long history costs no more than a short one."""
-    return countable(rows, cap or limits.LISTED_TOTAL).count()
+    return rows.order_by().values("pk")[: (cap or limits.LISTED_TOTAL) + 1].count()
 
 
-def countable(rows: QuerySet[Any, Any], cap: int) -> QuerySet[Any, Any]:
-    return rows.order_by().values("pk")[: cap + 1]
+def page_of(request: HttpRequest, rows: Any, size: int = 50, parameter: str = "page") -> Page:
+    """Where the rows are read separately, pass `range(total)`, and read `row_slice(page)`."""
+    return Paginator(rows, size).get_page(_page_number(request, parameter))
 
 
-@dataclass(frozen=True, slots=True)
-class Page:
-    """A page of a known number of rows."""
+def capped_page_of(request: HttpRequest, rows: QuerySet[Any, Any], size: int = 50, parameter: str = "page") -> Page:
+    """For lists that grow without end. They are counted only to the next thousand."""
+    number = _page_number(request, parameter)
+    return _CappedPaginator(rows, size, cap=(number * size // _COUNTED_AHEAD + 1) * _COUNTED_AHEAD).get_page(number)
 
-    number: int
-    size: int
-    total: int
-    # There are more rows than the total says.
-    is_capped: bool = False
 
-    @classmethod
-    def requested(cls, request: HttpRequest, total: int, size: int = 50, parameter: str = "page") -> "Page":
-        last = max(1, -(-total // size))
-        return cls(min(whole_number(request.GET.get(parameter)) or 1, last), size, total)
+def row_slice(page: Page) -> slice:
+    return slice((page.number - 1) * page.paginator.per_page, page.end_index())
 
-    @classmethod
-    def of_many(cls, request: HttpRequest, rows: QuerySet[Any, Any], size: int = 50, parameter: str = "page") -> "Page":
-        """Counts only to the next thousand."""
-        reached = (whole_number(request.GET.get(parameter)) or 1) * size
-        cap = (reached // _COUNTED_AHEAD + 1) * _COUNTED_AHEAD
-        total = capped_count(rows, cap)
-        page = cls.requested(request, min(total, cap), size, parameter)
-        return replace(page, is_capped=total > page.total)
 
-    @property
-    def start(self) -> int:
-        return (self.number - 1) * self.size
+def _page_number(request: HttpRequest, parameter: str) -> int:
+    return whole_number(request.GET.get(parameter)) or 1
 
-    @property
-    def stop(self) -> int:
-        return min(self.start + self.size, self.total)
 
-    @property
-    def rows(self) -> slice:
-        return slice(self.start, self.stop)
-
-    @property
-    def previous(self) -> int | None:
-        return self.number - 1 or None
-
-    @property
-    def next(self) -> int | None:
-        return self.number + 1 if self.stop < self.total else None
+class _CappedPaginator(Paginator):
+    def __init__(self, rows: QuerySet[Any, Any], size: int, cap: int) -> None:
+        super().__init__(rows, size)
+        counted = capped_count(rows, cap)
+        self.count, self.is_capped = min(counted, cap), counted > cap

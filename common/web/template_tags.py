@@ -4,12 +4,12 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.core.paginator import Page
 from django.template.defaulttags import querystring
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from common.web.paging import Page
 from versalist.utils import text
 
 register = template.Library()
@@ -90,7 +90,7 @@ def pager(
     in_address: bool = False,
 ) -> dict[str, Any]:
     """With `panel`, a selector, only that part of the page is loaded anew. Open steps close when a page turns."""
-    numbers = {"Previous": page.previous, "Next": page.next}
+    numbers = {"Previous": page.has_previous() and page.number - 1, "Next": page.has_next() and page.number + 1}
     closed = {} if panel else {"step": None}
     turns = [(label, querystring(context, None, **closed, **{parameter: to})) for label, to in numbers.items() if to]
     placing = {"path": context.request.path, "anchor": anchor, "panel": panel, "in_address": in_address}

@@ -8,7 +8,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import Actor, Permission, actor_of
-from common.web.paging import Page, after_row, as_uuid
+from common.web.paging import after_row, page_of, row_slice
+from common.web.parameters import as_uuid
 from corpus import failures
 from corpus.payloads import read_payload
 from corpus.records import access_record, finished_runs, records_of
@@ -92,8 +93,8 @@ def failure_page(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return render(request, "corpus/failures.html", {"form": form})
     totals = failures.totals_of(actor, form.wanted())
-    page = Page.requested(request, totals.failures)
-    shown = failures.views_of(failures.failures_of(actor, form.wanted())[page.rows])
+    page = page_of(request, range(totals.failures))
+    shown = failures.views_of(failures.failures_of(actor, form.wanted())[row_slice(page)])
     context = {
         "form": form,
         "page": page,

@@ -9,7 +9,7 @@ from accounts.actors import Permission, actor_of
 from catalog.access import POLICY_BLOCKED
 from catalog.forms.credential import approval_on_the_way
 from common.web.forms import posted, refusals_on
-from common.web.paging import Page
+from common.web.paging import page_of, row_slice
 from corpus import sweep_results, sweeps
 from corpus.views import charts
 from corpus.views.forms import SweepForm
@@ -20,9 +20,9 @@ from versalist.errors import Refusal
 @require_GET
 def sweep_list(request: HttpRequest) -> HttpResponse:
     found = sweep_results.workspace_sweeps(actor_of(request))
-    page = Page.requested(request, found.count(), 25)
+    page = page_of(request, found, 25)
     return render(
-        request, "corpus/sweeps.html", {"sweeps": sweep_results.sweep_summaries(found[page.rows]), "page": page}
+        request, "corpus/sweeps.html", {"sweeps": sweep_results.sweep_summaries(found[row_slice(page)]), "page": page}
     )
 
 

@@ -11,7 +11,7 @@ from accounts.actors import Actor, Permission, actor_of
 from catalog.access import maintains
 from common.web.diffs import folded, line_diff
 from common.web.forms import refusals_on
-from common.web.paging import Page
+from common.web.paging import page_of
 from common.web.replies import json_download
 from governance import access, amendments, shapes
 from governance.deciding import decisions
@@ -24,8 +24,8 @@ from governance.views.forms import ReviewForm
 def amendment_list(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     found = access.workspace_amendments(actor)
-    page = Page.requested(request, found.count(), 25)
-    views = shapes.amendment_views(actor, list(found[page.rows]))
+    page = page_of(request, found, 25)
+    views = shapes.amendment_views(actor, list(page))
     return render(request, "governance/amendments.html", {"amendments": views, "page": page})
 
 

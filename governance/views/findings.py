@@ -7,7 +7,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import actor_of
 from common.web.forms import posted, refusals_on
-from common.web.paging import Page
+from common.web.paging import page_of
 from governance import findings
 from governance.access import FINDING_STATUSES, finding_for_editor, workspace_findings
 from governance.shapes import finding_view
@@ -20,8 +20,8 @@ def finding_list(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     status = request.GET.get("status") if request.GET.get("status") in FINDING_STATUSES else "open"
     found = workspace_findings(actor, status)
-    page = Page.requested(request, found.count())
-    views = [finding_view(actor, each) for each in found[page.rows]]
+    page = page_of(request, found)
+    views = [finding_view(actor, each) for each in page]
     return render(
         request,
         "governance/findings.html",

@@ -6,7 +6,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from accounts.actors import Permission, actor_of
-from common.web.paging import Page
+from common.web.paging import capped_page_of
 from corpus.views.charts import class_bars
 from governance import audit_log
 from governance.metrics import first_failure_day, metrics_of
@@ -56,9 +56,9 @@ def audit_page(request: HttpRequest) -> HttpResponseBase:
         return StreamingHttpResponse(
             audit_log.csv_chunks(events), content_type="text/csv; charset=utf-8", headers=headers
         )
-    page = Page.of_many(request, events)
+    page = capped_page_of(request, events.select_related("actor"))
     return render(
         request,
         "governance/audit.html",
-        {"form": form, "page": page, "events": events.select_related("actor")[page.rows]},
+        {"form": form, "page": page, "events": page.object_list},
     )

@@ -11,7 +11,7 @@ from catalog.access import access, in_workspace
 from catalog.models import Skill
 from common.web.diffs import folded, line_diff
 from common.web.forms import posted, refusals_on
-from common.web.paging import as_uuid
+from common.web.parameters import as_uuid
 from governance import amendments
 from governance.access import access_amendment, workspace_findings
 from governance.views.forms import AmendmentForm

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_GET, require_POST
 from accounts.actors import Permission, actor_of
 from catalog.access import access as access_subject
 from catalog.models import Skill
-from common.web.paging import Page
+from common.web.paging import page_of
 from common.web.replies import json_download
 from governance import access, shapes
 from governance.deciding.decisions import review_of
@@ -23,11 +23,11 @@ _SHOWN_ON_A_SKILL = 10
 @require_GET
 def release_list(request: HttpRequest) -> HttpResponse:
     found = access.workspace_releases(actor_of(request))
-    page = Page.requested(request, found.count(), 25)
+    page = page_of(request, found, 25)
     return render(
         request,
         "governance/releases.html",
-        {"releases": list(map(shapes.release_view, found[page.rows])), "page": page},
+        {"releases": list(map(shapes.release_view, page)), "page": page},
     )
 
 

@@ -28,7 +28,7 @@ def detail_of(access: RunAccess) -> RunDetail:
         "public_step_count": run.public_step_count,
         "public_outcomes": _outcomes(tally.public, run.public_step_count),
         "private_cases": _private_totals(run, tally.private) if is_owner else None,
-        "finished_step_count": sum(sum(part.marks.values()) for part in parts),
+        "finished_step_count": sum(sum(part.outcomes.values()) for part in parts),
         "flaky_step_count": sum(part.flaky for part in parts),
         "pass_rates": cast(PassRates | None, tally.pass_rates(run.trial_count)) if run.trial_count > 1 else None,
         "scope_reason": run.snapshot.get("scope_reason"),
@@ -110,8 +110,8 @@ def _tags(access: RunAccess) -> list[TagScore]:
 
 
 def _outcomes(part: Part, step_count: int) -> dict[str, int]:
-    counts = {outcome.slug: part.marks.get(outcome.mark, 0) for outcome in OUTCOMES}
-    return counts | {NOT_RUN.slug: step_count - sum(part.marks.values())}
+    counts = {outcome.slug: part.outcomes.get(outcome.code, 0) for outcome in OUTCOMES}
+    return counts | {NOT_RUN.slug: step_count - sum(part.outcomes.values())}
 
 
 def _private_totals(run: Run, part: Part) -> PrivateTotals | None:

@@ -11,7 +11,7 @@ from versalist.utils.text import counted, figure
 
 def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[Part]) -> str:
     """`parts` are the ones that the reader may count."""
-    finished, total = sum(sum(part.marks.values()) for part in parts), run["total_step_count"]
+    finished, total = sum(sum(part.outcomes.values()) for part in parts), run["total_step_count"]
     if run["status"] == RunStatus.PENDING:
         return "Waiting for a worker."
     if run["status"] in ACTIVE:
@@ -19,7 +19,7 @@ def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[Part
     sentences = []
     if run["status"] == RunStatus.CANCELLED:
         sentences.append(f"Cancelled after {finished:,} of {counted(total, 'case')}.")
-    if unscored := sum(part.marks.get(UNSCORED.mark, 0) for part in parts):
+    if unscored := sum(part.outcomes.get(UNSCORED.code, 0) for part in parts):
         sentences.append(
             f"{counted(unscored, 'case')} could not be scored{_because(parts, unscored, run['execution_origin'])}."
         )
@@ -29,7 +29,7 @@ def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[Part
         sentences.append("Not every case could be scored.")
     if run["total_score"] is not None and run["max_possible_score"] is not None:
         sentences.append(_losses(run["total_score"], run["max_possible_score"], dimensions, partial=bool(sentences)))
-    if broken := sum(part.marks.get(BROKEN.mark, 0) for part in parts):
+    if broken := sum(part.outcomes.get(BROKEN.code, 0) for part in parts):
         sentences.append(f"The program did not run on {counted(broken, 'case')}.")
     return " ".join(sentences)
 

@@ -48,7 +48,7 @@ def ranked_runs(actor: Actor, version: ChallengeVersion, board: Board) -> QueryS
 def entries(actor: Actor, runs: QuerySet[Run], rows: slice) -> list[Entry]:
     """`runs` comes from `ranked_runs`. Equal scores share a rank, across pages too."""
     found: list[Entry] = []
-    for place, access in enumerate(access_runs(actor, runs.defer("snapshot", "marks"), rows), rows.start + 1):
+    for place, access in enumerate(access_runs(actor, runs.defer("snapshot", "outcome_codes"), rows), rows.start + 1):
         score = access.run.percentage
         if found:
             rank = found[-1]["rank"] if found[-1]["score_percentage"] == score else place

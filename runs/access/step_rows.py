@@ -18,7 +18,7 @@ _STEP_COLUMNS = (
     "position",
     "case_id",
     "status",
-    "mark",
+    "outcome_code",
     "score",
     "category",
     "cause",

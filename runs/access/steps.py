@@ -15,7 +15,7 @@ from runs.access.runs import RunAccess
 from runs.access.shapes import Distribution, StepView, TrialView
 from runs.access.step_rows import STILL_PUBLIC, Positions, among, rows_at, step_rows, trial_rows
 from runs.models import Step, Trial
-from runs.outcomes import BY_MARK, BY_SLUG
+from runs.outcomes import BY_CODE, BY_SLUG
 from runs.recording.tracing import usage_from_spans
 from runs.recording.trials import at_positions
 from versalist.stats.pass_rates import pass_all_k, pass_at_k
@@ -34,10 +34,6 @@ class StepFilter:
     flaky: bool = False
     first: int | None = None
     last: int | None = None
-
-
-def marks_of(access: RunAccess) -> str:
-    return access.run.marks
 
 
 def keys_of(access: RunAccess, numbers: set[int | None]) -> dict[int, str]:
@@ -96,7 +92,7 @@ def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
     """A filter looks only where the reader could: otherwise its hits would tell what is withheld."""
     steps = access.run.steps.filter(private=False)
     if wanted.outcome in BY_SLUG:
-        steps = steps.filter(mark=BY_SLUG[wanted.outcome].mark)
+        steps = steps.filter(outcome_code=BY_SLUG[wanted.outcome].code)
     if wanted.dimension:
         ids = [dimension["id"] for dimension in access.run.challenge_version.dimensions]
         bit = 1 << ids.index(wanted.dimension) if wanted.dimension in ids else 0
@@ -127,7 +123,7 @@ def _views(access: RunAccess, positions: Positions, length: int | None = None) -
     shown = {"with_labels": access.opens_challenge, "with_text": access.sees_case_text}
     views: list[StepView] = []
     for row in rows_at(step_rows, run.id, positions, length=length, **shown):
-        position, case_id, status, mark, score, category, cause, carried, passed, failed, voided, steady = row[:12]
+        position, case_id, status, code, score, category, cause, carried, passed, failed, voided, steady = row[:12]
         key, tags, case_input, expected = row[12:]
         attempts = trials.get(position, [])
         telling = min(attempts, key=_lowest_scored) if attempts else None
@@ -138,7 +134,7 @@ def _views(access: RunAccess, positions: Positions, length: int | None = None) -
                 "number": position + 1,
                 "key": key,
                 "status": status,
-                "outcome": BY_MARK[mark].slug,
+                "outcome": BY_CODE[code].slug,
                 "step_score": score,
                 "step_max_score": max_score,
                 "failure_category": category,

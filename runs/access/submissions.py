@@ -41,7 +41,7 @@ def submission_views(actor: Actor, submissions: QuerySet[Submission], rows: slic
     labelled = submissions.select_related("author", "challenge", "challenge_version")
     found = list(labelled.defer("challenge_version__brief", "challenge_version__dimensions")[rows])
     linked = Run.objects.filter(id__in=[each.run_id for each in found if each.run_id])
-    readable = access_runs(actor.as_run_reader(), linked.defer("snapshot", "tally", "marks"))
+    readable = access_runs(actor.as_run_reader(), linked.defer("snapshot", "tally", "outcome_codes"))
     runs = {each.run.id: summary_of(each) for each in readable}
     return [
         {

@@ -2,22 +2,16 @@
 
 from collections.abc import Mapping
 from typing import Any
-from uuid import UUID
 
-from django.db.models import IntegerField, QuerySet, Subquery
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.actors import Actor
-from accounts.models import Workspace, display_name
-from common.db.prepared import prepared
-from common.web.paging import countable
-from common.web.replies import Listing, listing_of
-from runs.access.runs import RunAccess, runs_for
+from accounts.models import display_name
+from runs.access.runs import RunAccess
 from runs.access.shapes import RunSummary
 from runs.models import ACTIVE, Origin, Run, RunStatus
-from versalist import limits
 
-_COUNT = "(SELECT count(*) FROM (%(subquery)s) counted)"
 _COLUMNS = (
     "id",
     "workspace_id",
@@ -60,24 +54,6 @@ _COLUMNS = (
 def summaries(actor: Actor, runs: QuerySet[Run]) -> list[RunSummary]:
     """`runs` comes from `workspace_runs` or `few_runs`."""
     return [_summary(actor, row) for row in runs.values(*_COLUMNS)]
-
-
-@prepared
-def _newest(workspace_id: UUID, member_id: UUID, *, count: int) -> QuerySet[Run, Any]:
-    return runs_for(workspace_id, member_id).values(*_COLUMNS)[:count]
-
-
-@prepared
-def _total(workspace_id: UUID, member_id: UUID, *, cap: int) -> QuerySet[Workspace, int]:
-    counted = Subquery(countable(runs_for(workspace_id, member_id), cap), IntegerField(), template=_COUNT)
-    return Workspace.objects.filter(id=workspace_id).values_list(counted, flat=True)
-
-
-def newest_listing(actor: Actor, count: int) -> Listing[RunSummary]:
-    """The first page of `workspace_runs`, which clients poll for."""
-    ids = actor.workspace.id, actor.user_id or UUID(int=0)
-    (total,) = _total(*ids, cap=limits.LISTED_TOTAL)
-    return listing_of([_summary(actor, row) for row in _newest(*ids, count=count)], total)
 
 
 def summary_of(access: RunAccess) -> RunSummary:

@@ -109,7 +109,7 @@ def _notices(run: Run, totals: TraceTotals, drop_rate: Fraction) -> list[str]:
         notices.append(f"The parent of {counted(totals.orphans, 'span')} never arrived.")
     if run.is_active:
         notices.append("The run has not ended.")
-    elif run.calls_its_agent and (run.status == RunStatus.CANCELLED or NOT_RUN.mark in run.marks):
+    elif run.calls_its_agent and (run.status == RunStatus.CANCELLED or NOT_RUN.code in run.outcome_codes):
         notices.append("Calls that were under way when the run stopped are not recorded.")
     if run.claim_count > 1:
         notices.append("The run was resumed after its worker stopped. Calls under way then are not recorded.")

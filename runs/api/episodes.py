@@ -16,7 +16,7 @@ from runs.access.history import RunFilter, filtered_runs
 from runs.access.runs import access_run
 from runs.access.shapes import RunSummary, RunWithSteps, Trace
 from runs.access.steps import steps_between, worst_steps
-from runs.access.summaries import newest_listing, summaries
+from runs.access.summaries import summaries
 from runs.access.trace import trace_of
 from runs.deletion import delete_run
 from runs.models import Run, RunStatus
@@ -55,10 +55,7 @@ def list_episodes(
     offset: int = OFFSET,
 ) -> HttpResponse:
     actor = actor_of(request)
-    wanted = RunFilter(challenge_id, skill_bundle_id, model_id, status=status)
-    if wanted == RunFilter() and not offset:
-        return json_reply(newest_listing(actor, limit))
-    runs = filtered_runs(actor, wanted)
+    runs = filtered_runs(actor, RunFilter(challenge_id, skill_bundle_id, model_id, status=status))
     return json_reply(listing(summaries(actor, runs[offset : offset + limit]), runs))
 
 

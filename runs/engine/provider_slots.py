@@ -15,7 +15,7 @@ from django.db.models.functions import Now
 
 from catalog.models import Credential
 from runs.engine.leases import lease_end
-from runs.models import CredentialShare
+from runs.models import ProviderSlotGrant
 from versalist.providers.limiter import Limiter
 
 _REFRESH_SECONDS = 0.2
@@ -55,12 +55,12 @@ class ProviderSlots:
     def release(self) -> None:
         # It expires by itself otherwise.
         with suppress(DatabaseError):
-            CredentialShare.objects.filter(holder=self._holder).delete()
+            ProviderSlotGrant.objects.filter(holder=self._holder).delete()
 
     @transaction.atomic
     def _take(self, in_use: int) -> int:
         """What no other worker holds. Its row also holds its fair part, which makes the others let go of that."""
-        shares = CredentialShare.objects.filter(credential_id=self.credential_id)
+        shares = ProviderSlotGrant.objects.filter(credential_id=self.credential_id)
         live = shares.filter(expires_at__gte=Now())
         locked = Credential.objects.select_for_update(no_key=True, skip_locked=True).filter(id=self.credential_id)
         if not (found := locked.values_list("max_concurrency", Now()).first()):
@@ -75,7 +75,7 @@ class ProviderSlots:
         granted = max(min(kept, fair), min(wanted, limit - sum(others.values())))
         held = {"slots": max(granted, fair, in_use), "expires_at": lease_end()}
         if not shares.filter(holder=self._holder).update(**held):
-            CredentialShare.objects.create(credential_id=self.credential_id, holder=self._holder, **held)
+            ProviderSlotGrant.objects.create(credential_id=self.credential_id, holder=self._holder, **held)
         return granted
 
 
@@ -106,5 +106,5 @@ def provider_slots(credential_id: UUID, demand: Callable[[], int]) -> Iterator[P
 
 
 def delete_expired_slots() -> None:
-    if (expired := CredentialShare.objects.filter(expires_at__lt=Now())).exists():
+    if (expired := ProviderSlotGrant.objects.filter(expires_at__lt=Now())).exists():
         expired.delete()

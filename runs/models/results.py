@@ -26,7 +26,7 @@ class Step(models.Model):
     position = models.PositiveIntegerField()
     private = models.BooleanField()
     status = models.CharField(max_length=10, choices=StepStatus, db_default=StepStatus.PENDING)
-    mark = models.CharField(max_length=1)
+    outcome_code = models.CharField(max_length=1)
     # Worst first: -1 is unscored, then the share of the points that was won, and 2 is not run.
     rank = models.FloatField(db_default=2)
     score = models.FloatField(null=True)

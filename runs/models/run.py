@@ -119,7 +119,7 @@ class Run(models.Model):
     trace_totals = OrjsonField(default=dict)
     tally = OrjsonField(default=dict)
     # One letter for each public step's outcome.
-    marks = models.TextField()
+    outcome_codes = models.TextField()
 
     class Meta:
         constraints = [

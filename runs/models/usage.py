@@ -8,7 +8,7 @@ from catalog.models import (
 )
 
 
-class CredentialShare(models.Model):
+class ProviderSlotGrant(models.Model):
     """How many of a credential's calls one worker may have in flight."""
 
     credential = models.ForeignKey(Credential, models.CASCADE, db_index=False)

@@ -29,7 +29,7 @@ from versalist.utils.text import counted
 BATCH = 5_000
 _STEP_COLUMNS = (
     "status",
-    "mark",
+    "outcome_code",
     "rank",
     "score",
     "category",
@@ -66,7 +66,7 @@ _SUMMARY_COLUMNS = (
     "cost_usd",
     "trace_totals",
     "tally",
-    "marks",
+    "outcome_codes",
 )
 
 
@@ -75,12 +75,12 @@ def open_run(run: Run) -> None:
     version = run.challenge_version
     run.public_step_count = version.public_case_count
     run.step_count = version.case_count if run.scope == Scope.FULL_SUITE else version.public_case_count
-    run.marks = NOT_RUN.mark * run.public_step_count
+    run.outcome_codes = NOT_RUN.code * run.public_step_count
     run.is_traced = run.workspace.captures_traces
     run.save(force_insert=True)
     cases = version.cases.filter(position__lt=run.step_count)
-    copied = cases.values_list(Value(run.id), Value(NOT_RUN.mark), "id", "position", "private")
-    insert_selected(Step, ("run_id", "mark", "case_id", "position", "private"), copied)
+    copied = cases.values_list(Value(run.id), Value(NOT_RUN.code), "id", "position", "private")
+    insert_selected(Step, ("run_id", "outcome_code", "case_id", "position", "private"), copied)
 
 
 @prepared
@@ -170,15 +170,15 @@ def _finish_steps(run: Run, tally: Tally, trials_by_step: Sequence[Sequence[Tria
     version = run.challenge_version
     maxima = {dimension["id"]: dimension["max_score"] for dimension in version.dimensions}
     trials_at = {trials[0].position: trials for trials in trials_by_step}
-    marks, rows = bytearray(run.marks, "ascii"), []
+    codes, rows = bytearray(run.outcome_codes, "ascii"), []
     for position, step_id, private, key, tags in at_positions(_pending_steps, run.id, trials_at):
         step = aggregate_trials(trials_at[position])
         tally.add(step, private=private, key=key, tags=tags_from(tags), max_score=version.max_score, maxima=maxima)
         rows.append((*_step_columns(step, version.max_score, maxima), step_id))
         if not private:
-            marks[position] = ord(step.outcome.mark)
+            codes[position] = ord(step.outcome.code)
     update_rows(Step, _STEP_COLUMNS, rows)
-    run.marks = marks.decode()
+    run.outcome_codes = codes.decode()
 
 
 def _step_columns(step: StepResult, max_score: float, maxima: dict[str, float]) -> tuple[Any, ...]:
@@ -186,7 +186,7 @@ def _step_columns(step: StepResult, max_score: float, maxima: dict[str, float]) 
     scores = {name: float(points) for name, points in step.dimension_scores.items()}
     return (
         str(StepStatus.FAILED if score is None else StepStatus.COMPLETED),
-        step.outcome.mark,
+        step.outcome.code,
         -1 if score is None else score / max_score,
         score,
         step.category and str(step.category),
@@ -208,8 +208,8 @@ def _save_summary(run: Run, tally: Tally) -> None:
         run.total_score = float(points.won)
         run.percentage = percentage(points.won, points.count * exact(run.challenge_version.max_score))
     run.void_trial_count = tally.void_trials
-    run.has_wrong_answers = tally.steps_marked(WRONG.mark) > 0
-    run.has_broken_programs = tally.steps_marked(BROKEN.mark) > 0
+    run.has_wrong_answers = tally.steps_with(WRONG.code) > 0
+    run.has_broken_programs = tally.steps_with(BROKEN.code) > 0
     run.has_unscored_trials = tally.void_trials > 0
     run.tally = tally.as_json()
     update_rows(Run, _SUMMARY_COLUMNS, [[*(getattr(run, name) for name in _SUMMARY_COLUMNS), run.id]])
@@ -218,7 +218,7 @@ def _save_summary(run: Run, tally: Tally) -> None:
 def _why_unscored(run: Run, tally: Tally) -> str:
     unscored = run.step_count - tally.points.count
     message = f"{unscored:,} of {counted(run.step_count, 'case')} could not be scored."
-    first = run.steps.filter(private=False, mark=UNSCORED.mark).order_by("position").first()
+    first = run.steps.filter(private=False, outcome_code=UNSCORED.code).order_by("position").first()
     if first is None:
         return message
     trial = run.trials.filter(position=first.position).earliest("number")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Annotated, Any
 
-from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+from pydantic import Field, PlainSerializer, PlainValidator, TypeAdapter
 
 from runs.models import Run, RunStatus
 from runs.recording.step_aggregation import StepResult
@@ -52,7 +52,8 @@ class Part:
     """The public cases, or the private ones."""
 
     points: Points = field(default_factory=Points)
-    marks: dict[str, int] = field(default_factory=dict)
+    # Steps by outcome code. The alias is its key in stored tallies.
+    outcomes: Annotated[dict[str, int], Field(alias="marks")] = field(default_factory=dict)
     causes: dict[str, int] = field(default_factory=dict)
     classes: dict[str, int] = field(default_factory=dict)
     flaky: int = 0
@@ -78,7 +79,7 @@ class Tally:
         return _STORED.validate_python(run.tally)
 
     def as_json(self) -> Any:
-        return _STORED.dump_python(self, mode="json")
+        return _STORED.dump_python(self, mode="json", by_alias=True)
 
     @property
     def void_trials(self) -> int:
@@ -86,15 +87,15 @@ class Tally:
 
     @property
     def finished_count(self) -> int:
-        return sum(self.public.marks.values()) + sum(self.private.marks.values())
+        return sum(self.public.outcomes.values()) + sum(self.private.outcomes.values())
 
     @property
     def points(self) -> Points:
         public, private = self.public.points, self.private.points
         return Points(won=public.won + private.won, count=public.count + private.count)
 
-    def steps_marked(self, mark: str) -> int:
-        return self.public.marks.get(mark, 0) + self.private.marks.get(mark, 0)
+    def steps_with(self, code: str) -> int:
+        return self.public.outcomes.get(code, 0) + self.private.outcomes.get(code, 0)
 
     def failure_class(self, run: Run) -> str | None:
         """The commonest `failure-v1` class among a finished run's steps."""
@@ -111,7 +112,7 @@ class Tally:
         self, step: StepResult, *, private: bool, key: str, tags: list[str], max_score: float, maxima: dict[str, float]
     ) -> None:
         part = self.private if private else self.public
-        _count(part.marks, step.outcome.mark)
+        _count(part.outcomes, step.outcome.code)
         part.passed_trials += step.passed
         part.failed_trials += step.failed
         part.void_trials += step.voided

@@ -18,7 +18,7 @@ from catalog.environments import version_for
 from catalog.models import Case, Challenge, Skill
 from catalog.providers.endpoints import usable_models
 from common.db.prepared import prepared
-from common.web.paging import whole_number
+from common.web.parameters import whole_number
 from runs.access.runs import visible_run
 from runs.engine.queue import enqueue
 from runs.models import Origin, Run, RunStatus, Scope

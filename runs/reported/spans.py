@@ -8,7 +8,7 @@ from django.db import transaction
 
 from accounts.actors import Actor, Permission
 from common.db.bulk import update_rows
-from common.web.paging import as_uuid
+from common.web.parameters import as_uuid
 from runs.access.runs import visible_run
 from runs.models import Origin, Run, TraceEvent
 from runs.recording.results import BATCH, lock_run

@@ -8,33 +8,33 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from runs.access.shapes import EventView, RunSummary
-from runs.outcomes import BROKEN, BY_MARK, NOT_RUN, PASSED, UNSCORED, WRONG
+from runs.outcomes import BROKEN, BY_CODE, NOT_RUN, PASSED, UNSCORED, WRONG
 
-ONE_MARK_EACH_UP_TO = 500
+ONE_CELL_EACH_UP_TO = 500
 BUCKETS = 100
 _STACKED = (UNSCORED, BROKEN, WRONG, PASSED, NOT_RUN)
 
 
-def strip(marks: str) -> SafeString:
-    """Built here because a template loop over 500 marks would double the page's time. It holds no user's text."""
-    if len(marks) > ONE_MARK_EACH_UP_TO:
-        return _bucketed_strip(marks)
+def strip(codes: str) -> SafeString:
+    """Built here because a template loop over 500 cases would double the page's time. It holds no user's text."""
+    if len(codes) > ONE_CELL_EACH_UP_TO:
+        return _bucketed_strip(codes)
     links = [
-        f'<a href="?step={number}#step-{number}" class="{BY_MARK[mark].slug}" tabindex="-1" '
-        f'title="Case {number}: {BY_MARK[mark].label}"></a>'
-        for number, mark in enumerate(marks, 1)
+        f'<a href="?step={number}#step-{number}" class="{BY_CODE[code].slug}" tabindex="-1" '
+        f'title="Case {number}: {BY_CODE[code].label}"></a>'
+        for number, code in enumerate(codes, 1)
     ]
     return format_html('<div class="strip" aria-hidden="true">{}</div>', mark_safe("".join(links)))
 
 
-def _bucketed_strip(marks: str) -> SafeString:
-    size = -(-len(marks) // BUCKETS)
-    starts = range(0, len(marks), size)
+def _bucketed_strip(codes: str) -> SafeString:
+    size = -(-len(codes) // BUCKETS)
+    starts = range(0, len(codes), size)
     width, buckets = 100 / len(starts), []
     for index, start in enumerate(starts):
-        cases, top, bars, words = marks[start : start + size], 100.0, "", []
+        cases, top, bars, words = codes[start : start + size], 100.0, "", []
         for outcome in _STACKED:
-            if count := cases.count(outcome.mark):
+            if count := cases.count(outcome.code):
                 height = 100 * count / len(cases)
                 top -= height
                 bars += (
@@ -50,7 +50,7 @@ def _bucketed_strip(marks: str) -> SafeString:
         '<div class="axis"><span>Case 1</span><span>{} cases a bar</span><span>{}</span></div>',
         mark_safe("".join(buckets)),
         size,
-        f"{len(marks):,}",
+        f"{len(codes):,}",
     )
 
 

@@ -8,7 +8,8 @@ from django.views.decorators.http import require_GET
 
 from accounts.actors import Actor, actor_of
 from common.web.diffs import telling_diff
-from common.web.paging import Page, as_uuid
+from common.web.paging import page_of
+from common.web.parameters import as_uuid
 from runs.access.comparison import Compared, ComparedCase
 from runs.access.runs import RunAccess, access_run, workspace_runs
 from runs.access.shapes import StepView
@@ -50,8 +51,8 @@ def comparison_context(request: HttpRequest, compared: Compared) -> dict[str, An
     totals = compared.totals()
     groups = {name: list(filter(belongs, compared.public_pairs)) for name, (_, belongs) in _TABS.items()}
     tab = request.GET.get("cases", "") if request.GET.get("cases") in groups else "changed"
-    page = Page.requested(request, len(groups[tab]), _CASES_A_PAGE)
-    cases = compared.cases(groups[tab][page.rows], with_outputs=False)
+    page = page_of(request, groups[tab], _CASES_A_PAGE)
+    cases = compared.cases(list(page), with_outputs=False)
     old = steps_at(compared.baseline, [case["baseline_step"] for case in cases], _TEXT_LENGTH)
     new = steps_at(compared.candidate, [case["candidate_step"] for case in cases], _TEXT_LENGTH)
     return {

@@ -9,7 +9,7 @@ from catalog.access import in_workspace
 from catalog.models import Challenge, Skill
 from catalog.providers.endpoints import usable_models
 from common.web.forms import Day, Text, fill_menus, offer
-from common.web.paging import as_uuid
+from common.web.parameters import as_uuid
 from runs.access.history import FAILURE_KINDS, QUALIFIED, RunFilter
 from runs.models import RunStatus
 from runs.starting.planning import RunRequest

@@ -8,7 +8,8 @@ from django.views.decorators.http import require_GET
 from accounts.actors import Actor, actor_of
 from catalog.access import access
 from catalog.models import Challenge, Maintained, Skill
-from common.web.paging import after_row, as_uuid
+from common.web.paging import after_row
+from common.web.parameters import as_uuid
 from runs.access.history import RunFilter, filtered_runs
 from runs.access.runs import workspace_runs
 from runs.access.summaries import summaries

@@ -9,7 +9,7 @@ from django.shortcuts import render
 from accounts.actors import Actor, Permission, actor_of
 from catalog.access import POLICY_BLOCKED
 from common.web.forms import posted, refusals_on
-from common.web.paging import as_uuid
+from common.web.parameters import as_uuid
 from runs.access.detail import detail_of
 from runs.access.runs import access_run
 from runs.access.summaries import summary_of

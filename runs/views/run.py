@@ -12,12 +12,12 @@ from django.views.decorators.http import require_GET
 from django_htmx.http import trigger_client_event
 
 from accounts.actors import Permission, actor_of
-from common.web.paging import Page
+from common.web.paging import page_of, row_slice
 from runs.access.detail import detail_of
 from runs.access.exports import export_reply
 from runs.access.runs import RunAccess, access_run
 from runs.access.shapes import RunDetail
-from runs.access.steps import keys_of, marks_of
+from runs.access.steps import keys_of
 from runs.access.trace import count_events, trace_of
 from runs.models import ACTIVE, Origin
 from runs.outcomes import OUTCOMES, UNSCORED
@@ -49,8 +49,8 @@ def live(request: HttpRequest, run_id: UUID) -> HttpResponse:
 @require_GET
 def trace(request: HttpRequest, run_id: UUID) -> HttpResponse:
     access, errors_only = access_run(actor_of(request), run_id), request.GET.get("events") == "errors"
-    page = Page.requested(request, count_events(access, errors_only=errors_only), _EVENTS_A_PAGE, "trace_page")
-    found = trace_of(access, page.rows, errors_only=errors_only)
+    page = page_of(request, range(count_events(access, errors_only=errors_only)), _EVENTS_A_PAGE, "trace_page")
+    found = trace_of(access, row_slice(page), errors_only=errors_only)
     context = {
         **found,
         "run_id": run_id,
@@ -83,7 +83,7 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "can_cancel": is_active and access.may_cancel,
         "retry_key": uuid.uuid4() if access.can_retry else None,
         "run_again": _run_again(run) if can_run_again else None,
-        "strip": charts.strip(marks_of(access)),
+        "strip": charts.strip(access.run.outcome_codes),
         "outcomes": [(each, count) for each in OUTCOMES if (count := run["public_outcomes"][each.slug])],
         "private_outcomes": [(each, n) for each in OUTCOMES if private and (n := private["outcomes"][each.slug])],
         "unscored": UNSCORED,

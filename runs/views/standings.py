@@ -14,7 +14,8 @@ from accounts.actors import Actor, actor_of
 from catalog.access import access, challenge_version, is_maintainer, visible
 from catalog.models import Challenge
 from common.db.time_spans import TimeSpan
-from common.web.paging import Page, whole_number
+from common.web.paging import capped_page_of, page_of, row_slice
+from common.web.parameters import whole_number
 from runs import submissions
 from runs.access.leaderboard import BOARDS, entries, ranked_runs
 from runs.access.runs import active_runs, few_runs, workspace_runs
@@ -35,9 +36,9 @@ def leaderboard(request: HttpRequest, reference: str) -> HttpResponse:
     boards = []
     for board in BOARDS:
         runs = ranked_runs(actor, version, board)
-        page = Page.of_many(request, runs, _ROWS_IN_A_PANEL, board.name)
-        if page.total:
-            boards.append((board, page, entries(actor, runs, page.rows)))
+        page = capped_page_of(request, runs, _ROWS_IN_A_PANEL, board.name)
+        if page.paginator.count:
+            boards.append((board, page, entries(actor, runs, row_slice(page))))
     return render(request, "runs/standings.html#leaderboard", {"version": version, "boards": boards})
 
 
@@ -48,11 +49,11 @@ def challenge_submissions(request: HttpRequest, reference: str) -> HttpResponse:
     challenge = access(actor, Challenge, reference)
     version = challenge_version(challenge, whole_number(request.GET.get("version")))
     found = visible_submissions(actor).filter(challenge=challenge, challenge_version=version)
-    page = Page.of_many(request, found, _ROWS_IN_A_PANEL)
+    page = capped_page_of(request, found, _ROWS_IN_A_PANEL)
     context = {
         "version": version,
         "page": page,
-        "submissions": submission_views(actor, found, page.rows),
+        "submissions": submission_views(actor, found, row_slice(page)),
         "is_maintainer": is_maintainer(actor, challenge),
     }
     return render(request, "runs/standings.html#submissions", context)
@@ -76,19 +77,19 @@ def my_challenges(request: HttpRequest) -> HttpResponse:
         | Q(id__in=list(counts))
         | Q(id__in=handed_in.values("challenge_id"))
     )
-    page = Page.requested(request, mine.count())
+    page = page_of(request, range(mine.count()))
     newest = runs.filter(challenge=OuterRef("id"))
     dated = mine.defer("current_version__brief").annotate(
         run_id=Subquery(newest.values("id")[:1]), run_at=Subquery(newest.values("created_at")[:1])
     )
-    shown = list(dated.order_by(F("run_at").desc(nulls_last=True), "-updated_at", "id")[page.rows])
+    shown = list(dated.order_by(F("run_at").desc(nulls_last=True), "-updated_at", "id")[row_slice(page)])
     latest = {run["id"]: run for run in summaries(actor, few_runs(actor, id__in=[each.run_id for each in shown]))}
-    submission_page = Page.requested(request, handed_in.count(), parameter="submissions")
+    submission_page = page_of(request, handed_in, parameter="submissions")
     context = {
         "page": page,
         "rows": [(each, counts[each.id], latest.get(each.run_id)) for each in shown],
         "submission_page": submission_page,
-        "submissions": submission_views(actor, handed_in, submission_page.rows),
+        "submissions": submission_views(actor, handed_in, row_slice(submission_page)),
     }
     return render(request, "runs/my_challenges.html", context)
 

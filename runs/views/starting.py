@@ -12,7 +12,7 @@ from accounts.actors import Actor, Permission, actor_of
 from catalog.access import POLICY_BLOCKED, access, require_runnable
 from catalog.models import Challenge
 from common.web.forms import posted, refusals_on
-from common.web.paging import as_uuid
+from common.web.parameters import as_uuid
 from runs.deletion import delete_run
 from runs.recording.spending import spent_today
 from runs.starting import hosted

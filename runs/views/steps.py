@@ -10,7 +10,8 @@ from django.views.decorators.http import require_GET
 
 from accounts.actors import actor_of
 from common.web.diffs import Piece, telling_diff
-from common.web.paging import Page, whole_number
+from common.web.paging import page_of, row_slice
+from common.web.parameters import whole_number
 from runs.access.detail import detail_of
 from runs.access.runs import RunAccess, access_run
 from runs.access.shapes import RunDetail, StepView, TrialView
@@ -54,8 +55,10 @@ def table_context(request: HttpRequest, access: RunAccess, run: RunDetail) -> di
         first=whole_number(query.get("first")),
         last=whole_number(query.get("last")),
     )
-    page = Page.requested(request, count_steps(access, wanted), _STEPS_A_PAGE)
-    steps = step_previews(access, wanted, page.rows, worst_first=query.get("order") != "case", length=_PREVIEW_LENGTH)
+    page = page_of(request, range(count_steps(access, wanted)), _STEPS_A_PAGE)
+    steps = step_previews(
+        access, wanted, row_slice(page), worst_first=query.get("order") != "case", length=_PREVIEW_LENGTH
+    )
     asked = dict.fromkeys(map(whole_number, query.getlist("step")[-_MOST_OPEN_STEPS:]))
     opened = {number: found for number in asked if (found := opened_step(access, run, number))}
     # A link to a step opens it, whatever page it lies on.

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_GET
 
 from accounts.actors import actor_of
 from common.web.diffs import line_diff
-from common.web.paging import whole_number
+from common.web.parameters import whole_number
 from runs.access.detail import detail_of
 from runs.access.runs import access_run
 from runs.views.steps import opened_step

@@ -9,7 +9,7 @@ from django.db import connection
 from django.utils import timezone
 
 from runs.engine.execution import execute_run
-from runs.models import CredentialShare, Run, Trial
+from runs.models import ProviderSlotGrant, Run, Trial
 from tests.support.model_server import failure
 from tests.support.people import echo_cases, ok
 from tests.support.server import wait_for
@@ -19,7 +19,7 @@ with_threads = pytest.mark.django_db(transaction=True)
 
 @pytest.fixture
 def in_thread(monkeypatch):
-    monkeypatch.setattr("runs.engine.queue._nudge", lambda run: None)
+    monkeypatch.setattr("runs.engine.queue._put_on_queue", lambda run: None)
 
     def closing(work, *arguments):
         try:
@@ -55,7 +55,7 @@ def test_the_limit_holds_across_jobs_and_each_gets_a_share(owner, model, in_thre
     assert (owner.episode(short)["status"], owner.episode(long)["status"]) == ("completed", "running")
     ok(owner.post(f"/api/episodes/{long}/cancel"))
     first.result()
-    assert (model.most_in_flight, CredentialShare.objects.count()) == (4, 0)
+    assert (model.most_in_flight, ProviderSlotGrant.objects.count()) == (4, 0)
 
 
 def test_retry_after_holds_back_every_call(owner, model):

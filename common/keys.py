@@ -28,7 +28,7 @@ def secret(name: str) -> str:
 
 
 def missing() -> list[str]:
-    """Of the two that a server cannot do without."""
+    """The names of the required keys that are not set."""
     return [name for name in (SESSIONS, ENCRYPTION) if not secret(name)]
 
 
@@ -44,7 +44,7 @@ def store(secrets: dict[str, str]) -> None:
 
 
 def add_key(name: str, key: str) -> None:
-    """Puts it first. Earlier keys stay, for what was made with them."""
+    """The new key goes first, and is used from now on. Older keys stay, to decrypt or verify what they made."""
     stored = json.loads(file().read_bytes())
     stored[name] = ",".join(filter(None, (key, stored.get(name))))
     store(stored)

@@ -10,5 +10,5 @@ class RunsConfig(AppConfig):
         from runs.recording import counts
         from runs.reported.abandoned import end_abandoned_runs
 
-        hooks.run_finished.append(notices.tell_owner)
+        hooks.run_finished.append(notices.notify_of_end)
         hooks.housekeeping += [end_abandoned_runs, counts.merge_counts, sending.send_mail_in_background]

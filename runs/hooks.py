@@ -1,4 +1,4 @@
-"""Where the apps above this one join in. They add their functions as they load."""
+"""Lists of functions that higher apps add to in `AppConfig.ready`, since `runs` may not import them."""
 
 from collections.abc import Callable
 

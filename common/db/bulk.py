@@ -1,15 +1,11 @@
 """Writes many rows without building a model for each, which is ten times as fast as `bulk_create`."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from typing import Any
-from uuid import UUID
 
 import orjson
 from django.db import connection
 from django.db.models import Model, QuerySet
-
-_PLAIN = {str, int, float, bool, type(None)}
 
 
 def json_column(value: Any) -> str:
@@ -26,6 +22,32 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Iterable[Seque
                     copy.write_row(row)
         else:
             cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({', '.join(['%s'] * len(columns))})", rows)  # type: ignore[arg-type]
+
+
+def bulk_insert(model: type[Model], rows: Sequence[dict[str, Any]]) -> None:
+    """`insert_rows`, for rows that all have the same keys in the same order."""
+    if rows:
+        insert_rows(model, list(rows[0]), (tuple(row.values()) for row in rows))
+
+
+def bulk_update(model: type[Model], rows: Sequence[dict[str, Any]]) -> None:
+    """Each row is an `id` and new values for the same columns. Django's own builds a CASE for each value."""
+    if not rows:
+        return
+    table, columns = _quoted(model._meta.db_table), [name for name in rows[0] if name != "id"]
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            # With `executemany`, the server would parse and plan a statement for each row.
+            assignments = ", ".join(f"{_quoted(name)} = new.{_quoted(name)}" for name in columns)
+            source = f"json_populate_recordset(NULL::{table}, %s) AS new"
+            # The list of ids makes the planner use the primary key, whatever its statistics say.
+            ids = "{" + ",".join(str(row["id"]) for row in rows) + "}"
+            where = f"{table}.id = new.id AND {table}.id = ANY(%s)"
+            cursor.execute(f"UPDATE {table} SET {assignments} FROM {source} WHERE {where}", [json_column(rows), ids])
+        else:
+            assignments = ", ".join(f"{_quoted(name)} = %s" for name in columns)
+            values = [[*(_for_sqlite(row[name]) for name in columns), row["id"]] for row in rows]
+            cursor.executemany(f"UPDATE {table} SET {assignments} WHERE id = %s", values)
 
 
 def add_to_rows(model: type[Model], key: Sequence[str], amounts: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -49,31 +71,11 @@ def insert_selected(model: type[Model], columns: Sequence[str], selected: QueryS
 
 
 def update_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Each row is the new values, as a model would hold them, then the id."""
-    if not rows:
-        return
-    table, names = _quoted(model._meta.db_table), (*columns, "id")
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            # One statement: the driver would send, and the server plan, one for each row.
-            assignments = ", ".join(f"{_quoted(name)} = new.{_quoted(name)}" for name in columns)
-            source = f"json_populate_recordset(NULL::{table}, %s) AS new"
-            records = json_column([dict(zip(names, row, strict=True)) for row in rows])
-            ids = "{" + ",".join(str(row[-1]) for row in rows) + "}"
-            where = f"{table}.id = new.id AND {table}.id = ANY(%s)"
-            cursor.execute(f"UPDATE {table} SET {assignments} FROM {source} WHERE {where}", [records, ids])
-        else:
-            assignments = ", ".join(f"{_quoted(name)} = %s" for name in columns)
-            stored = [[value if type(value) in _PLAIN else _for_sqlite(value) for value in row] for row in rows]
-            cursor.executemany(f"UPDATE {table} SET {assignments} WHERE id = %s", stored)
+    bulk_update(model, [dict(zip((*columns, "id"), row, strict=True)) for row in rows])
 
 
 def _for_sqlite(value: Any) -> Any:
-    if isinstance(value, datetime):
-        return connection.ops.adapt_datetimefield_value(value)
-    return (
-        value.hex if isinstance(value, UUID) else json_column(value) if isinstance(value, dict | list) else str(value)
-    )
+    return json_column(value) if isinstance(value, dict | list) else value
 
 
 def _quoted(name: str) -> str:

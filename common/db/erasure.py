@@ -9,14 +9,14 @@ from django.db import connection, transaction
 
 
 def erase_on_commit() -> None:
-    """SQLite overwrites what is deleted, but its journal keeps the old pages until it is emptied."""
+    """SQLite overwrites deleted rows, but the write-ahead log keeps the old pages until it is truncated."""
     if connection.vendor == "sqlite":
         transaction.on_commit(_empty_journal, robust=True)
 
 
 @contextmanager
 def long_read() -> Iterator[None]:
-    """Emptying SQLite's journal stops every writer until all readers have left, so it is put off until this one has."""
+    """Defers truncating the log until this read ends, since it would block every writer while it waits for readers."""
     try:
         with _journal_lock(fcntl.LOCK_EX) if connection.vendor == "sqlite" else nullcontext():
             yield

@@ -12,7 +12,7 @@ class Level(StrEnum):
     AUTHORED = "authored"
     # A case's text, which may be private.
     CASE = "case"
-    # What came of a public case, for the run's owner alone.
+    # A public case's output, for the run's owner alone.
     OUTPUT = "output"
     # Keys, and what is stored only as a hash or as ciphertext.
     SECRET = "secret"

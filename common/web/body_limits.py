@@ -28,7 +28,7 @@ def limit_body(request: HttpRequest) -> None:
 
 
 def release_body(request: HttpRequest, *, was_refused: bool) -> None:
-    """Requests and refusals are in reference cycles, so large bodies would pile up until the collector's next turn."""
+    """Frees a large body now. Requests are in reference cycles, so bodies would pile up until a garbage collection."""
     if len(getattr(request, "_body", b"")) > _LARGE_BYTES:
         request._body, request._stream = b"", io.BytesIO()
         if was_refused:

@@ -18,7 +18,7 @@ class Middleware:
 
 
 class RefusalMiddleware(Middleware):
-    """Turns away what no view should see, and shows the refusals that views raise."""
+    """Refuses malformed and oversized requests, and turns a view's `Refusal` into a reply."""
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         try:

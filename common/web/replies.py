@@ -9,7 +9,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
-from ninja import Schema
 from typing_extensions import TypedDict
 
 from common.web.paging import capped_count
@@ -18,8 +17,6 @@ from versalist.errors import Refusal
 
 logger = logging.getLogger(__name__)
 
-# ninja makes a model of each route's reply. Only the OpenAPI document needs them, and building them slows every start.
-Schema.model_config["defer_build"] = True
 
 Item = TypeVar("Item")
 
@@ -65,10 +62,7 @@ def _saved_as(file_name: str) -> dict[str, str]:
 
 def listing(items: list[Item], rows: QuerySet[Any, Any]) -> Listing[Item]:
     """`items` are one page of `rows`."""
-    return listing_of(items, capped_count(rows))
-
-
-def listing_of(items: list[Item], total: int) -> Listing[Item]:
+    total = capped_count(rows)
     return {"items": items, "total": min(total, limits.LISTED_TOTAL), "total_capped": total > limits.LISTED_TOTAL}
 
 
@@ -77,7 +71,7 @@ def is_api(request: HttpRequest) -> bool:
 
 
 def refusal_reply(request: HttpRequest, refusal: Refusal) -> HttpResponse:
-    """JSON for a program, bare words for htmx to show, and a page for a person."""
+    """JSON for the API, plain text for htmx, and otherwise an error page."""
     if is_api(request):
         return json_reply({"error": refusal.as_json()}, refusal.status)
     if request.headers.get("HX-Request"):

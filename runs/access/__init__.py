@@ -1,1 +1,1 @@
-"""The one way out. Pages, the API and exports get a run only from here, already cut down to what the reader may see."""
+"""Pages, the API and exports get a run only from here, already cut down to what the reader may see."""

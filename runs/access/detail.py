@@ -9,7 +9,7 @@ from runs.access.summaries import summary_of
 from runs.models import Origin, Run
 from runs.models.snapshot import Snapshot
 from runs.outcomes import NOT_RUN, OUTCOMES
-from runs.recording.tally import DimensionTally, Part, Points, Tally
+from runs.recording.tally import DimensionTally, GroupTally, Points, Tally
 from versalist.stats.arithmetic import exact, percentage
 from versalist.stats.intervals import mean_interval
 
@@ -109,12 +109,12 @@ def _tags(access: RunAccess) -> list[TagScore]:
     return sorted(scores, key=lambda score: (score["percentage"], score["tag"]))
 
 
-def _outcomes(part: Part, step_count: int) -> dict[str, int]:
+def _outcomes(part: GroupTally, step_count: int) -> dict[str, int]:
     counts = {outcome.slug: part.outcomes.get(outcome.code, 0) for outcome in OUTCOMES}
     return counts | {NOT_RUN.slug: step_count - sum(part.outcomes.values())}
 
 
-def _private_totals(run: Run, part: Part) -> PrivateTotals | None:
+def _private_totals(run: Run, part: GroupTally) -> PrivateTotals | None:
     count = run.step_count - run.public_step_count
     if not count:
         return None

@@ -5,12 +5,12 @@ from collections import Counter
 from runs.access.shapes import DimensionScore, RunSummary
 from runs.models import ACTIVE, Origin, RunStatus
 from runs.outcomes import BROKEN, CAUSE_WORDS, UNSCORED
-from runs.recording.tally import Part
+from runs.recording.tally import GroupTally
 from versalist.utils.text import counted, figure
 
 
-def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[Part]) -> str:
-    """`parts` are the ones that the reader may count."""
+def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[GroupTally]) -> str:
+    """`parts` are the public cases' tally and, for the owner, the private cases'."""
     finished, total = sum(sum(part.outcomes.values()) for part in parts), run["total_step_count"]
     if run["status"] == RunStatus.PENDING:
         return "Waiting for a worker."
@@ -34,7 +34,7 @@ def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[Part
     return " ".join(sentences)
 
 
-def _because(parts: list[Part], unscored: int, origin: str) -> str:
+def _because(parts: list[GroupTally], unscored: int, origin: str) -> str:
     if origin == Origin.IMPORT:
         # Another tool's "timeout" may be its verifier's, so our words for the causes would not be true.
         return ""

@@ -38,7 +38,7 @@ class Entry(RunSummary):
 
 
 def ranked_runs(actor: Actor, version: ChallengeVersion, board: Board) -> QuerySet[Run]:
-    """In the order of the index `runs_ranked`, which needs one origin. Imports have challenges of their own."""
+    """The index `runs_ranked` needs one origin. Imports have challenges of their own, so a board never has two."""
     reported = Origin.IMPORT if version.challenge.is_imported else Origin.LOCAL
     origin = Origin.PLATFORM if board.is_verified else reported
     runs = Run.objects.filter(RANKED, challenge_version=version, origin=origin, scope=board.scope)

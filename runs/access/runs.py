@@ -1,4 +1,4 @@
-"""Who may open a run, and in what capacity."""
+"""Who may open a run, and what they may see of it and do with it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,6 @@ from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor, Permission
 from catalog.access import can_open
-from common.db.prepared import prepared
 from runs.models import ACTIVE, Origin, Run
 from runs.recording.tally import Tally
 from versalist.errors import NotFound
@@ -35,7 +34,7 @@ class RunAccess:
 
     @property
     def sees_case_text(self) -> bool:
-        """An import's case text is the importer's own, like an output. Its keys and tags are labels."""
+        """An imported run's case text is for its owner alone, like an output. Its keys and tags are not."""
         return self.is_owner if self.run.origin == Origin.IMPORT else self.opens_challenge
 
     @property
@@ -64,13 +63,8 @@ def _with_labels(runs: QuerySet[Run]) -> QuerySet[Run]:
     return related.defer("challenge_version__brief", "skill_version__content")
 
 
-@prepared
-def _runs_with(run_id: UUID) -> QuerySet[Run]:
-    return _with_labels(Run.objects.filter(id=run_id))
-
-
 def access_runs(actor: Actor, runs: QuerySet[Run], rows: slice = slice(None)) -> list[RunAccess]:
-    """Those of the runs that the actor may open."""
+    """Leaves out the runs that the actor may not open."""
     found = _with_labels(runs).prefetch_related("environment_version")[rows]
     return [RunAccess(actor, run) for run in found if actor.may_see(run.visibility, run.owner_id, run.workspace_id)]
 
@@ -82,21 +76,20 @@ def visible_run(actor: Actor, run: Run | None) -> Run:
 
 
 def access_run(actor: Actor, run_id: UUID) -> RunAccess:
-    return RunAccess(actor, visible_run(actor, next(iter(_runs_with(run_id)), None)))
+    return RunAccess(actor, visible_run(actor, _with_labels(Run.objects.filter(id=run_id)).first()))
 
 
 def workspace_runs(actor: Actor) -> QuerySet[Run]:
-    return runs_for(actor.workspace.id, actor.user_id)
-
-
-def runs_for(workspace_id: UUID, member_id: UUID | None) -> QuerySet[Run]:
     """Newest first. The id breaks ties, so that pages never overlap."""
-    readable = ~Q(visibility="private") | Q(owner_id=member_id)
-    return Run.objects.filter(readable, workspace_id=workspace_id).order_by("-created_at", "-id")
+    readable = ~Q(visibility="private") | Q(owner_id=actor.user_id)
+    return Run.objects.filter(readable, workspace_id=actor.workspace.id).order_by("-created_at", "-id")
 
 
 def few_runs(actor: Actor, **lookups: object) -> QuerySet[Run]:
-    """Newest first, for lookups that match few. Given the workspace and the order, a database walks the history."""
+    """Newest first, for lookups that match few runs.
+
+    The subquery makes the database find the matches first. Otherwise it scans the workspace's runs in date order.
+    """
     found = Run.objects.filter(**lookups).values("id")
     return Run.objects.filter(actor.sees("owner_id"), id__in=found).order_by("-created_at", "-id")
 

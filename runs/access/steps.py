@@ -4,20 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import StrIndex
 
 from catalog.models import tag_lines, tags_from
-from common.db.prepared import prepared
 from runs.access.runs import RunAccess
 from runs.access.shapes import Distribution, StepView, TrialView
-from runs.access.step_rows import STILL_PUBLIC, Positions, among, rows_at, step_rows, trial_rows
-from runs.models import Step, Trial
+from runs.access.step_rows import STILL_PUBLIC, step_rows, trial_rows
+from runs.models import Step
 from runs.outcomes import BY_CODE, BY_SLUG
-from runs.recording.tracing import usage_from_spans
-from runs.recording.trials import at_positions
+from runs.recording.tracing import with_span_usage
 from versalist.stats.pass_rates import pass_all_k, pass_at_k
 from versalist.utils.text import figure
 
@@ -44,7 +41,7 @@ def keys_of(access: RunAccess, numbers: set[int | None]) -> dict[int, str]:
 
 
 def steps_between(access: RunAccess, start: int, stop: int) -> list[StepView]:
-    return _views(access, range(start, min(stop, access.run.public_step_count)))
+    return _views(access, Q(position__gte=start, position__lt=min(stop, access.run.public_step_count)))
 
 
 def worst_steps(access: RunAccess, start: int, stop: int) -> list[StepView]:
@@ -54,18 +51,16 @@ def worst_steps(access: RunAccess, start: int, stop: int) -> list[StepView]:
 def steps_at(access: RunAccess, numbers: list[int | None], length: int | None) -> dict[int, StepView]:
     """By number, with their texts cut to `length`."""
     positions = [number - 1 for number in numbers if number and number <= access.run.public_step_count]
-    return {step["number"]: step for step in _views(access, positions, length)}
-
-
-@prepared
-def _outputs_between(run_id: UUID, first: int, last: int) -> QuerySet[Trial, Any]:
-    trials = Trial.objects.filter(run_id=run_id, position__range=(first, last))
-    return trials.order_by(F("score").desc(nulls_first=True), "-number").values_list("position", "output")
+    return {step["number"]: step for step in _views(access, Q(position__in=positions), length)}
 
 
 def outputs_at(access: RunAccess, positions: list[int]) -> dict[int, str | None]:
     """For the owner, the output of each step's lowest-scored trial."""
-    return dict(at_positions(_outputs_between, access.run.id, set(positions))) if access.is_owner else {}
+    if not access.is_owner:
+        return {}
+    # The last row for a position is the one that the dictionary keeps.
+    trials = access.run.trials.filter(position__in=positions).order_by(F("score").desc(nulls_first=True), "-number")
+    return dict(trials.values_list("position", "output"))
 
 
 def all_steps(access: RunAccess) -> Iterator[StepView]:
@@ -89,7 +84,7 @@ def step_previews(
 
 
 def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
-    """A filter looks only where the reader could: otherwise its hits would tell what is withheld."""
+    """Searches only the text that the reader may see, since a match would reveal withheld text."""
     steps = access.run.steps.filter(private=False)
     if wanted.outcome in BY_SLUG:
         steps = steps.filter(outcome_code=BY_SLUG[wanted.outcome].code)
@@ -117,42 +112,37 @@ def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
     return steps
 
 
-def _views(access: RunAccess, positions: Positions, length: int | None = None) -> list[StepView]:
-    run = access.run
-    trials, max_score = _trial_views(access, positions, length), run.challenge_version.max_score
-    shown = {"with_labels": access.opens_challenge, "with_text": access.sees_case_text}
-    views: list[StepView] = []
-    for row in rows_at(step_rows, run.id, positions, length=length, **shown):
-        position, case_id, status, code, score, category, cause, carried, passed, failed, voided, steady = row[:12]
-        key, tags, case_input, expected = row[12:]
-        attempts = trials.get(position, [])
-        telling = min(attempts, key=_lowest_scored) if attempts else None
-        at_k, all_k = _pass_rates(passed, passed + failed)
-        views.append(
-            {
-                "gold_item_id": str(case_id),
-                "number": position + 1,
-                "key": key,
-                "status": status,
-                "outcome": BY_CODE[code].slug,
-                "step_score": score,
-                "step_max_score": max_score,
-                "failure_category": category,
-                "failure_cause": cause,
-                "carried_over": carried,
-                "distribution": distribution_of(passed, failed, voided, deterministic=steady),
-                "flaky": bool(passed and failed),
-                "pass_at_k": at_k,
-                "pass_all_k": all_k,
-                "tags": None if tags is None else tags_from(tags),
-                "input": case_input,
-                "expected": expected,
-                "agent_output": telling["agent_output"] if telling else None,
-                "evaluator_output": telling["evaluator_output"] if telling else None,
-                "trials": attempts,
-            }
-        )
-    return views
+def _views(access: RunAccess, where: Q, length: int | None = None) -> list[StepView]:
+    trials_at, max_score = _trial_views(access, where, length), access.run.challenge_version.max_score
+    return [_view(row, trials_at.get(row["position"], []), max_score) for row in step_rows(access, where, length)]
+
+
+def _view(row: dict[str, Any], trials: list[TrialView], max_score: float) -> StepView:
+    passed, failed, tags = row["passed"], row["failed"], row.get("case__tag_lines")
+    worst = min(trials, key=_lowest_scored, default=None)
+    at_k, all_k = _pass_rates(passed, passed + failed)
+    return {
+        "gold_item_id": str(row["case_id"]),
+        "number": row["position"] + 1,
+        "key": row.get("case__key"),
+        "status": row["status"],
+        "outcome": BY_CODE[row["outcome_code"]].slug,
+        "step_score": row["score"],
+        "step_max_score": max_score,
+        "failure_category": row["category"],
+        "failure_cause": row["cause"],
+        "carried_over": row["carried_over"],
+        "distribution": distribution_of(passed, failed, row["voided"], deterministic=row["deterministic"]),
+        "flaky": bool(passed and failed),
+        "pass_at_k": at_k,
+        "pass_all_k": all_k,
+        "tags": None if tags is None else tags_from(tags),
+        "input": row.get("input"),
+        "expected": row.get("expected"),
+        "agent_output": worst["agent_output"] if worst else None,
+        "evaluator_output": worst["evaluator_output"] if worst else None,
+        "trials": trials,
+    }
 
 
 @cache
@@ -176,40 +166,40 @@ def _lowest_scored(trial: TrialView) -> float:
     return float("inf") if trial["score"] is None else trial["score"]
 
 
-def _trial_views(access: RunAccess, positions: Positions, length: int | None) -> dict[int, list[TrialView]]:
-    run, is_owner, whole = access.run, access.is_owner, access.is_owner and not length
-    rubric = [(each["id"], each["label"], figure(each["max_score"])) for each in run.challenge_version.dimensions]
+def _trial_views(access: RunAccess, where: Q, length: int | None) -> dict[int, list[TrialView]]:
+    rubric = [
+        (each["id"], each["label"], figure(each["max_score"])) for each in access.run.challenge_version.dimensions
+    ]
     by_position: dict[int, list[TrialView]] = {}
-    from_spans = usage_from_spans(run, among(positions))
-    for row in rows_at(trial_rows, run.id, positions, length=length, with_text=is_owner, whole=whole):
-        position, number, status, score, scores, category, cause, missing, duration, sent, received, cost = row[:12]
-        model_ms, sandbox_ms, commands, output, error, reasons, trajectory = row[12:]
-        cost, sent, received = from_spans.get((position, number), (cost, sent, received))
-        by_position.setdefault(position, []).append(
-            {
-                "trial": number,
-                "status": status,
-                "score": score,
-                "dimension_scores": scores,
-                "failure_category": category,
-                "failure_cause": cause,
-                "void_fields": missing.split(),
-                "duration_ms": duration,
-                "model_ms": model_ms,
-                "sandbox_ms": sandbox_ms,
-                "command_count": commands,
-                "input_tokens": sent,
-                "output_tokens": received,
-                "estimated_cost_usd": cost,
-                "agent_output": output,
-                "evaluator_output": _verdict_text(rubric, scores, reasons or {}) if whole else None,
-                "dimension_reasoning": reasons or {} if whole else None,
-                "error_message": error,
-                "changed_files": (_changed_files(trajectory) if trajectory else []) if whole else None,
-                "trajectory": trajectory or [] if whole else None,
-            }
-        )
+    for row in with_span_usage(access.run, trial_rows(access, where, length), where):
+        by_position.setdefault(row["position"], []).append(_trial_view(row, rubric))
     return by_position
+
+
+def _trial_view(row: dict[str, Any], rubric: list[tuple[str, str, str]]) -> TrialView:
+    is_whole, reasons, trajectory = "reasons" in row, row.get("reasons") or {}, row.get("trajectory") or []
+    return {
+        "trial": row["number"],
+        "status": row["status"],
+        "score": row["score"],
+        "dimension_scores": row["scores"],
+        "failure_category": row["category"],
+        "failure_cause": row["cause"],
+        "void_fields": row["void_fields"].split(),
+        "duration_ms": row["duration_ms"],
+        "model_ms": row["model_ms"],
+        "sandbox_ms": row["sandbox_ms"],
+        "command_count": row["command_count"],
+        "input_tokens": row["input_tokens"],
+        "output_tokens": row["output_tokens"],
+        "estimated_cost_usd": row["cost_usd"],
+        "agent_output": row.get("agent_output"),
+        "evaluator_output": _verdict_text(rubric, row["scores"], reasons) if is_whole else None,
+        "dimension_reasoning": reasons if is_whole else None,
+        "error_message": row.get("error_message"),
+        "changed_files": _changed_files(trajectory) if is_whole else None,
+        "trajectory": trajectory if is_whole else None,
+    }
 
 
 def _changed_files(trajectory: list[dict[str, Any]]) -> list[str]:

@@ -84,7 +84,7 @@ def _summary(actor: Actor, row: Mapping[str, Any]) -> RunSummary:
         "skill_version": row["skill_version__number"],
         "environment_version_id": row["environment_version_id"],
         "model_id": row["model_id"],
-        # It may quote a prompt.
+        # A label may quote a prompt, so it stays within the workspace.
         "label": row["label"] if row["workspace_id"] in actor.roles else "",
         "comparison_role": row["comparison_role"],
         "trials": row["trial_count"],

@@ -1,4 +1,4 @@
-"""POST /v1/traces. OTLP sets its bodies, so it stands outside the JSON API."""
+"""POST /v1/traces. OTLP defines its own request and reply bodies, so this is a plain view and not a ninja route."""
 
 import gzip
 import zlib

@@ -3,7 +3,6 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from ninja import Router
 from pydantic import Field
@@ -11,8 +10,6 @@ from typing_extensions import TypedDict
 
 from accounts.actors import Actor, actor_of
 from accounts.api.auth import anyone, key_or_session
-from catalog.models import Case
-from common.db.prepared import prepared
 from common.web.paging import LIMIT, OFFSET
 from common.web.replies import Listing, json_reply, listing
 from runs.access.detail import detail_of
@@ -65,16 +62,9 @@ def _caller(request: HttpRequest) -> Actor:
     return actor_of(request)
 
 
-@prepared
-def _public_cases(version_id: UUID) -> QuerySet[Case, Any]:
-    return (
-        Case.objects.filter(version_id=version_id, private=False).order_by("position").values_list("id", "key", "input")
-    )
-
-
 def begin(request: HttpRequest, body: protocol.OwnRunRequest) -> HttpResponse:
     run = protocol.begin_run(_caller(request), request=body)
-    cases = _public_cases(run.challenge_version_id)
+    cases = run.challenge_version.cases.filter(private=False).order_by("position").values_list("id", "key", "input")
     begun: Begun = {
         "id": run.id,
         "status": run.status,

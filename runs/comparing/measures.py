@@ -5,14 +5,12 @@ from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
-from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q
 
-from common.db.prepared import prepared
 from runs.comparing.pairing import Pair, Side, mean_share
-from runs.models import Origin, Run, Trial
-from runs.recording.tracing import usage_from_spans
+from runs.models import Origin, Run
+from runs.recording.tracing import with_span_usage
 from versalist.stats.paired import difference_interval
 
 
@@ -27,7 +25,7 @@ class DimensionChange:
 
 @dataclass(frozen=True, slots=True)
 class Effort:
-    """The agent's alone, for one scored trial. A measure that any trial lacks is None."""
+    """What the agent used for one scored trial, without the judge. A measure that any trial lacks is None."""
 
     mean_cost_usd: float | None
     mean_tokens: float | None
@@ -40,13 +38,7 @@ def scored_sides(pairs: list[Pair]) -> tuple[list[Side], list[Side]]:
 
 
 def differences_of(pairs: list[Pair]) -> Counter[Fraction]:
-    # Equal differences are mostly one object, and hashing a fraction is slow.
-    by_identity = Counter(id(pair.difference) for pair in pairs if pair.difference is not None)
-    values = {id(pair.difference): pair.difference for pair in pairs if pair.difference is not None}
-    differences: Counter[Fraction] = Counter()
-    for identity, cases in by_identity.items():
-        differences[values[identity]] += cases
-    return differences
+    return Counter(pair.difference for pair in pairs if pair.difference is not None)
 
 
 def points(share: Fraction | float) -> float:
@@ -74,22 +66,22 @@ def dimension_changes(baseline: Run, candidate: Run, pairs: list[Pair]) -> list[
     return changes
 
 
-@prepared
-def _scored_trials(run_id: UUID) -> QuerySet[Trial, Any]:
-    scored = Trial.objects.filter(run_id=run_id, score__isnull=False)
-    return scored.values_list("position", "cost_usd", "input_tokens", "output_tokens", "duration_ms", "number")
-
-
 def effort_of(run: Run, sides: list[Side]) -> Effort:
     positions = {side.position for side in sides}
-    trials = [row for row in _scored_trials(run.id) if row[0] in positions]
-    if spans := usage_from_spans(run):
-        trials = [(at, *spans.get((at, number), own), duration, number) for at, *own, duration, number in trials]
-    costs = [cost for _, cost, *_ in trials if cost is not None]
-    tokens = [sent + received for _, _, sent, received, *_ in trials if sent is not None and received is not None]
-    durations = [duration for *_, duration, _ in trials if duration is not None]
-    return Effort(
-        statistics.fmean(costs) if costs and len(costs) == len(trials) else None,
-        statistics.fmean(tokens) if tokens and len(tokens) == len(trials) else None,
-        statistics.median(durations) if durations and len(durations) == len(trials) else None,
+    scored = run.trials.filter(score__isnull=False)
+    rows = scored.values("position", "number", "cost_usd", "input_tokens", "output_tokens", "duration_ms")
+    trials = [row for row in with_span_usage(run, rows, Q()) if row["position"] in positions]
+    costs, sent, received, durations = (
+        _of_every_trial(trials, name) for name in ("cost_usd", "input_tokens", "output_tokens", "duration_ms")
     )
+    return Effort(
+        statistics.fmean(costs) if costs else None,
+        (sum(sent) + sum(received)) / len(trials) if sent and received else None,
+        statistics.median(durations) if durations else None,
+    )
+
+
+def _of_every_trial(trials: list[dict[str, Any]], measure: str) -> list[float]:
+    """Empty unless every trial has the measure."""
+    values = [trial[measure] for trial in trials]
+    return [] if None in values else values

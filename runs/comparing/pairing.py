@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
-from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import F
 
-from common.db.prepared import prepared
-from runs.models import Origin, Run, Step
+from runs.models import Origin, Run
 from versalist.stats.arithmetic import exact
 
 
@@ -79,7 +77,10 @@ def on_different_scales(baseline: Run, candidate: Run) -> bool:
 
 
 def pair_steps(baseline: Run, candidate: Run, *, by_text: bool) -> list[Pair]:
-    """Across challenges, cases pair only `by_text`, and private ones never: a match would confirm a guess at one."""
+    """Cases of different challenges pair only if `by_text` is set, and only public ones.
+
+    A match with a private case would let the reader confirm a guess at its input.
+    """
     same = baseline.challenge_id == candidate.challenge_id
     before, after = (_sides(run, same_challenge=same, by_text=by_text) for run in (baseline, candidate))
     maxima = baseline.challenge_version.max_score, candidate.challenge_version.max_score
@@ -92,15 +93,11 @@ def pair_steps(baseline: Run, candidate: Run, *, by_text: bool) -> list[Pair]:
     return pairs + [Pair(old, None, None) for old in before.values()]
 
 
-@prepared
-def _steps(run_id: UUID, *, content: str) -> QuerySet[Step, Any]:
-    columns = ("position", "private", "case__key", "score", "passed", "failed", "dimension_scores")
-    return Step.objects.filter(run_id=run_id).order_by("position").values_list(content, *columns)
-
-
 def _sides(run: Run, *, same_challenge: bool, by_text: bool) -> dict[Any, Side]:
+    content = "case__input" if by_text and not same_challenge else "case__input_digest"
+    steps = run.steps.annotate(key=F("case__key")).order_by("position")
     sides = {}
-    for text, *row in _steps(run.id, content="case__input" if by_text and not same_challenge else "case__input_digest"):
+    for text, *row in steps.values_list(content, *Side._fields):
         side = Side(*row)
         can_pair = same_challenge or (by_text and not side.private)
         sides[(side.key, text, side.private) if can_pair else (run.id, side.position)] = side

@@ -9,8 +9,8 @@ from runs.models import Origin, Run
 from versalist.stats.paired import NOISE_LEVEL, PairedTest
 from versalist.utils.text import counted, figure
 
-# Chance gives that many wins in a row seldom enough.
-_FEWEST_THAT_TELL = math.ceil(-math.log2(NOISE_LEVEL))
+# With fewer differing cases, even all wins would be too likely by chance.
+_FEWEST_DIFFERING_CASES = math.ceil(-math.log2(NOISE_LEVEL))
 
 
 def verdict_of(
@@ -35,8 +35,8 @@ def verdict_of(
     if test.p_value > NOISE_LEVEL:
         side = "ahead" if delta > 0 else "behind"
         summary = f"No clear difference: the candidate is {size} {side} on {cases}, which could be noise."
-        if changes["win"] + changes["loss"] < _FEWEST_THAT_TELL:
-            summary += f" To rule that out, at least {_FEWEST_THAT_TELL} cases must differ."
+        if changes["win"] + changes["loss"] < _FEWEST_DIFFERING_CASES:
+            summary += f" To rule that out, at least {_FEWEST_DIFFERING_CASES} cases must differ."
         return "inconclusive", summary
     verdict, word = ("improved", "better") if delta > 0 else ("regressed", "worse")
     return verdict, f"The candidate is {word} by {size} on {cases}, beyond noise."

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 
 
 class Alternation:
-    """Makes jobs start their trials turn about, so that a slow minute at the provider hits them alike."""
+    """Makes a comparison's two runs start trials alternately, so that a slow provider delays both equally."""
 
     def __init__(self, jobs: Sequence[object]) -> None:
         self._own = {job: asyncio.Semaphore(index == 0) for index, job in enumerate(jobs)}
@@ -14,7 +14,7 @@ class Alternation:
         self._own[self._next[job]].release()
 
     def end(self) -> None:
-        """Once one job has nothing more to start, none waits for another."""
+        """Call it when one job has no more trials to start, so that the other stops waiting for it."""
         self._next = {job: job for job in self._next}
         for turn in self._own.values():
             turn.release()

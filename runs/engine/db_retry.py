@@ -1,6 +1,7 @@
 import logging
 from collections.abc import Callable
 from typing import TypeVar
+from uuid import UUID
 
 from common.db.connections import return_connection
 from common.db.outages import outage_behind
@@ -13,14 +14,14 @@ RETRY_SECONDS = 1
 
 
 class DatabaseRetry:
-    """Repeats a job's work on the database for as long as that is away or full, since answers have been paid for."""
+    """Retries a job's database work while the database is down or full, so that paid answers are not lost."""
 
-    def __init__(self, subject: object) -> None:
-        self._subject = subject
+    def __init__(self, run_id: UUID) -> None:
+        self._run_id = run_id
         self.is_waiting = False
 
     def __call__(self, work: Callable[[], Result]) -> Result:
-        """The work must be safe to repeat: a commit may have succeeded without our hearing of it."""
+        """The work must be safe to repeat: a commit can succeed and its reply be lost."""
         while True:
             try:
                 result = work()
@@ -28,7 +29,7 @@ class DatabaseRetry:
                 if not (outage := outage_behind(error)) or giving_up.is_set():
                     raise
                 if not self.is_waiting:
-                    logger.warning("Run %s waits for the database (%s).", self._subject, outage.code)
+                    logger.warning("Run %s waits for the database (%s).", self._run_id, outage.code)
                 self.is_waiting = True
             else:
                 self.is_waiting = False

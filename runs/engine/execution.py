@@ -1,4 +1,4 @@
-"""From a due run to an ended one: claims it, works on it, and deals with whatever stops it."""
+"""Claims a run, executes it, and ends it whatever the outcome."""
 
 import asyncio
 import contextlib
@@ -25,7 +25,7 @@ MOST_CLAIMS_WITHOUT_PROGRESS = 10
 
 
 def execute_run(run_id: UUID) -> None:
-    """Raises only where the database fails it for good. The run is then taken up again when its lease ends."""
+    """Raises only if the database stays unavailable. Another job then resumes the run once its lease expires."""
     lease, retry, jobs = Lease(), DatabaseRetry(run_id), []
     retry(partial(lease.claim, run_id))
     with contextlib.ExitStack() as held:
@@ -37,7 +37,7 @@ def execute_run(run_id: UUID) -> None:
         if jobs:
             async_to_sync(_work)(jobs, lease)
     if any(job.was_interrupted for job in jobs):
-        retry(lease.hand_back)
+        retry(lease.release)
 
 
 def _prepare(run_id: UUID, lease: Lease, held: contextlib.ExitStack) -> Job:
@@ -61,7 +61,7 @@ async def _work(jobs: list[Job], lease: Lease) -> None:
         except Exception as error:
             await sync_to_async(_end)(job.run_id, lease, error)
 
-    # Each has its chance to store what it has, whatever becomes of the other.
+    # Both runs of a pair must store their results, even if one of them raises.
     for outcome in await asyncio.gather(*map(work_and_end, jobs), return_exceptions=True):
         if outcome:
             raise outcome

@@ -46,12 +46,12 @@ class Job:
         self._programs = self._program_runner()
         self._results: list[TrialRecord] = []
         costs_money = any(each.price and not each.price.is_free for each in self._snapshot.models.values())
-        # What the job may have spent in all before it must stop. Other jobs' spending lowers it at each tick.
-        self._allowance = left_today(run.workspace_id) if costs_money else None
+        # The most that this job may spend under the daily cap. It is read again at each tick, as other jobs spend too.
+        self._budget = left_today(run.workspace_id) if costs_money else None
         self._stored_spend = 0.0
         self.unfinished = len(self._tasks)
         self.stop_reason: str | None = None
-        self._shares: dict[UUID, ProviderSlots] = {
+        self._slots: dict[UUID, ProviderSlots] = {
             each: held.enter_context(provider_slots(each, self._demand)) for each in self._connections
         }
 
@@ -102,7 +102,7 @@ class Job:
             self._callers[model_id] = Caller(
                 model_id,
                 client,
-                self._shares[pinned.credential_id].limiter,
+                self._slots[pinned.credential_id].limiter,
                 pinned.price,
                 self._snapshot.settings.timeout_seconds,
                 run.workspace.digest_key_bytes,
@@ -115,7 +115,7 @@ class Job:
 
     async def _work_through_tasks(self, runner: TrialRunner, alternation: Alternation) -> None:
         while self._tasks and self.stop_reason is None and not draining.is_set():
-            # Answers that cannot be stored would be lost in a crash, so no more are bought.
+            # No new calls while the database is down: a crash would lose answers that were paid for.
             while self._retry.is_waiting:
                 await asyncio.sleep(TICK_SECONDS)
             await alternation.take(self)
@@ -135,7 +135,7 @@ class Job:
             self.stop_reason = self.stop_reason or stop_reason
 
     def _may_start(self) -> bool:
-        return not draining.is_set() and (self._allowance is None or self._spent < self._allowance)
+        return not draining.is_set() and (self._budget is None or self._spent < self._budget)
 
     @property
     def _spent(self) -> float:
@@ -146,23 +146,24 @@ class Job:
         uses: list[Use] = []
         if self._programs:
             uses, self._programs.uses = self._programs.uses, uses
-        await sync_to_async(self._keep_up)(results, uses, self._spent)
+        await sync_to_async(self._store_and_refresh)(results, uses, self._spent)
 
-    def _keep_up(self, results: list[TrialRecord], uses: list[Use], spent: float) -> None:
+    def _store_and_refresh(self, results: list[TrialRecord], uses: list[Use], spent: float) -> None:
         if not self._retry(partial(self._store, results, uses, spent)):
             raise LeaseLost
-        self._retry(self._review)
+        self._retry(self._refresh_limits)
 
     def _store(self, results: list[TrialRecord], uses: list[Use], spent: float) -> bool:
-        """Says whether the lease still holds. What was spent counts either way."""
+        """Returns whether the job still has its lease. The spending is recorded even if it has not."""
         self._lease.renew_if_due()
         if not (results or uses or spent > self._stored_spend):
             return self._lease.holds(self.run_id)
         with transaction.atomic():
-            # Where none of the trials is new, an earlier attempt was committed and only its answer was lost.
+            # If no trial is new, this is a retry of a commit that succeeded, and its spending is already counted.
             is_repeat = False
             if run := self._lease.lock(self.run_id):
-                run.claims_without_progress *= not results
+                if results:
+                    run.claims_without_progress = 0
                 is_repeat = not record_trials(run, results) and bool(results)
             if not is_repeat:
                 add_usage(self._run.workspace_id, uses)
@@ -170,12 +171,12 @@ class Job:
         self._stored_spend = spent
         return run is not None
 
-    def _review(self) -> None:
-        if self._allowance is not None:
-            self._allowance = self._stored_spend + left_today(self._run.workspace_id)
+    def _refresh_limits(self) -> None:
+        if self._budget is not None:
+            self._budget = self._stored_spend + left_today(self._run.workspace_id)
         if self.unfinished and not self._must_stop():
-            for share in self._shares.values():
-                share.refresh()
+            for slots in self._slots.values():
+                slots.refresh()
 
     def _must_stop(self) -> bool:
         if time.monotonic() - self._checked_at > RECHECK_SECONDS:

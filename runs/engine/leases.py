@@ -1,16 +1,14 @@
-"""A job's hold on its run. Its times are the database's, so that workers' clocks need not agree."""
+"""A lease gives one job the right to execute a run. It uses the database's clock, as workers' clocks may differ."""
 
 import time
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
 from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.db.models import Expression, F, Q, QuerySet
 from django.db.models.functions import Coalesce, Now
 
-from common.db.prepared import prepared
 from runs.models import ACTIVE, Run, RunStatus
 from runs.recording.results import lock_run
 
@@ -25,21 +23,16 @@ def lease_end() -> Expression:
     return Now() + timedelta(seconds=settings.LEASE_SECONDS)
 
 
-@prepared
-def _holders(run_id: UUID) -> QuerySet[Run, Any]:
-    return Run.objects.filter(id=run_id).values_list("lease_token", flat=True)
-
-
 @dataclass(slots=True)
 class Lease:
-    """On one run, or on both of a pair, which are claimed, renewed and handed back together."""
+    """Covers one run, or both runs of a registered comparison."""
 
     token: UUID = field(default_factory=uuid4)
     run_ids: list[UUID] = field(default_factory=list)
     _renewed_at: float = 0
 
     def claim(self, run_id: UUID) -> None:
-        """Holds nothing afterwards where another job has the run."""
+        """Leaves `run_ids` empty if another job has the run."""
         pair = Run.objects.filter(id=run_id, is_paired=True).values_list("group_id", flat=True).first()
         wanted = Run.objects.filter(Q(group_id=pair, lease_expires_at__isnull=False) if pair else Q(id=run_id))
         self._renewed_at = time.monotonic()
@@ -65,12 +58,12 @@ class Lease:
             self._renewed_at = now
 
     def holds(self, run_id: UUID) -> bool:
-        return _holders(run_id) == [self.token]
+        return Run.objects.filter(id=run_id, lease_token=self.token).exists()
 
     def lock(self, run_id: UUID) -> Run | None:
         """Every write of a job goes through this, so one that lost its lease stores nothing."""
         run = lock_run(run_id)
         return run if run and run.lease_token == self.token else None
 
-    def hand_back(self) -> None:
+    def release(self) -> None:
         self._held.update(lease_token=None, lease_expires_at=Now(), claims_without_progress=0)

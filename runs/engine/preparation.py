@@ -1,4 +1,4 @@
-"""Loads what a job needs, and checks again that the run may still do what it was allowed to."""
+"""Loads a job's connections and tasks, and checks that the run's permissions still hold."""
 
 from dataclasses import dataclass
 from uuid import UUID
@@ -22,7 +22,7 @@ class Connection:
 
 
 def connections_for(run: Run, snapshot: Snapshot) -> dict[UUID, Connection]:
-    """By credential. Raises a Refusal whose message ends the run."""
+    """By credential id. Raises a Refusal, whose message becomes the run's error."""
     if not actor_for(run.owner).can(Permission.RUN, run.workspace_id):
         raise Forbidden("The run's owner may no longer start runs in this workspace.")
     credentials = Credential.objects.select_related("owner").in_bulk(

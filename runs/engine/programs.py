@@ -21,7 +21,7 @@ _STDOUT_SHOWN, _STDERR_SHOWN = 1_500, 2_400
 VOID_CAUSES = {Outcome.NO_ASSERTIONS: Cause.INVALID_OUTPUT, Outcome.SANDBOX_FAULT: Cause.UNKNOWN}
 
 
-# Shared by a worker's jobs. Deadlines are on the clock, so programs must not crowd each other.
+# One program per core, across a worker's jobs: deadlines are in wall time, so contention would cause timeouts.
 _cores = Limiter(CORES)
 
 

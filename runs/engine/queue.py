@@ -1,4 +1,8 @@
-"""The queue is only a nudge. The database says what must run: a run is due when it has a lease that has ended."""
+"""Tells workers which runs to start.
+
+The database decides what must run: every run whose `lease_expires_at` has passed. So a task that is lost or queued
+twice does no harm.
+"""
 
 import logging
 from datetime import UTC, datetime
@@ -19,9 +23,9 @@ _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 class Due(NamedTuple):
     run_id: UUID
-    # Background runs have a queue and room of their own, so that a single run never waits behind a sweep.
+    # Background runs have their own queue and their own limit on jobs, so that a single run never waits behind a sweep.
     is_background: bool
-    # The same for both runs of a pair.
+    # The same for both runs of a registered comparison, since one job executes them.
     job_id: UUID
 
     @classmethod
@@ -30,7 +34,7 @@ class Due(NamedTuple):
 
 
 def enqueue(run: Run) -> None:
-    """Call before saving the run, in the same transaction."""
+    """Makes the run due at once. Call it before saving the run, in the same transaction."""
     run.lease_expires_at = _LONG_AGO
     transaction.on_commit(partial(_put_on_queue, run))
 
@@ -41,7 +45,7 @@ def take_task(is_background: bool) -> Any:
 
 
 def requeue_due_runs() -> None:
-    """For runs whose worker died, stalled or stopped. A nudge too many is harmless: one job gets the lease."""
+    """Queues the runs whose task was lost, or whose worker died, stalled or stopped."""
     due = Run.objects.filter(lease_expires_at__lt=Now(), awaits_results=False)
     if runs := list(due.only("status", "is_background", "is_paired", "group_id").order_by("created_at")):
         queued = {task.args[0] for kind in (False, True) for task in _run_task(kind).huey.pending()}
@@ -60,7 +64,10 @@ def _put_on_queue(run: Run) -> None:
 
 @cache
 def _run_task(is_background: bool) -> Any:
-    """Made on first use, since huey connects as it is constructed."""
+    """Made on first use, since huey connects as it is constructed.
+
+    Queued tasks are stored under this module's path and the task's name, so neither may change.
+    """
     return _new_queue("background" if is_background else "runs").task(name="execute_run")(_execute)
 
 

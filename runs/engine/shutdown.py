@@ -4,5 +4,5 @@ import threading
 
 # Jobs start no more trials.
 draining = threading.Event()
-# Jobs wait no longer for calls or for the database. They store what they have and hand their runs back.
+# Jobs wait no longer for calls or for the database. They store their results and release their leases.
 giving_up = threading.Event()

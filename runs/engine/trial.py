@@ -3,7 +3,7 @@
 import asyncio
 import time
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from runs.engine.programs import ProgramRunner
@@ -14,9 +14,9 @@ from versalist.records import NO_USAGE, Category, Cause, EventRecord, EventType,
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.judge import Judge, NoVerdict, read_verdict
 from versalist.scoring.python_tests import PythonTests
-from versalist.scoring.rubric import apply_rules, picked_answer, put_verdicts, put_zero
+from versalist.scoring.rubric import picked_answer, score_trial, score_zero
 
-# Below this, plain comparisons take less time than a hop to a thread.
+# Up to this length, comparing on the event loop is quicker than handing the work to a thread.
 _SHORT_OUTPUT = 10_000
 
 
@@ -40,7 +40,7 @@ class TrialRunner:
     programs: ProgramRunner | None
 
     async def run(self, task: Task) -> tuple[TrialRecord, str | None]:
-        """The trial, and why the run must stop, if it must."""
+        """Returns the trial, and a reason to stop the run if every other call would fail too."""
         turn, stop_reason = Turn(), None
         trial = task.answered or TrialRecord(task.position, task.number, TrialStatus.VOID)
         try:
@@ -52,7 +52,7 @@ class TrialRunner:
             trial.category, trial.cause, trial.void_fields = Category.EXECUTION_ERROR, failure.cause, [missing]
             trial.error = who + failure.message
             if failure.breaks_every_call:
-                # The provider's own words may repeat the case.
+                # The provider's message may quote the case, so a private case gets only the summary.
                 stop_reason = who + (failure.summary if task.private else failure.message)
         _attach_calls(trial, turn)
         return trial, stop_reason
@@ -71,19 +71,19 @@ class TrialRunner:
         tested = await self._test(trial, task, output, turn)
         if tested is None:
             return
+        judged = {
+            dimension.id: await self._judge(dimension, dimension.scorer, task, output, turn)
+            for dimension in self.rubric
+            if isinstance(dimension.scorer, Judge)
+        }
+        score = partial(score_trial, trial, self.rubric, task.expected, judged | tested)
         if self._rules_may_be_slow or len(output) > _SHORT_OUTPUT:
-            verdicts = await asyncio.to_thread(apply_rules, self.rubric, output, task.expected)
+            await asyncio.to_thread(score)
         else:
-            verdicts = apply_rules(self.rubric, output, task.expected)
-        for dimension in self.rubric:
-            if isinstance(dimension.scorer, Judge):
-                verdicts[dimension.id] = await self._judge(dimension, dimension.scorer, task, output, turn)
-        put_verdicts(trial, self.rubric, verdicts | tested)
-        if any(not verdict.score for verdict in tested.values()):
-            trial.category = Category.ASSERTION_FAILED
+            score()
 
     async def _test(self, trial: TrialRecord, task: Task, output: str, turn: Turn) -> dict[str, Verdict] | None:
-        """The verdicts of the dimensions that run tests, or None where a program's ending settles the whole trial."""
+        """The verdicts of the dimensions that run tests, or None where a crash or a fault decided the whole trial."""
         verdicts = {}
         for dimension in self.rubric:
             if not (isinstance(dimension.scorer, PythonTests) and self.programs):
@@ -110,7 +110,7 @@ class TrialRunner:
                     [missing],
                 )
             else:
-                put_zero(trial, self.rubric, Category(result.outcome))
+                score_zero(trial, self.rubric, Category(result.outcome))
             return None
         return verdicts
 
@@ -132,7 +132,7 @@ class TrialRunner:
 
 
 def _attach_calls(trial: TrialRecord, turn: Turn) -> None:
-    """A trial's time and usage are the agent's alone, without retries' waits or the judge."""
+    """A trial's time and usage count the agent's calls only: not the judge's, and not the waits between retries."""
     answers = [event for event in turn.events if event.type == EventType.MODEL_CALL]
     if not answers:
         trial.events = [replace(event, parent_span_id=None) for event in turn.events]

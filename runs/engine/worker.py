@@ -1,4 +1,4 @@
-"""The worker's process: one thread takes tasks, each job gets a thread, and another does the chores.
+"""The worker's process: one thread takes tasks, each job gets a thread, and another does the housekeeping.
 
 huey's own consumer would keep a polling thread for each job that might run, and does periodic work once a minute.
 """
@@ -23,7 +23,7 @@ from runs.engine.shutdown import draining, giving_up
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.05
-# After taking a run, a worker waits this long for each job that it has, so that a less busy one takes the next.
+# After taking a run, a worker pauses this long per running job, so that a less busy worker takes the next one.
 YIELD_SECONDS = 0.003
 HOUSEKEEPING_SECONDS = 2
 # Together they are within the 10 s that Docker gives a container to stop.
@@ -31,7 +31,7 @@ CALLS_GRACE_SECONDS, STORING_GRACE_SECONDS = 5, 4
 
 
 def work_until_stopped() -> None:
-    """Runs jobs until SIGTERM or SIGINT, then stores what is finished and hands the rest back."""
+    """Runs jobs until SIGTERM or SIGINT, then stores finished trials and releases the leases."""
     signalled: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         # Not an Event: setting one takes a lock, which the thread that the handler interrupts may hold.
@@ -77,7 +77,7 @@ class _Jobs:
     def _start(self, task: Any) -> None:
         due = Due(*task.args)
         with self._changed:
-            # A job of our own that has waited out its lease for the database still has answers to store.
+            # After an outage, a run may be queued again while this worker's job for it is still storing its answers.
             if due.job_id not in self._running and not draining.is_set():
                 threading.Thread(target=self._execute, args=(task, due), daemon=True).start()
                 self._running[due.job_id] = due
@@ -101,7 +101,7 @@ class _Jobs:
 
 
 def _do_housekeeping() -> None:
-    """Every worker does each of them, so each must be safe beside itself."""
+    """Every worker runs these tasks, so each must be safe to run in several processes at once."""
     while not draining.is_set():
         for task in (requeue_due_runs, delete_expired_slots, *hooks.housekeeping):
             try:

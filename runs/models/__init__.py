@@ -1,6 +1,7 @@
 from runs.models.counts import COUNTED_BY, RunCount
 from runs.models.results import HeldAnswer, Step, StepStatus, Trial
-from runs.models.run import ACTIVE, RANKED, Origin, Run, RunStatus, Scope
+from runs.models.run import RANKED, Origin, Run, Scope
+from runs.models.run_state import ACTIVE, STATE_FIELDS, RunStatus
 from runs.models.submissions import Submission
 from runs.models.traces import TraceEvent
 from runs.models.usage import DailySpend, ProviderSlotGrant, SandboxUsage
@@ -9,6 +10,7 @@ __all__ = [
     "ACTIVE",
     "COUNTED_BY",
     "RANKED",
+    "STATE_FIELDS",
     "DailySpend",
     "HeldAnswer",
     "Origin",

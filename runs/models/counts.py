@@ -2,7 +2,6 @@ from django.db import models
 from django.db.models import Q
 
 from accounts.models import Workspace
-from runs.models.run import WRITTEN_IN_BULK
 
 COUNTED_BY = (
     *("workspace_id", "measure", "period", "private_to"),
@@ -11,18 +10,18 @@ COUNTED_BY = (
 
 
 class RunCount(models.Model):
-    """Kept by `runs.recording.counts`. Ids are hex text, so that "none" is a value that the unique key can compare."""
+    """Kept by `runs.recording.counts`. Ids are hex text with "" for none, since NULLs never match in a unique key."""
 
-    workspace = models.ForeignKey(Workspace, models.CASCADE, **WRITTEN_IN_BULK)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, db_index=False)
     measure = models.CharField(max_length=20)
     period = models.IntegerField()
-    # Set where only this person may see the runs.
+    # The owner's id, for private runs.
     private_to = models.CharField(max_length=32)
     failure_class = models.CharField(max_length=20)
     challenge = models.CharField(max_length=32)
     model_id = models.CharField(max_length=300)
     environment_version = models.CharField(max_length=32)
-    # 0 once it is merged.
+    # Random for a new row, so that it conflicts with none. 0 once it is merged into the totals.
     batch = models.BigIntegerField()
     runs = models.BigIntegerField()
     steps = models.BigIntegerField()

@@ -1,4 +1,4 @@
-"""What came of each case."""
+"""A run's results for each case."""
 
 from django.db import models
 from django.db.models import Q
@@ -7,7 +7,7 @@ from catalog.models import (
     Case,
 )
 from common.db.fields import OrjsonField
-from runs.models.run import WRITTEN_IN_BULK, Run
+from runs.models.run import Run
 
 
 class StepStatus(models.TextChoices):
@@ -21,13 +21,14 @@ class StepStatus(models.TextChoices):
 class Step(models.Model):
     """One case in one run, at the case's own position."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="steps", **WRITTEN_IN_BULK)
-    case = models.ForeignKey(Case, models.DO_NOTHING, db_index=False, db_constraint=False)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
+    # The database refuses to delete such a case. PROTECT would make Django load every case of a version first.
+    case = models.ForeignKey(Case, models.DO_NOTHING)
     position = models.PositiveIntegerField()
     private = models.BooleanField()
     status = models.CharField(max_length=10, choices=StepStatus, db_default=StepStatus.PENDING)
     outcome_code = models.CharField(max_length=1)
-    # Worst first: -1 is unscored, then the share of the points that was won, and 2 is not run.
+    # For sorting worst first: -1 if unscored, 0 to 1 for the share of points won, and 2 if not run.
     rank = models.FloatField(db_default=2)
     score = models.FloatField(null=True)
     category = models.CharField(max_length=20, null=True)
@@ -52,7 +53,7 @@ class Step(models.Model):
 class Trial(models.Model):
     """For a private case, every text column is null."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="trials", **WRITTEN_IN_BULK)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="trials", db_index=False)
     position = models.PositiveIntegerField()
     number = models.PositiveSmallIntegerField()
     status = models.CharField(max_length=10)

@@ -1,5 +1,4 @@
 import uuid
-from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -16,21 +15,9 @@ from catalog.models import (
 )
 from common.db.fields import OrjsonField
 from common.db.indexes import newest_first
+from runs.models.run_state import ACTIVE, RunProgress, RunStatus, RunTotals
 
-# Such rows' writers hold the run's lock. Checking the key again for each row would take a third of the time.
-WRITTEN_IN_BULK: dict[str, Any] = {"db_index": False, "db_constraint": False}
-
-
-class RunStatus(models.TextChoices):
-    PENDING = "pending"
-    RUNNING = "running"
-    COMPLETED = "completed"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
-
-ACTIVE = (RunStatus.PENDING, RunStatus.RUNNING)
-# What a leaderboard takes: whole runs whose answers are all their own.
+# What a leaderboard takes: completed runs with no answer carried over or scored again.
 RANKED = Q(status="completed", carried_step_count=0) & (Q(replay_mode=None) | Q(replay_mode="replay_full"))
 
 
@@ -51,17 +38,14 @@ _FILTERED_BY = (
 )
 
 
-class Run(models.Model):
-    """One attempt at a challenge. `runs.recording.results` keeps its summary, so that lists never read steps."""
+class Run(RunProgress, RunTotals):
+    """One attempt at a challenge. The fields here are set when it starts. Those that change are in `run_state.py`."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     workspace = models.ForeignKey(Workspace, models.CASCADE, db_index=False)
     owner = models.ForeignKey(User, models.PROTECT, db_index=False)
     visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.WORKSPACE)
-    status = models.CharField(max_length=10, choices=RunStatus, default=RunStatus.PENDING)
     created_at = models.DateTimeField(default=timezone.now)
-    started_at = models.DateTimeField(null=True)
-    finished_at = models.DateTimeField(null=True)
 
     challenge = models.ForeignKey(Challenge, models.PROTECT, db_index=False)
     challenge_version = models.ForeignKey(ChallengeVersion, models.PROTECT)
@@ -80,46 +64,19 @@ class Run(models.Model):
     retry_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="retries")
     replay_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replays")
     replay_mode = models.CharField(max_length=20, null=True)
-    # Runs of one group take turns at a provider as if they were one run.
+    # The sweep or registered comparison. A provider's slots are shared fairly among groups, not among their runs.
     group_id = models.UUIDField(null=True)
-    # Its group is two runs, which one job executes turn about.
+    # One of the two runs of a registered comparison, which one job executes.
     is_paired = models.BooleanField(default=False)
     carried_step_count = models.PositiveIntegerField(default=0)
 
     idempotency_key = models.UUIDField(null=True)
     request_hash = models.CharField(max_length=64, blank=True)
     import_identity = models.CharField(max_length=64, null=True)
-    # While set, a runner or an import is sending results, and the lease's end is how long it may stay silent.
-    awaits_results = models.BooleanField(default=False)
-    lease_token = models.UUIDField(null=True)
-    lease_expires_at = models.DateTimeField(null=True)
-    claim_count = models.PositiveIntegerField(default=0)
-    claims_without_progress = models.PositiveSmallIntegerField(default=0)
-
     step_count = models.PositiveIntegerField()
     public_step_count = models.PositiveIntegerField()
-    scored_step_count = models.PositiveIntegerField(default=0)
-    scored_public_step_count = models.PositiveIntegerField(default=0)
-    void_trial_count = models.PositiveIntegerField(default=0)
-    # Over the scored steps, and null while there is none.
-    total_score = models.FloatField(null=True)
-    percentage = models.FloatField(null=True)
-    has_wrong_answers = models.BooleanField(default=False)
-    has_broken_programs = models.BooleanField(default=False)
-    has_unscored_trials = models.BooleanField(default=False)
-    cost_usd = models.FloatField(null=True)
-    stopped_early = models.BooleanField(default=False)
-    is_qualified = models.BooleanField(default=False)
-    # The sum of each public output's hash, which is the same in whatever order they arrive.
-    output_checksum = models.CharField(max_length=64, default="0")
-    error_message = models.TextField(null=True)
-
-    # The large columns come last, where SQLite need not read past them.
+    # A `Snapshot`, or for an import, what the tool said of the run.
     snapshot = OrjsonField(default=dict)
-    trace_totals = OrjsonField(default=dict)
-    tally = OrjsonField(default=dict)
-    # One letter for each public step's outcome.
-    outcome_codes = models.TextField()
 
     class Meta:
         constraints = [
@@ -157,7 +114,7 @@ class Run(models.Model):
                 fields=[
                     *("challenge_version", "origin", "scope", "-percentage", "created_at", "id"),
                     *("visibility", "workspace", "owner"),
-                    # SQLite checks a condition with parameters again, and would read each row for it.
+                    # SQLite checks the index's condition again for each row, so its columns are in the index too.
                     *("status", "carried_step_count", "replay_mode"),
                 ],
                 condition=RANKED,
@@ -172,7 +129,7 @@ class Run(models.Model):
 
     @property
     def holds_answers(self) -> bool:
-        """Its answers were given elsewhere or earlier, and a job scores them."""
+        """Whether a job must score answers that a runner sent or a replay copied."""
         if self.replay_mode == "replay_verifiers":
             return True
         return not self.calls_its_agent and bool(self.snapshot.get("models") or self.snapshot.get("sandbox_seconds"))

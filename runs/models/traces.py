@@ -1,13 +1,13 @@
 from django.db import models
 from django.db.models import Q
 
-from runs.models.run import WRITTEN_IN_BULK, Run
+from runs.models.run import Run
 
 
 class TraceEvent(models.Model):
     """Metadata only. Calls made for private cases add to the run's totals and leave no row."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="events", **WRITTEN_IN_BULK)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False)
     trace_id = models.CharField(max_length=32, null=True)
     span_id = models.CharField(max_length=16)
     parent_span_id = models.CharField(max_length=16, null=True)

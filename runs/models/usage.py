@@ -1,4 +1,4 @@
-"""What a workspace draws on: calls in flight, money and the sandbox."""
+"""What a workspace uses: concurrent calls, money and sandbox time."""
 
 from django.db import models
 

@@ -1,4 +1,4 @@
-"""Finished runs, counted by period, so that a total costs the same over any number of them.
+"""Finished runs, counted by period, so that a total is as quick for 100,000 runs as for ten.
 
 A run only adds rows, so runs that end together never wait for each other. A worker merges the rows later, and a
 reader sums whatever is there.
@@ -34,7 +34,7 @@ class Measure(StrEnum):
 
 
 def count_run(run: Run, tally: Tally, sign: int = 1) -> None:
-    """With a sign of -1, takes back what was counted."""
+    """With a sign of -1, subtracts a run that is being deleted."""
     workspace, periods, batch = run.workspace_id.hex, periods_holding(run.created_at), 1 + randbits(62)
     rows = [
         (workspace, str(measure), period, *subject, batch, sign, sign * steps)

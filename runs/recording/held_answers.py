@@ -1,10 +1,10 @@
-"""Answers that were given elsewhere, held until a job has scored them."""
+"""Answers that a runner sent or a replay copied, kept until a job has scored them with a judge or the sandbox."""
 
 from collections.abc import Sequence
 
 from pydantic import TypeAdapter
 
-from common.db.bulk import insert_rows, json_column
+from common.db.bulk import bulk_insert, json_column
 from runs.models import HeldAnswer, Run
 from versalist.records import TrialRecord
 
@@ -12,8 +12,11 @@ _TRIAL = TypeAdapter(TrialRecord)
 
 
 def hold_answers(run: Run, trials: Sequence[TrialRecord]) -> None:
-    rows = [(run.id.hex, trial.position, trial.number, json_column(trial)) for trial in trials]
-    insert_rows(HeldAnswer, ("run_id", "position", "number", "trial"), rows)
+    rows = [
+        {"run_id": run.id.hex, "position": trial.position, "number": trial.number, "trial": json_column(trial)}
+        for trial in trials
+    ]
+    bulk_insert(HeldAnswer, rows)
 
 
 def held_answers(run: Run) -> dict[tuple[int, int], TrialRecord]:

@@ -1,6 +1,6 @@
-"""Nested periods of time, so that any span is made of a few dozen, however long it is.
+"""Nested periods of time, so that any time span, however long, is the sum of a few dozen periods.
 
-The shortest is a quarter of an hour, since a day starts on one in every zone. Each longer one holds 16 of the shorter.
+The shortest is a quarter of an hour, since every time zone's midnight falls on one. Each level is 16 times the last.
 """
 
 from datetime import UTC, datetime, timedelta
@@ -20,7 +20,7 @@ def periods_holding(moment: datetime) -> list[int]:
 
 
 def periods_of(span: TimeSpan) -> list[int]:
-    """The fewest that make up the span's whole quarters. `remainders_of` gives the rest."""
+    """The fewest periods that make up the span's whole quarters. `remainders_of` gives the rest."""
     first, stop = _whole_quarters(span)
     periods = []
     for level in range(_LEVELS):

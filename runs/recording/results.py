@@ -1,4 +1,7 @@
-"""The one way in for results. Callers hold the run's row lock, from `lock_run`, inside a transaction."""
+"""Stores every run's results, whatever their origin.
+
+Callers hold the run's row lock, from `lock_run`, inside a transaction.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,17 +11,16 @@ from django.db.models import QuerySet, Value
 from django.utils import timezone
 
 from catalog.models import tags_from
-from common.db.bulk import insert_selected, update_rows
-from common.db.prepared import prepared
+from common.db.bulk import bulk_update, insert_selected
 from runs import hooks
-from runs.models import Origin, Run, RunStatus, Scope, Step, StepStatus
+from runs.models import STATE_FIELDS, Origin, Run, RunStatus, Scope, Step, StepStatus
 from runs.outcomes import BROKEN, CAUSE_WORDS, NOT_RUN, UNSCORED, WRONG
 from runs.recording import tracing
 from runs.recording.counts import count_run
 from runs.recording.step_aggregation import StepResult, aggregate_trials
 from runs.recording.tally import Tally
 from runs.recording.trace_totals import DROP_RATE_TARGET, TraceTotals
-from runs.recording.trials import at_positions, insert_trials, stored_trials
+from runs.recording.trials import insert_trials, stored_trials
 from versalist.records import TrialRecord
 from versalist.stats.arithmetic import exact, percentage
 from versalist.utils.batching import batched
@@ -27,47 +29,6 @@ from versalist.utils.text import counted
 
 # Bounds memory, and keeps a list of ids within SQLite's limit on parameters.
 BATCH = 5_000
-_STEP_COLUMNS = (
-    "status",
-    "outcome_code",
-    "rank",
-    "score",
-    "category",
-    "cause",
-    "failure_class",
-    "passed",
-    "failed",
-    "voided",
-    "deterministic",
-    "lost_dimensions",
-    "dimension_scores",
-)
-# All that recording, or a caller that holds the lock, changes in a run.
-_SUMMARY_COLUMNS = (
-    "status",
-    "started_at",
-    "finished_at",
-    "error_message",
-    "stopped_early",
-    "is_qualified",
-    "output_checksum",
-    "awaits_results",
-    "lease_token",
-    "lease_expires_at",
-    "claims_without_progress",
-    "scored_step_count",
-    "scored_public_step_count",
-    "void_trial_count",
-    "total_score",
-    "percentage",
-    "has_wrong_answers",
-    "has_broken_programs",
-    "has_unscored_trials",
-    "cost_usd",
-    "trace_totals",
-    "tally",
-    "outcome_codes",
-)
 
 
 def open_run(run: Run) -> None:
@@ -83,18 +44,16 @@ def open_run(run: Run) -> None:
     insert_selected(Step, ("run_id", "outcome_code", "case_id", "position", "private"), copied)
 
 
-@prepared
-def _runs_with(run_id: UUID, *, locked: bool) -> QuerySet[Run]:
-    runs = Run.objects.select_related("challenge_version").defer("challenge_version__brief").filter(id=run_id)
-    return runs.select_for_update(of=["self"], no_key=True) if locked else runs
+def _with_version(run_id: UUID) -> QuerySet[Run]:
+    return Run.objects.select_related("challenge_version").defer("challenge_version__brief").filter(id=run_id)
 
 
 def find_run(run_id: UUID) -> Run | None:
-    return next(iter(_runs_with(run_id, locked=False)), None)
+    return _with_version(run_id).first()
 
 
 def lock_run(run_id: UUID) -> Run | None:
-    return next(iter(_runs_with(run_id, locked=True)), None)
+    return _with_version(run_id).select_for_update(of=["self"], no_key=True).first()
 
 
 def record_trials(run: Run, trials: Iterable[TrialRecord]) -> int:
@@ -121,7 +80,7 @@ def record_trials(run: Run, trials: Iterable[TrialRecord]) -> int:
 def finish_run(run: Run, *, cancelled: bool = False, error: str | None = None) -> None:
     """`error` says why the run stopped early. It must not come from a private case."""
     tally, pending = Tally.of(run), run.steps.filter(status=StepStatus.PENDING)
-    # A tool may give its cases different numbers of trials. Elsewhere, too few means that the run was cut short.
+    # An import's cases may have fewer trials than `trial_count`. In any other run, such a step was cut short.
     if run.origin == Origin.IMPORT:
         for batch in batched(pending.values_list("position", flat=True), BATCH):
             _finish_steps(run, tally, list(stored_trials(run, batch).values()))
@@ -158,12 +117,6 @@ def _add_to_checksum(run: Run, trials: Sequence[TrialRecord]) -> None:
     run.output_checksum = f"{(int(run.output_checksum, 16) + sum(hashes)) % 2**256:x}"
 
 
-@prepared
-def _pending_steps(run_id: UUID, first: int, last: int) -> QuerySet[Step, Any]:
-    steps = Step.objects.filter(run_id=run_id, position__range=(first, last), status=StepStatus.PENDING.value)
-    return steps.order_by("position").values_list("position", "id", "private", "case__key", "case__tag_lines")
-
-
 def _finish_steps(run: Run, tally: Tally, trials_by_step: Sequence[Sequence[TrialRecord]]) -> None:
     if not trials_by_step:
         return
@@ -171,34 +124,39 @@ def _finish_steps(run: Run, tally: Tally, trials_by_step: Sequence[Sequence[Tria
     maxima = {dimension["id"]: dimension["max_score"] for dimension in version.dimensions}
     trials_at = {trials[0].position: trials for trials in trials_by_step}
     codes, rows = bytearray(run.outcome_codes, "ascii"), []
-    for position, step_id, private, key, tags in at_positions(_pending_steps, run.id, trials_at):
+    pending = run.steps.filter(position__in=trials_at, status=StepStatus.PENDING).order_by("position")
+    for position, step_id, private, key, tags in pending.values_list(
+        "position", "id", "private", "case__key", "case__tag_lines"
+    ):
         step = aggregate_trials(trials_at[position])
         tally.add(step, private=private, key=key, tags=tags_from(tags), max_score=version.max_score, maxima=maxima)
-        rows.append((*_step_columns(step, version.max_score, maxima), step_id))
+        rows.append(_step_row(step_id, step, version.max_score, maxima))
         if not private:
             codes[position] = ord(step.outcome.code)
-    update_rows(Step, _STEP_COLUMNS, rows)
+    bulk_update(Step, rows)
     run.outcome_codes = codes.decode()
 
 
-def _step_columns(step: StepResult, max_score: float, maxima: dict[str, float]) -> tuple[Any, ...]:
+def _step_row(step_id: int, step: StepResult, max_score: float, maxima: dict[str, float]) -> dict[str, Any]:
     score = None if step.score is None else float(step.score)
     scores = {name: float(points) for name, points in step.dimension_scores.items()}
-    return (
-        str(StepStatus.FAILED if score is None else StepStatus.COMPLETED),
-        step.outcome.code,
-        -1 if score is None else score / max_score,
-        score,
-        step.category and str(step.category),
-        step.cause and str(step.cause),
-        step.failure_class,
-        step.passed,
-        step.failed,
-        step.voided,
-        step.deterministic,
-        sum(1 << bit for bit, (name, most) in enumerate(maxima.items()) if scores.get(name, most) < most),
-        scores,
-    )
+    lost = [scores.get(name, most) < most for name, most in maxima.items()]
+    return {
+        "id": step_id,
+        "status": str(StepStatus.FAILED if score is None else StepStatus.COMPLETED),
+        "outcome_code": step.outcome.code,
+        "rank": -1 if score is None else score / max_score,
+        "score": score,
+        "category": step.category and str(step.category),
+        "cause": step.cause and str(step.cause),
+        "failure_class": step.failure_class,
+        "passed": step.passed,
+        "failed": step.failed,
+        "voided": step.voided,
+        "deterministic": step.deterministic,
+        "lost_dimensions": sum(is_lost << bit for bit, is_lost in enumerate(lost)),
+        "dimension_scores": scores,
+    }
 
 
 def _save_summary(run: Run, tally: Tally) -> None:
@@ -212,7 +170,7 @@ def _save_summary(run: Run, tally: Tally) -> None:
     run.has_broken_programs = tally.steps_with(BROKEN.code) > 0
     run.has_unscored_trials = tally.void_trials > 0
     run.tally = tally.as_json()
-    update_rows(Run, _SUMMARY_COLUMNS, [[*(getattr(run, name) for name in _SUMMARY_COLUMNS), run.id]])
+    run.save(update_fields=STATE_FIELDS)
 
 
 def _why_unscored(run: Run, tally: Tally) -> str:

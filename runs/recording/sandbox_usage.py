@@ -17,7 +17,7 @@ CANCELLED = "cancelled"
 
 class Use(NamedTuple):
     outcome: str
-    # None where a cancel left nothing to report them.
+    # Both are None for an attempt that was cancelled.
     cleaned_up: bool | None
     milliseconds: float | None
 

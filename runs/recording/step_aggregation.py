@@ -1,4 +1,4 @@
-"""Folds a case's trials into its step."""
+"""Combines a case's trials into its step's result."""
 
 from collections import Counter
 from collections.abc import Sequence

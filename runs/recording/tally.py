@@ -43,12 +43,12 @@ class Reason:
 
 @dataclass(slots=True)
 class DimensionTally(Points):
-    # From public cases alone.
+    # Examples of the scorer's reasons, from public cases only.
     reasons: list[Reason] = field(default_factory=list)
 
 
 @dataclass(slots=True)
-class Part:
+class GroupTally:
     """The public cases, or the private ones."""
 
     points: Points = field(default_factory=Points)
@@ -65,11 +65,11 @@ class Part:
 
 @dataclass(slots=True)
 class Tally:
-    public: Part = field(default_factory=Part)
-    private: Part = field(default_factory=Part)
+    public: GroupTally = field(default_factory=GroupTally)
+    private: GroupTally = field(default_factory=GroupTally)
     dimensions: dict[str, DimensionTally] = field(default_factory=dict)
     tags: dict[str, Points] = field(default_factory=dict)
-    # Of each scored step's share of the points, for the interval.
+    # The sum over scored steps of (score / maximum) squared, which gives the variance for the interval.
     squared_shares: float = 0
     # How many steps had each "passed/scored" count of trials.
     trial_results: dict[str, int] = field(default_factory=dict)
@@ -105,7 +105,7 @@ class Tally:
         return "unknown" if run.status == RunStatus.FAILED else None
 
     def failed_steps(self, run: Run) -> dict[str, int]:
-        """Public steps by class. A run that failed in no public step has its own class, with none."""
+        """Failed public steps by class. A failed run with no such step gives its own class, with a count of 0."""
         return self.public.classes or ({overall: 0} if (overall := self.failure_class(run)) else {})
 
     def add(

@@ -25,7 +25,7 @@ class TraceTotals:
     cost_usd: float | None = None
     first_us: int | None = None
     last_us: int | None = None
-    # What a runner said of its steps. It stands in only while no span reports the same calls.
+    # The usage that a runner sent with its steps. It counts only if no span reports usage, or calls would count twice.
     step_usage: dict[str, Any] = field(default_factory=dict)
     unpriced_steps: int = 0
     has_span_usage: bool = False
@@ -34,7 +34,7 @@ class TraceTotals:
     def of(cls, run: Run) -> "TraceTotals":
         return cls(**run.trace_totals)
 
-    def put_on(self, run: Run) -> None:
+    def copy_to(self, run: Run) -> None:
         run.trace_totals, run.cost_usd = asdict(self), None if self.unpriced else self.usage.cost_usd
 
     @property
@@ -48,21 +48,21 @@ class TraceTotals:
 
     @property
     def unpriced(self) -> int:
-        """A sum that leaves out calls is not the run's cost."""
+        """While any call has no price, the run's cost is unknown."""
         return self.unpriced_calls + (0 if self.has_span_usage else self.unpriced_steps)
 
     def add(self, event: EventRecord) -> None:
         if started_us := event.started_us:
             ended_us = started_us + round((event.latency_ms or 0) * 1000)
             self.first_us, self.last_us = min(self.first_us or started_us, started_us), max(self.last_us or 0, ended_us)
-        # A turn of ours only repeats its call's error.
+        # A hosted run's `agent_turn` fails with its model call, which is already counted.
         self.errors += not event.ok and (event.type != EventType.AGENT_TURN or event.trace_id is not None)
         if event.type in _CALLS or event.usage is not NO_USAGE:
             self._count(event.type, event.ok, event.usage, 1)
             self.has_span_usage |= event.trace_id is not None and event.usage is not NO_USAGE
 
-    def take_back(self, kind: EventType, ok: bool, usage: Usage) -> None:
-        """For a span that turns out to repeat the usage of those inside it."""
+    def subtract_usage(self, kind: EventType, ok: bool, usage: Usage) -> None:
+        """Undoes `add` for the usage of a span that only repeats its descendants' usage."""
         self._count(kind, ok, usage, -1)
 
     def add_step(self, usage: Usage) -> None:

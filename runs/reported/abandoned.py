@@ -9,7 +9,7 @@ from runs.reported.protocol import stop_waiting
 
 
 def end_abandoned_runs() -> None:
-    """A runner that fell silent has failed. An import that broke off is removed, so that it can be made again."""
+    """Fails the runs whose runner stopped sending. An import that broke off is removed, so that it can be repeated."""
     silent = Run.objects.filter(awaits_results=True, lease_expires_at__lt=timezone.now())
     for run_id in list(silent.values_list("id", flat=True)):
         with transaction.atomic():

@@ -33,7 +33,8 @@ from versalist.utils.validation import validate, within_text_limit
 # A batch holds the database's write lock, so it is kept short.
 _BATCH_TRIALS, _BATCH_BYTES = 2_000, 8 * limits.MB
 _HASH_ENDING = re.compile(r"(?<=#)[0-9a-f]{8,16}(?=\W*\d*\W*$)")
-_PATIENCE_IN_LEASES = 6
+# An import that sends nothing for this many leases is taken to have broken off.
+_IDLE_LEASES = 6
 
 
 class _Lines:
@@ -58,7 +59,8 @@ def import_run(actor: Actor, lines: Iterator[bytes]) -> tuple[Run, bool]:
 
 def _import(actor: Actor, source: _Lines) -> tuple[Run, bool]:
     header = validate(Header, next(iter(source), None))
-    # An identity ends in the import's detail, so that one range finds the imports of this run that had as much.
+    # The identity is a hash of the run, then `detail` in eight digits. One range then finds an earlier import of the
+    # same run with at least as much detail.
     same_run = content_hash([header.tool, header.identity])[:56]
     identity = f"{same_run}{header.detail:08}"
     earlier = Run.objects.filter(
@@ -83,7 +85,7 @@ def _import(actor: Actor, source: _Lines) -> tuple[Run, bool]:
 
 def _already_imported(run: Run) -> Run:
     if run.is_active:
-        wait = duration(1000 * _PATIENCE_IN_LEASES * settings.LEASE_SECONDS)
+        wait = duration(1000 * _IDLE_LEASES * settings.LEASE_SECONDS)
         raise Conflict(f"This run is being imported just now, or that import broke off. Try again in {wait}.")
     return run
 
@@ -173,7 +175,7 @@ def _batches(source: _Lines, header: Header) -> Iterator[list[TrialRecord]]:
 
 
 def _idle_deadline() -> datetime:
-    return timezone.now() + timedelta(seconds=_PATIENCE_IN_LEASES * settings.LEASE_SECONDS)
+    return timezone.now() + timedelta(seconds=_IDLE_LEASES * settings.LEASE_SECONDS)
 
 
 def _still_importing(run: Run) -> Run:

@@ -1,12 +1,10 @@
 """The run protocol: the agent runs on its user's machine, and the server scores what it answered."""
 
 from datetime import datetime, timedelta
-from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import Field
 
@@ -15,23 +13,21 @@ from accounts.audit import audit
 from catalog.access import POLICY_BLOCKED, access, require_runnable, skill_version
 from catalog.challenges.versions import rubric_of
 from catalog.environments import version_for
-from catalog.models import Case, Challenge, Skill
+from catalog.models import Challenge, Skill
 from catalog.providers.endpoints import usable_models
-from common.db.prepared import prepared
 from common.web.parameters import whole_number
 from runs.access.runs import visible_run
 from runs.engine.queue import enqueue
 from runs.models import Origin, Run, RunStatus, Scope
 from runs.recording.held_answers import hold_answers
 from runs.recording.results import find_run, finish_run, lock_run, open_run, record_trials
-from runs.recording.trials import at_positions
 from runs.reported.steps import SentStep, trial_of
 from runs.starting.planning import judge_ids, scoring_snapshot
 from versalist import limits
 from versalist.errors import Conflict, Forbidden, Invalid
 from versalist.providers.prices import priced
 from versalist.records import Cause, TrialRecord, void_trial
-from versalist.scoring.rubric import apply_rules, put_verdicts
+from versalist.scoring.rubric import score_trial
 from versalist.trajectories import masked
 from versalist.utils.text import quoted
 from versalist.utils.validation import Strict, Visibility
@@ -101,8 +97,8 @@ def send_steps(actor: Actor, *, run_id: UUID, steps: list[SentStep]) -> int:
         new = [entry for pair, entry in trials.items() if pair not in sent]
         if run.awaits_results:
             run.lease_expires_at = _idle_deadline(run)
-            hold_answers(run, [trial for trial, is_settled in new if not is_settled])
-            record_trials(run, [trial for trial, is_settled in new if is_settled])
+            hold_answers(run, [trial for trial, is_final in new if not is_final])
+            record_trials(run, [trial for trial, is_final in new if is_final])
         elif new or not steps:
             raise Conflict(f"The run takes no more steps: it is {run.status}.", code="EPISODE_NOT_RUNNING")
     return len(new)
@@ -139,18 +135,12 @@ def _idle_deadline(run: Run) -> datetime:
     return timezone.now() + timedelta(seconds=run.snapshot["idle_seconds"])
 
 
-@prepared
-def _public_cases(version_id: UUID, first_id: int, last_id: int) -> QuerySet[Case, Any]:
-    cases = Case.objects.filter(version_id=version_id, id__range=(first_id, last_id), private=False)
-    return cases.values_list("id", "position", "expected")
-
-
 def _trials(run: Run, steps: list[SentStep]) -> dict[tuple[int, int], tuple[TrialRecord, bool]]:
-    """Each trial by position and number, and whether it is settled. No lock is held while they are scored."""
+    """Each trial by position and number, and whether it is final or waits for a job. Scoring holds no lock."""
     version = run.challenge_version
     rubric, ids = rubric_of(version), [whole_number(step.gold_item_id, digits=18) for step in steps]
-    found = at_positions(_public_cases, version.id, {case_id for case_id in ids if case_id})
-    cases = {row[0]: row[1:] for row in found}
+    found = version.cases.filter(id__in=ids, private=False).values_list("id", "position", "expected")
+    cases = {case_id: (position, expected) for case_id, position, expected in found}
     trials: dict[tuple[int, int], tuple[TrialRecord, bool]] = {}
     job_scores = run.holds_answers
     for index, (step, case_id) in enumerate(zip(steps, ids, strict=True)):
@@ -162,7 +152,7 @@ def _trials(run: Run, steps: list[SentStep]) -> dict[tuple[int, int], tuple[Tria
         trial, has_answer = trial_of(step, position, rubric)
         trial.usage = priced(trial.usage, run.model_id)
         if has_answer and not job_scores:
-            put_verdicts(trial, rubric, apply_rules(rubric, trial.output or "", expected))
+            score_trial(trial, rubric, expected)
         trials.setdefault((position, step.trial), (trial, not (has_answer and job_scores)))
     return trials
 

@@ -1,4 +1,4 @@
-"""What a span inherits from, and takes from, the other spans of its trace. They may arrive in any order."""
+"""What follows from a trace's tree: each span's step, and whose usage counts. Spans may arrive in any order."""
 
 from dataclasses import dataclass
 

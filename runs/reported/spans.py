@@ -7,13 +7,13 @@ from uuid import UUID
 from django.db import transaction
 
 from accounts.actors import Actor, Permission
-from common.db.bulk import update_rows
+from common.db.bulk import bulk_insert, bulk_update
 from common.web.parameters import as_uuid
 from runs.access.runs import visible_run
 from runs.models import Origin, Run, TraceEvent
 from runs.recording.results import BATCH, lock_run
 from runs.recording.trace_totals import TraceTotals
-from runs.recording.tracing import event_row, insert_events
+from runs.recording.tracing import event_row
 from runs.reported.span_tree import NO_PLACE, Node, Place, inherited_places, orphan_count, repeating_usage
 from runs.reported.stored_spans import stored_relatives
 from versalist import limits
@@ -94,8 +94,8 @@ def _store(run: Run, spans: list[Span], receipt: Receipt) -> None:
         receipt.stored += 1
     totals.orphans += sum(map(orphan_count, traces.values()))
     _write(run, totals, traces, new)
-    totals.put_on(run)
-    update_rows(Run, ("trace_totals", "cost_usd"), [(run.trace_totals, run.cost_usd, run.id)])
+    totals.copy_to(run)
+    run.save(update_fields=["trace_totals", "cost_usd"])
 
 
 def _write(
@@ -106,24 +106,28 @@ def _write(
         trace = traces[trace_id]
         repeating, inherited = repeating_usage(trace), inherited_places(trace)
         now_repeating += [row_id for span_id in repeating if (row_id := trace[span_id].row_id)]
-        moved += [(*place, row_id) for span_id, place in inherited.items() if (row_id := trace[span_id].row_id)]
+        moved += [
+            {"id": row_id, "position": position, "trial": trial}
+            for span_id, (position, trial) in inherited.items()
+            if (row_id := trace[span_id].row_id)
+        ]
         for span_id, event in events.items():
             totals.add(event)
             if span_id in repeating:
-                totals.take_back(event.type, event.ok, event.usage)
+                totals.subtract_usage(event.type, event.ok, event.usage)
                 event.usage = NO_USAGE
             rows.append(event_row(run_id, *inherited.get(span_id, trace[span_id].place), event))
-    insert_events(rows)
-    update_rows(TraceEvent, ("position", "trial"), moved)
+    bulk_insert(TraceEvent, rows)
+    bulk_update(TraceEvent, moved)
     for row_ids in batched(now_repeating, BATCH):
         stored = TraceEvent.objects.filter(id__in=row_ids)
         for kind, ok, *usage in stored.values_list("type", "ok", *_USAGE_COLUMNS):
-            totals.take_back(EventType(kind), ok, Usage(*usage))
+            totals.subtract_usage(EventType(kind), ok, Usage(*usage))
         stored.update(**dict.fromkeys(_USAGE_COLUMNS))
 
 
 def _positions(run: Run, keys: set[str]) -> dict[str, int]:
-    """A private case's key is as unknown as any other."""
+    """A private case's key is treated as unknown, so that a span cannot confirm a guess at one."""
     public = run.challenge_version.cases.filter(private=False)
     found = (
         public.filter(key__in=map(storable, batch)).values_list("key", "position") for batch in batched(keys, BATCH)

@@ -1,4 +1,4 @@
-"""Reads back as much of a run's traces as new spans can change, so that a long trace makes no export slower."""
+"""Reads back only the stored spans that new ones can affect, so that adding to a long trace stays quick."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -14,14 +14,14 @@ from versalist.utils.batching import batched
 Trace = dict[str, Node]
 
 _COLUMNS = ("id", "trace_id", "span_id", "parent_span_id", "input_tokens", "output_tokens", "position", "trial")
-# A trace of this many spans is read whole in the time of the few queries that would find part of it.
+# Up to this many spans, reading a whole trace is quicker than walking its tree.
 _SHORT_TRACE = 100
-# Each generation takes a query.
+# Each level of the tree takes a query. Past this depth, the whole trace is read.
 _MOST_GENERATIONS = 50
 
 
 def stored_relatives(run: Run, spans: list[Span]) -> dict[str, Trace]:
-    """By trace, at least those of the spans that are already stored, and all above and below the others."""
+    """By trace id: the given spans that are already stored, and the stored ancestors and descendants of the others."""
     sent: dict[str, list[Span]] = {}
     for span in spans:
         sent.setdefault(span.trace_id, []).append(span)
@@ -29,12 +29,12 @@ def stored_relatives(run: Run, spans: list[Span]) -> dict[str, Trace]:
     traces: dict[str, Trace] = {}
     for trace_ids in batched(sent, BATCH):
         most = _SHORT_TRACE * len(trace_ids)
-        rows = list(events.filter(trace_id__in=trace_ids).values_list(*_COLUMNS)[: most + 1])
+        rows = list(events.filter(trace_id__in=trace_ids).values(*_COLUMNS)[: most + 1])
         if len(rows) > most:
             traces |= {each: _relatives(events.filter(trace_id=each), sent[each]) for each in trace_ids}
         else:
             for row in rows:
-                traces.setdefault(row[1], {})[row[2]] = _node(row)
+                traces.setdefault(row["trace_id"], {})[row["span_id"]] = _node(row)
     return traces
 
 
@@ -52,14 +52,14 @@ def _relatives(events: QuerySet[TraceEvent], spans: list[Span]) -> Trace:
         asked_above |= wanted
         asked_below |= below
         trace |= above | children
-    return {row[2]: _node(row) for row in events.values_list(*_COLUMNS)}
+    return {row["span_id"]: _node(row) for row in events.values(*_COLUMNS)}
 
 
 def _matching(events: QuerySet[TraceEvent], column: str, ids: Iterable[str | None]) -> Trace:
-    found = (events.filter(**{f"{column}__in": batch}).values_list(*_COLUMNS) for batch in batched(ids, BATCH))
-    return {row[2]: _node(row) for rows in found for row in rows}
+    found = (events.filter(**{f"{column}__in": batch}).values(*_COLUMNS) for batch in batched(ids, BATCH))
+    return {row["span_id"]: _node(row) for rows in found for row in rows}
 
 
-def _node(row: tuple[Any, ...]) -> Node:
-    row_id, _, _, parent, sent, received, position, trial = row
-    return Node(parent, sent is not None or received is not None, (position, trial), row_id)
+def _node(row: Any) -> Node:
+    has_usage = row["input_tokens"] is not None or row["output_tokens"] is not None
+    return Node(row["parent_span_id"], has_usage, (row["position"], row["trial"]), row["id"])

@@ -1,4 +1,4 @@
-"""What an agent gets in place of its user's key. It adds spans to one run, and does nothing else."""
+"""A token that can only add spans to one run, so that an agent need not be given its user's API key."""
 
 from datetime import timedelta
 from uuid import UUID

@@ -29,7 +29,7 @@ from versalist.utils.hashing import content_hash
 def start_run(
     actor: Actor, *, request: RunRequest, idempotency_key: UUID, require_room: Callable[[Actor], None] | None = None
 ) -> Run:
-    """With `require_room`, it is a background run, and that may refuse it."""
+    """Giving `require_room` makes it a background run. That function raises if the actor has too many under way."""
     actor.require(Permission.RUN, code=POLICY_BLOCKED)
 
     def start(identity: dict[str, Any]) -> Run:
@@ -105,7 +105,7 @@ def once(actor: Actor, key: UUID, request: Any, start: Callable[[dict[str, Any]]
         try:
             with transaction.atomic():
                 return start({"idempotency_key": key, "request_hash": request_hash})
-        # The twin that won may also have taken the last of the room or the budget.
+        # A concurrent request with this key may have won, and may have used the last of the budget or the limit.
         except (IntegrityError, Refusal):
             if (run := earlier.first()) is None:
                 raise
@@ -135,7 +135,7 @@ def open_planned(actor: Actor, plan: Plan, **fields: Any) -> Run:
 
 
 def plan_again(actor: Actor, original: Run) -> Plan:
-    """The same versions, settings and scope, through the credentials as they are now: a key may have been mended."""
+    """The same versions, settings and scope, but with today's credentials: a rejected key may have been replaced."""
     pinned = Snapshot.model_validate(original.snapshot)
     plan = make_plan(
         actor.workspace,

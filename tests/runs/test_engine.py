@@ -49,7 +49,7 @@ def test_the_limit_holds_across_jobs_and_each_gets_a_share(owner, model, in_thre
     wait_for(lambda: model.calls)
     if workers == 2:
         # Another worker knows nothing of this one's gate.
-        monkeypatch.setattr("runs.engine.provider_slots._shares", {})
+        monkeypatch.setattr("runs.engine.provider_slots._by_credential", {})
     short = owner.start(owner.challenge(echo_cases(10), slug="short"))
     in_thread(execute_run, uuid.UUID(short)).result()
     assert (owner.episode(short)["status"], owner.episode(long)["status"]) == ("completed", "running")
@@ -90,7 +90,7 @@ def test_a_fault_of_our_own_fails_the_run_and_logs_no_case(runner, monkeypatch, 
     def broken(rubric, output, expected):
         raise ValueError(output)
 
-    monkeypatch.setattr("runs.engine.trial.apply_rules", broken)
+    monkeypatch.setattr("versalist.scoring.rubric.apply_rules", broken)
     run = runner.run(runner.challenge())
     assert (run["status"], "ValueError" in run["error_message"]) == ("failed", True)
     assert ("ValueError" in caplog.text, "text 1" in caplog.text) == (True, False)

@@ -78,7 +78,7 @@ def test_events_past_the_limit_count_as_dropped(runner, monkeypatch):
 
 def test_a_failure_to_capture_never_fails_a_run(runner, monkeypatch):
     monkeypatch.setattr(
-        "runs.recording.tracing.insert_rows", lambda *_: connection.cursor().execute("SELECT * FROM nowhere")
+        "runs.recording.tracing.bulk_insert", lambda *_: connection.cursor().execute("SELECT * FROM nowhere")
     )
     run = runner.run(runner.challenge())
     assert (run["score_percentage"], runner.trace(run["id"])["summary"]["observed_drop_rate"]) == (100, 1)

@@ -1,7 +1,6 @@
 """Estimated cost, from the price data that genai-prices ships with. Nothing is fetched."""
 
 import re
-import time
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,9 +9,6 @@ from versalist.records import Usage
 
 # Behind a custom endpoint, only these names are surely someone's paid model and not one's own copy.
 _CLOSED_MODELS = {"openai": r"gpt-(?!oss)|o\d", "anthropic": "claude-", "google": "gemini-"}
-
-# Long prompts have dearer tiers with some providers.
-_BELOW_ANY_TIER = 30_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,26 +31,11 @@ class Price:
             return None
         if self.price_list is None:
             return (sent * self.input_rate + received * self.output_rate) / 1e6
+        import genai_prices
+
         cached = min(usage.cached_tokens or 0, sent)
-        if sent > _BELOW_ANY_TIER:
-            return _calculate(self.price_list, self.model, sent, received, cached)
-        per_call, per_sent, per_received, per_cached = _rates(self.price_list, self.model, int(time.time() // 60))
-        return per_call + (sent - cached) * per_sent + received * per_received + cached * per_cached
-
-
-def _calculate(price_list: str, model: str, sent: int, received: int, cached: int) -> float:
-    import genai_prices
-
-    tokens = genai_prices.Usage(input_tokens=sent, cache_read_tokens=cached, output_tokens=received)
-    return float(genai_prices.calc_price(tokens, model, provider_id=price_list).total_price)
-
-
-@lru_cache(maxsize=256)
-def _rates(price_list: str, model: str, minute: int) -> tuple[float, ...]:
-    """Asking the library for each call would cost more than storing it. Some prices change with the time of day."""
-    per_call = _calculate(price_list, model, 0, 0, 0)
-    probes = ((1000, 0, 0), (0, 1000, 0), (1000, 0, 1000))
-    return per_call, *((_calculate(price_list, model, *probe) - per_call) / 1000 for probe in probes)
+        tokens = genai_prices.Usage(input_tokens=sent, cache_read_tokens=cached, output_tokens=received)
+        return float(genai_prices.calc_price(tokens, self.model, provider_id=self.price_list).total_price)
 
 
 @lru_cache(maxsize=1024)

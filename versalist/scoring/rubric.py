@@ -1,4 +1,4 @@
-"""Turns an answer into a trial."""
+"""Scores a trial by its rubric."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,6 +6,7 @@ from versalist.records import Category, TrialRecord, TrialStatus, Verdict
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.patterns import PATTERN_SECONDS
 from versalist.scoring.picking import NothingPicked
+from versalist.scoring.python_tests import PythonTests
 from versalist.scoring.rules import Rule
 from versalist.stats.arithmetic import exact
 
@@ -29,7 +30,7 @@ def picked_answer(dimension: DimensionSpec, output: str) -> str | Verdict:
 
 
 def apply_rules(dimensions: Sequence[DimensionSpec], output: str, expected: str | None) -> dict[str, Verdict]:
-    """Verdicts on the dimensions that need no judge."""
+    """Verdicts on the dimensions that need neither a judge nor the sandbox."""
     return {
         dimension.id: _apply(dimension, dimension.scorer, output, expected)
         for dimension in dimensions
@@ -48,17 +49,25 @@ def _apply(dimension: DimensionSpec, rule: Rule, output: str, expected: str | No
     return Verdict(0.0, shortfall) if shortfall else Verdict(dimension.max_score)
 
 
-def put_verdicts(trial: TrialRecord, dimensions: Sequence[DimensionSpec], verdicts: dict[str, Verdict]) -> TrialRecord:
-    passed = all(verdicts[dimension.id].score == dimension.max_score for dimension in dimensions)
+def score_trial(
+    trial: TrialRecord, rubric: Sequence[DimensionSpec], expected: str | None, given: dict[str, Verdict] | None = None
+) -> None:
+    """Scores `trial.output`, for hosted runs, the run protocol and replays alike.
+
+    `given` has the verdicts that took a judge or the sandbox. The rubric's rules are applied here.
+    """
+    verdicts = apply_rules(rubric, trial.output or "", expected) | (given or {})
     trial.verdicts, trial.score = verdicts, add_up(verdict.score for verdict in verdicts.values())
-    trial.status, trial.category = (
-        (TrialStatus.PASSED, None) if passed else (TrialStatus.FAILED, Category.RUBRIC_SHORTFALL)
-    )
-    return trial
+    missed = [dimension for dimension in rubric if verdicts[dimension.id].score != dimension.max_score]
+    trial.status = TrialStatus.FAILED if missed else TrialStatus.PASSED
+    if any(isinstance(dimension.scorer, PythonTests) for dimension in missed):
+        trial.category = Category.ASSERTION_FAILED
+    else:
+        trial.category = Category.RUBRIC_SHORTFALL if missed else None
 
 
-def put_zero(trial: TrialRecord, dimensions: Sequence[DimensionSpec], category: Category) -> TrialRecord:
-    """The agent's own program failed. That is scored, so that a crash cannot leave the denominator."""
+def score_zero(trial: TrialRecord, dimensions: Sequence[DimensionSpec], category: Category) -> TrialRecord:
+    """The agent's own program failed. That scores zero: left unscored, a crash would raise the mean."""
     trial.status = TrialStatus.FAILED if category == Category.RUNTIME_ERROR else TrialStatus.EXCEEDED
     trial.score, trial.category = 0.0, category
     trial.verdicts = {dimension.id: Verdict(0.0) for dimension in dimensions}

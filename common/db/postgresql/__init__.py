@@ -1,4 +1,4 @@
 """The database backend that `DATABASE_URL` selects for PostgreSQL."""
 
-# Left alone, the pool waits as long for a server that is down as for a busy one, and backs off for minutes.
+# The timeouts are short so that a server that is down is noticed at once. `base.py` keeps waiting for a busy one.
 POOL = {"min_size": 1, "max_size": 10, "timeout": 0.5, "reconnect_timeout": 1}

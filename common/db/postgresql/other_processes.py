@@ -35,9 +35,9 @@ def require_same_keys() -> None:
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT application_name {_OURS} AND starts_with(application_name, %s)", [_WATCHER])
         names = [name for (name,) in cursor.fetchall()]
-    secret_mark, *key_marks = _marks()
+    secret_digest, *key_digests = _key_digests()
     for their_secret, their_key in (name.split()[-2:] for name in names):
-        if their_secret != secret_mark or their_key not in key_marks:
+        if their_secret != secret_digest or their_key not in key_digests:
             raise Refusal(
                 "Another Versalist process uses this database with other keys. "
                 f"Give all of them the same {keys.SESSIONS}, {keys.ENCRYPTION} and {keys.SIGNING}.",
@@ -48,13 +48,13 @@ def require_same_keys() -> None:
 def watch_in_background() -> None:
     """Ends the transaction of a process that has been silent for a whole lease while others wait for its locks."""
     # Not from the pool, whose connections may all be among those that wait.
-    threading.Thread(target=_watch, args=(connection.get_connection_params(),), name="peers", daemon=True).start()
+    threading.Thread(target=_watch, args=(connection.get_connection_params(),), name="watcher", daemon=True).start()
 
 
 def _watch(parameters: dict[str, Any]) -> None:
     application = parameters["application_name"]
     while True:
-        parameters |= {"application_name": " ".join([_WATCHER, *_marks()[:2]]), "autocommit": True}
+        parameters |= {"application_name": " ".join([_WATCHER, *_key_digests()[:2]]), "autocommit": True}
         with contextlib.suppress(psycopg.Error), psycopg.connect(**parameters) as database:
             while True:
                 for pid, _ in database.execute(_END_STALLED, [application, settings.LEASE_SECONDS]):
@@ -63,7 +63,7 @@ def _watch(parameters: dict[str, Any]) -> None:
         time.sleep(_WATCH_SECONDS)
 
 
-def _marks() -> list[str]:
-    """Of the secret key, then of each encryption key. They tell keys apart without giving them away."""
+def _key_digests() -> list[str]:
+    """Of the secret key, then of each encryption key. A watcher shows them to others in its `application_name`."""
     written = ["", *keys.secret(keys.ENCRYPTION).split(",")]
     return [salted_hmac(_SALT, each.strip(), algorithm="sha256").hexdigest()[:12] for each in written]

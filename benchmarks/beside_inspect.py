@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import engine
-from benchmarks.harness import endpoint, make_cases, product, report, seconds
+from benchmarks.harness import endpoint, product, report, seconds
+from tests.support.cases import make_cases
 
 CASES, AT_ONCE, REPEATS = 1_000, 32, 3
 _INSPECT = """

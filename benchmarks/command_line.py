@@ -7,8 +7,9 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.harness import make_cases, median_ms, product, report, seconds
+from benchmarks.harness import median_ms, product, report, seconds
 from benchmarks.inspect_log import write_log
+from tests.support.cases import make_cases
 from tests.support.cli import clean_environment
 
 PROGRAM = Path(sys.executable).with_name("versalist")

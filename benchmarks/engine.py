@@ -4,7 +4,8 @@ import math
 import statistics
 from functools import partial
 
-from benchmarks.harness import endpoint, make_cases, product, report, seconds
+from benchmarks.harness import endpoint, product, report, seconds
+from tests.support.cases import make_cases
 
 CASES, AT_ONCE, DELAY = 1_000, 32, 0.2
 

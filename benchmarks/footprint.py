@@ -7,7 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import endpoint, make_cases, product, report, seconds
+from benchmarks.harness import endpoint, product, report, seconds
+from tests.support.cases import make_cases
 from tests.support.needs import ROOT
 
 MIB = 2**20

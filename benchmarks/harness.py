@@ -1,6 +1,4 @@
 import json
-import os
-import random
 import statistics
 import subprocess
 import sys
@@ -9,13 +7,12 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.support.databases import ON_POSTGRESQL
 from tests.support.server import Server, scratch_database
-
-WORDS = "order refund card late parcel account invoice error please help today again twice never sent".split()  # noqa: SIM905
 
 
 def database_name():
-    return "postgresql" if os.environ.get("TEST_DATABASE_URL") else "sqlite"
+    return "postgresql" if ON_POSTGRESQL else "sqlite"
 
 
 def report(name, **figures):
@@ -36,16 +33,6 @@ def median_ms(work, repeats=15):
 
 def fetch_ms(client, path, repeats=15):
     return median_ms(lambda: client.get(path).raise_for_status(), repeats)
-
-
-def make_cases(count, seed=0):
-    """A model that repeats its input passes four in five."""
-    chance = random.Random(seed)
-    texts = [f"{number} " + " ".join(chance.choices(WORDS, k=30)) for number in range(count)]
-    return [
-        {"input": text, "expected": text if chance.random() < 0.8 else "other", "tags": [chance.choice(WORDS)]}
-        for text in texts
-    ]
 
 
 @contextmanager

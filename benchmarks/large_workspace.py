@@ -21,7 +21,6 @@ from django.utils import timezone
 
 from accounts.audit import audit
 from accounts.models import Workspace
-from benchmarks.harness import make_cases
 from benchmarks.routes import read_paths
 from catalog.models import Challenge, Skill
 from runs.models import Origin, Run, Scope
@@ -29,6 +28,7 @@ from runs.models.snapshot import CallSettings, Snapshot
 from runs.recording.counts import merge_counts
 from runs.recording.results import finish_run, open_run, record_trials
 from tests.site.test_access import plant
+from tests.support.cases import make_cases
 from tests.support.model_server import ModelServer
 from tests.support.people import Caller, Person
 from versalist.records import (

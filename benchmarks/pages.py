@@ -3,8 +3,9 @@
 import json
 from functools import partial
 
-from benchmarks.harness import endpoint, fetch_ms, make_cases, median_ms, product, report, seconds
+from benchmarks.harness import endpoint, fetch_ms, median_ms, product, report, seconds
 from tests.support.browser import chromium, sign_in
+from tests.support.cases import make_cases
 
 SIZES = (50, 10_000)
 PATHS = {

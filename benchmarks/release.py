@@ -2,7 +2,8 @@
 
 import time
 
-from benchmarks.harness import endpoint, fetch_ms, make_cases, product, report, seconds
+from benchmarks.harness import endpoint, fetch_ms, product, report, seconds
+from tests.support.cases import make_cases
 from tests.support.server import wait_for
 
 API, CASES = "/api/v1/governance", 5_000

@@ -18,7 +18,8 @@ from pathlib import Path
 import httpx2
 
 from benchmarks import crowd, ingest
-from benchmarks.harness import database_name, endpoint, make_cases, report, seconds
+from benchmarks.harness import database_name, endpoint, report, seconds
+from tests.support.cases import make_cases
 from tests.support.cli import clean_environment
 from tests.support.server import Account, Server, scratch_database
 

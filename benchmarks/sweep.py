@@ -2,7 +2,8 @@
 
 import time
 
-from benchmarks.harness import endpoint, fetch_ms, make_cases, product, report
+from benchmarks.harness import endpoint, fetch_ms, product, report
+from tests.support.cases import make_cases
 from tests.support.server import wait_for
 
 TARGETS, MODELS, CASES, AT_ONCE, DELAY = 20, 5, 20, 32, 0.2

@@ -5,8 +5,10 @@ from contextlib import suppress
 
 import psutil
 
-from benchmarks.harness import endpoint, make_cases, report
-from tests.support.deployment import ON_POSTGRESQL, Deployment
+from benchmarks.harness import endpoint, report
+from tests.support.cases import make_cases
+from tests.support.databases import ON_POSTGRESQL
+from tests.support.deployment import Deployment
 from tests.support.server import wait_for
 
 # A worker takes 16 jobs at once. Four then make 192 calls at once, which the credential's limit allows.

@@ -1,16 +1,37 @@
+import gc
 import ipaddress
 import socket
 import uuid
+from functools import partial
 
 import pytest
 from hypothesis import settings
 
+from tests.support import databases
+from tests.support.cli import FAST_HASHING
 from tests.support.model_server import ModelServer
 from tests.support.people import Caller, Person
-from tests.support.server import Server, scratch_database
+from tests.support.server import Server
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
+
+_DATABASE_FIXTURES = {"db", "transactional_db", "migrated_database"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Gives the marker `database` to each test that gets one from a fixture. CI runs those on PostgreSQL too."""
+    for item in items:
+        if _DATABASE_FIXTURES.intersection(item.fixturenames) or item.get_closest_marker("django_db"):
+            item.add_marker("database")
+    # What collection imported stays to the end, so the garbage collector need not keep searching it.
+    gc.freeze()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    databases.unmarked_test = None if item.get_closest_marker("database") else item.nodeid
 
 
 @pytest.fixture(autouse=True)
@@ -74,11 +95,17 @@ def runner(owner, model):
 
 
 @pytest.fixture(scope="session")
-def site(tmp_path_factory):
+def migrated_database(tmp_path_factory):
+    with databases.scratch_database() as variables:
+        yield databases.MigratedDatabase(tmp_path_factory.mktemp("migrated"), variables)
+
+
+@pytest.fixture(scope="session")
+def site(migrated_database, tmp_path_factory):
     """One real server for the tests that only need one to be there. Each makes its own accounts."""
-    with scratch_database() as database:
-        home = tmp_path_factory.mktemp("site")
-        with Server(home, VERSALIST_ALLOWED_ENDPOINTS="127.0.0.1", **database) as server:
+    home = tmp_path_factory.mktemp("site")
+    with migrated_database.copy(home) as database:
+        with Server(home, VERSALIST_ALLOWED_ENDPOINTS="127.0.0.1", **database, **FAST_HASHING) as server:
             yield server
         assert "Traceback" not in server.log
 
@@ -89,7 +116,7 @@ def account(site):
 
 
 @pytest.fixture
-def new_server(tmp_path):
-    """Makes real servers that are not started yet, on one empty database."""
-    with scratch_database() as database:
-        yield lambda *arguments, **variables: Server(tmp_path, *arguments, **database, **variables)
+def new_server(migrated_database, tmp_path):
+    """Makes real servers that are not started yet, on one database that has tables and no rows."""
+    with migrated_database.copy(tmp_path) as database:
+        yield partial(Server, tmp_path, **database, **FAST_HASHING)

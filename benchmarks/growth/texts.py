@@ -8,9 +8,9 @@ from fractions import Fraction
 from functools import partial
 
 from benchmarks.growth.shapes import shape
-from benchmarks.harness import WORDS
 from common.web.diffs import folded, line_diff, word_diff
 from common.web.template_tags import markdown
+from tests.support.cases import WORDS
 from versalist.redaction.payloads import redact
 from versalist.sandbox.programs import program_in
 from versalist.scoring.dimensions import DimensionSpec

@@ -7,7 +7,7 @@ from tests.support.cli import versalist
 from tests.support.needs import ROOT
 from tests.support.server import PASSWORD, free_port
 
-TRIAGE = ROOT / "versalist_site" / "example" / "support-triage.yaml"
+TRIAGE = ROOT / "versalist_site" / "demo" / "support-triage.yaml"
 
 
 def test_help_loads_neither_django_nor_pydantic():

@@ -8,13 +8,14 @@ import httpx2
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
-from tests.support.deployment import ON_POSTGRESQL, Deployment
+from tests.support.databases import ON_POSTGRESQL
+from tests.support.deployment import Deployment
 from tests.support.mail_server import MailServer
 from tests.support.people import echo_cases
 from tests.support.server import PASSWORD, Account, wait_for
 from versalist.formats.signing import verify
 
-pytestmark = pytest.mark.skipif(not ON_POSTGRESQL, reason="several machines need PostgreSQL")
+pytestmark = [pytest.mark.database, pytest.mark.skipif(not ON_POSTGRESQL, reason="several machines need PostgreSQL")]
 GOVERNANCE = "/api/v1/governance"
 
 

@@ -8,11 +8,20 @@ import psutil
 import pytest
 
 from tests.support.cli import clean_environment, versalist
+from tests.support.databases import scratch_database
 from tests.support.people import echo_cases
+from tests.support.server import Server
 
 
-def test_a_first_start_is_safe_by_default(new_server):
-    with new_server() as server:
+@pytest.fixture
+def first_start(tmp_path):
+    with scratch_database() as database:
+        yield Server(tmp_path, **database)
+
+
+@pytest.mark.database
+def test_a_first_start_is_safe_by_default(first_start):
+    with first_start as server:
         link = server.printed_link()
         page = httpx2.get(link)
         assert "Make the first account" in page.text

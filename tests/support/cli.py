@@ -4,6 +4,9 @@ import sys
 
 from tests.support.needs import ROOT
 
+# Variables for a server whose accounts are all made by the test.
+FAST_HASHING = {"PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests/support/fast_hashing")])}
+
 
 def clean_environment(home, **variables):
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("VERSALIST_", "DATABASE_URL"))}

@@ -1,8 +1,13 @@
-"""A throwaway PostgreSQL at its default settings, which its user may stop and start."""
+"""A throwaway PostgreSQL at its default settings, which its user may stop and start.
+
+As a program, it runs a command with TEST_DATABASE_URL naming one. POSTGRESQL_SETTINGS may hold name=value pairs.
+"""
 
 import os
 import shutil
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 from tests.support.server import free_port
@@ -52,3 +57,11 @@ class Cluster:
     @property
     def pid(self):
         return int((self.folder / "postmaster.pid").read_text().split()[0])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        (folder := Path(name)).chmod(0o755)
+        settings = ["max_connections=300", *os.environ.get("POSTGRESQL_SETTINGS", "").split()]
+        with Cluster(folder / "data", folder / "log", settings) as cluster:
+            sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"TEST_DATABASE_URL": cluster.url}))

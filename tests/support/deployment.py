@@ -1,7 +1,6 @@
 """Real processes around one database of their own. On PostgreSQL they share nothing else, as on many machines."""
 
 import itertools
-import os
 import secrets
 import signal
 import subprocess
@@ -15,11 +14,10 @@ import psutil
 from common.encryption import new_key
 from tests.support.cli import clean_environment
 from tests.support.cluster import Cluster
+from tests.support.databases import ON_POSTGRESQL, require_marker
 from tests.support.server import Server, wait_for
 from tests.support.sql import connect
 from versalist.formats.signing import new_signing_key
-
-ON_POSTGRESQL = bool(os.environ.get("TEST_DATABASE_URL"))
 
 
 class Worker:
@@ -55,6 +53,7 @@ class Deployment(ExitStack):
         self._numbers = itertools.count(1)
 
     def __enter__(self):
+        require_marker()
         with ExitStack() as begun:
             self.folder = Path(begun.enter_context(tempfile.TemporaryDirectory(prefix="versalist-")))
             self.folder.chmod(0o755)

@@ -9,7 +9,7 @@ SAMPLES = ROOT.parent / "shared" / "samples"
 
 
 def lacks(reason):
-    """A test skips where a real part is missing. In CI it fails instead."""
+    """A test skips where a real part or a sample file is missing. In CI it fails instead."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
@@ -23,5 +23,5 @@ def program(*names):
 def sample(name):
     """A public sample file. They are not part of the project, so a checkout may lack them."""
     if not SAMPLES.is_dir():
-        pytest.skip("the public sample files are not beside this checkout")
+        lacks("the public sample files are not beside this checkout")
     return SAMPLES / name

@@ -1,21 +1,18 @@
 """The real `versalist serve`, as a process. Tests and benchmarks share it."""
 
 import json
-import os
 import re
 import socket
 import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager, suppress
-from urllib.parse import urlsplit
 
 import httpx2
 import psutil
-import psycopg
 
 from tests.support.cli import clean_environment, versalist
+from tests.support.databases import scratch_database  # noqa: F401
 
 PASSWORD = "a long enough password"
 
@@ -31,26 +28,6 @@ def wait_for(condition, seconds=60, pause=0.02):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(pause)
     return result
-
-
-@contextmanager
-def scratch_database(kept_as=None):
-    """The variables that give a server an empty database: on TEST_DATABASE_URL's PostgreSQL, or else SQLite.
-
-    One that is kept under a name is made once, and never dropped.
-    """
-    if not (url := os.environ.get("TEST_DATABASE_URL")):
-        yield {}
-        return
-    name = kept_as or f"scratch_{uuid.uuid4().hex}"
-    with psycopg.connect(url, autocommit=True) as maintenance, suppress(psycopg.errors.DuplicateDatabase):
-        maintenance.execute(f"CREATE DATABASE {name}")
-    try:
-        yield {"DATABASE_URL": urlsplit(url)._replace(path=f"/{name}").geturl()}
-    finally:
-        if not kept_as:
-            with psycopg.connect(url, autocommit=True) as maintenance:
-                maintenance.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 class Server:

@@ -3,9 +3,9 @@
 import time
 from contextlib import contextmanager
 
-from benchmarks.faults.invariants import Invariants
-from benchmarks.faults.traffic import Traffic
-from benchmarks.harness import make_cases
+from tests.faults.invariants import Invariants
+from tests.faults.traffic import Traffic
+from tests.support.cases import make_cases
 from tests.support.deployment import Deployment
 from tests.support.model_server import ModelServer
 from tests.support.server import wait_for

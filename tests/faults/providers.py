@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 
-from benchmarks.faults.site import echo
+from tests.faults.site import echo
 from tests.support.model_server import Raw, failure
 
 TIMEOUT_SECONDS = 2

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 import httpx2
 
-from benchmarks.harness import make_cases
+from tests.support.cases import make_cases
 
 MODELS, GOVERNANCE = ["echo", "other"], "/api/v1/governance"
 OUTAGES = ("DATABASE_UNAVAILABLE", "STORAGE_FULL", "EPISODE_REPLAY_LOOKUP_FAILED")

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import httpx2
 import psutil
 
-from benchmarks.faults.traffic import import_lines
+from tests.faults.traffic import import_lines
 from tests.support.server import wait_for
 
 RESUMES_WITHIN_SECONDS = 45

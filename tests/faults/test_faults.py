@@ -4,9 +4,11 @@ import random
 
 import pytest
 
-from benchmarks.faults import processes, storage
-from benchmarks.faults.site import open_site
-from tests.support.deployment import ON_POSTGRESQL
+from tests.faults import processes, storage
+from tests.faults.site import open_site
+from tests.support.databases import ON_POSTGRESQL
+
+pytestmark = pytest.mark.database
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +21,6 @@ def test_a_killed_server_or_worker_loses_nothing(fragile):
     assert processes.kills(fragile, random.Random(1), ["worker" if ON_POSTGRESQL else "server"])["trials"] > 0
 
 
-@pytest.mark.skipif(ON_POSTGRESQL, reason="it does not depend on the database")
 def test_sigterm_finishes_requests_and_calls_and_hands_runs_back(fragile):
     assert processes.sigterm(fragile, request_seconds=1)["extra_calls"] == 0
 

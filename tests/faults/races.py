@@ -6,7 +6,7 @@ import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.faults.site import echo
+from tests.faults.site import echo
 from versalist import limits
 
 AT_ONCE = 20

@@ -8,10 +8,10 @@ import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.faults import processes, providers, races, storage
-from benchmarks.faults.site import open_site
 from benchmarks.harness import report
-from tests.support.deployment import ON_POSTGRESQL
+from tests.faults import processes, providers, races, storage
+from tests.faults.site import open_site
+from tests.support.databases import ON_POSTGRESQL
 
 KILLS, KILLS_BETWEEN_SETTLING, SHORT_LEASE_SECONDS, DISK_MEGABYTES = 50, 25, 2, 256
 IS_ROOT = os.geteuid() == 0

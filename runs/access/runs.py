@@ -76,7 +76,13 @@ def visible_run(actor: Actor, run: Run | None) -> Run:
 
 
 def access_run(actor: Actor, run_id: UUID) -> RunAccess:
-    return RunAccess(actor, visible_run(actor, _with_labels(Run.objects.filter(id=run_id)).first()))
+    return access_each(actor, run_id)[0]
+
+
+def access_each(actor: Actor, *run_ids: UUID) -> list[RunAccess]:
+    """In one query. Raises NotFound unless the actor may open them all."""
+    found = {run.id: run for run in _with_labels(Run.objects.filter(id__in=run_ids))}
+    return [RunAccess(actor, visible_run(actor, found.get(run_id))) for run_id in run_ids]
 
 
 def workspace_runs(actor: Actor) -> QuerySet[Run]:

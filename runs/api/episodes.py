@@ -13,7 +13,7 @@ from runs.access.comparison import Compared, ComparisonWithCases
 from runs.access.detail import detail_of
 from runs.access.exports import export_reply
 from runs.access.history import RunFilter, filtered_runs
-from runs.access.runs import access_run
+from runs.access.runs import access_each, access_run
 from runs.access.shapes import RunSummary, RunWithSteps, Trace
 from runs.access.steps import steps_between, worst_steps
 from runs.access.summaries import summaries
@@ -63,7 +63,7 @@ def list_episodes(
 def compare_episodes(request: HttpRequest, baseline: UUID, candidate: UUID, cases_offset: int = OFFSET) -> HttpResponse:
     """Figures are in points of 100. `p_value` is one-sided, in the direction of `delta`."""
     actor, stop = actor_of(request), cases_offset + PAGE
-    compared = Compared(access_run(actor, baseline), access_run(actor, candidate))
+    compared = Compared(*access_each(actor, baseline, candidate))
     cases = compared.cases(compared.public_pairs[cases_offset:stop], with_outputs=True)
     more = stop < len(compared.public_pairs)
     return json_reply({**compared.totals(), "cases": cases, "next_cases_offset": stop if more else None})

@@ -50,7 +50,7 @@ class Pair:
 
     @property
     def is_flaky(self) -> bool:
-        return any(side and side.is_flaky for side in (self.baseline, self.candidate))
+        return bool((self.baseline and self.baseline.is_flaky) or (self.candidate and self.candidate.is_flaky))
 
 
 @lru_cache(maxsize=8192)

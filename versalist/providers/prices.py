@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
 from functools import lru_cache
+from typing import Any
 
 from versalist.providers.directory import PROVIDERS
 from versalist.records import Usage
 
-# Behind a custom endpoint, only these names are surely someone's paid model and not one's own copy.
+# Behind a custom endpoint, only these names must be paid models. Any other may be self-hosted, and free.
 _CLOSED_MODELS = {"openai": r"gpt-(?!oss)|o\d", "anthropic": "claude-", "google": "gemini-"}
 
 
@@ -31,11 +34,27 @@ class Price:
             return None
         if self.price_list is None:
             return (sent * self.input_rate + received * self.output_rate) / 1e6
-        import genai_prices
+        return _listed_cost(self.price_list, self.model, sent, received, min(usage.cached_tokens or 0, sent))
 
-        cached = min(usage.cached_tokens or 0, sent)
-        tokens = genai_prices.Usage(input_tokens=sent, cache_read_tokens=cached, output_tokens=received)
-        return float(genai_prices.calc_price(tokens, self.model, provider_id=self.price_list).total_price)
+
+def _listed_cost(price_list: str, model: str, sent: int, received: int, cached: int) -> float:
+    """Flat rates are multiplied here. The library takes 65 µs a call, and storing spans took twice as long with it."""
+    import genai_prices
+
+    rates = _entry(price_list, model).model.get_prices(datetime.now(UTC))
+    items = [(rates.input_mtok, sent - cached), (rates.cache_read_mtok, cached), (rates.output_mtok, received)]
+    if all(isinstance(rate, Decimal) for rate, count in items if count) and not vars(rates).get("requests_kcount"):
+        return float(sum(rate * count for rate, count in items if count) / 1_000_000)
+    tokens = genai_prices.Usage(input_tokens=sent, cache_read_tokens=cached, output_tokens=received)
+    return float(rates.calc_price(tokens)["total_price"])
+
+
+@lru_cache(maxsize=1024)
+def _entry(price_list: str, model: str) -> Any:
+    """Raises LookupError for a model that has no price."""
+    import genai_prices
+
+    return genai_prices.calc_price(genai_prices.Usage(input_tokens=1000), model, provider_id=price_list)
 
 
 @lru_cache(maxsize=1024)
@@ -45,11 +64,9 @@ def listed_price(provider_id: str, model: str) -> Price | None:
         price_list = next((maker for maker, names in _CLOSED_MODELS.items() if re.match(names, model)), None)
     if price_list is None:
         return None
-    import genai_prices
-
     name = model.removeprefix("google/") if price_list == "google" else model
     try:
-        match = genai_prices.calc_price(genai_prices.Usage(input_tokens=1000), name, provider_id=price_list)
+        match = _entry(price_list, name)
     except LookupError:
         return None
     # Matching is loose, so the run shows which entry was used.

@@ -1,4 +1,4 @@
-"""Who is asking. A session and an API key both become an Actor."""
+"""The caller of a request, whether it signed in with a session or an API key, and its permissions."""
 
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -29,7 +29,7 @@ _GRANTS: dict[str, set[Permission]] = {
 
 @dataclass(frozen=True)
 class Actor:
-    """`active` is where lists look and new things go. A key has that one membership, and scopes."""
+    """`active` is the workspace for lists and new objects. An API key has only that membership, and has `scopes`."""
 
     active: Membership | None = None
     memberships: tuple[Membership, ...] = ()
@@ -73,7 +73,7 @@ class Actor:
             raise Forbidden(f"Your role does not let you {permission.value}.", code=code)
 
     def has_scope(self, *scopes: str) -> bool:
-        """Any one of them will do, and a session has them all."""
+        """True with any one of the scopes. A browser session has every scope."""
         return self.scopes is None or not self.scopes.isdisjoint(scopes)
 
     def require_scope(self, *scopes: str) -> None:
@@ -88,14 +88,14 @@ class Actor:
         raise Forbidden("You are not a member of that workspace.")
 
     def as_run_reader(self) -> "Actor":
-        """Where another scope leads to runs, a key with none for runs sees what a teammate would: no private run."""
+        """A key with no run scope is not treated as the owner of its user's runs, so it sees no private run."""
         return self if self.has_scope(*RUN_READING_SCOPES) else replace(self, owns_nothing=True)
 
     def workspaces_where(self, permission: Permission) -> list[UUID]:
         return [workspace_id for workspace_id in self.roles if self.can(permission, workspace_id)]
 
     def owns(self, owner_id: UUID, workspace_id: UUID) -> bool:
-        """Leaving a workspace ends one's rights to what one made there."""
+        """An owner who has left the workspace no longer counts as the owner."""
         return owner_id == self.user_id and workspace_id in self.roles
 
     def owns_or_administers(self, owner_id: UUID, workspace_id: UUID) -> bool:
@@ -106,7 +106,7 @@ class Actor:
         return visibility == "public" or (workspace_id in self.roles and in_reach)
 
     def sees(self, owner_field: str) -> Q:
-        """`may_see`, as a filter."""
+        """The same rule as `may_see`, as a query filter."""
         if self.active is None:
             return Q(visibility="public")
         in_reach = Q(visibility="workspace") | Q(**{owner_field: self.user_id})

@@ -28,7 +28,7 @@ SCOPES = {
     "write:governance": "Propose, compare and release changes",
 }
 _KEY_PREFIX = "vk_live_"
-# Noting every use would turn each read into a write.
+# Updating `last_used_at` on every request would turn each read into a write.
 _USE_NOTED_EVERY = timedelta(minutes=10)
 
 

@@ -3,7 +3,7 @@ from uuid import UUID
 
 from accounts.models import AuditEvent, User
 
-# What the log is filtered by: each kind's label, and the first words of its actions.
+# The audit log's filters: each kind's label, and the prefixes of its actions.
 KINDS = {
     "people": ("Members and roles", ("member", "invite")),
     "keys": ("API keys and providers", ("api_key", "credential")),

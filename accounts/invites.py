@@ -1,4 +1,4 @@
-"""A company is joined only by a link that an admin made, and only when its holder says so."""
+"""Invite links. An admin creates one, and its recipient joins the company only by accepting it."""
 
 import secrets
 from datetime import timedelta
@@ -80,7 +80,7 @@ def remember_for_sign_up(request: HttpRequest, invite: Invite) -> None:
 
 
 def hold_remembered_invite(request: HttpRequest, user: User) -> None:
-    """From here on the invite is this account's alone, in whichever browser it signs in."""
+    """Ties the invite in the session to the new account. Only that account can then use it, from any browser."""
     if invite_id := request.session.pop(_SESSION_KEY, None):
         _live().filter(id=invite_id, holder=None).update(holder=user, expires_at=timezone.now() + HELD_LIFETIME)
 

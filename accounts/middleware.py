@@ -17,39 +17,39 @@ _SESSION_ENDED = "Your session has ended. Sign in again in another tab, and come
 
 
 class OpenPageMiddleware(Middleware):
-    """htmx speaks for a page that is already open, and names the reader that the page was made for."""
+    """Handles htmx requests, which name in X-Reader the user that their page was rendered for."""
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         if not request.headers.get("HX-Request"):
             return self.get_response(request)
         if (reader := request.headers.get("X-Reader")) and reader != str(request.user.pk):
-            # Or a page would go on with a visitor's view of a run, or send its form in another person's name.
+            # Otherwise the page would get a signed-out view of a run, or submit its form as another user.
             is_someone_else = request.user.is_authenticated
             message = "Another account has signed in since this page was opened." if is_someone_else else _SESSION_ENDED
             return refusal_reply(request, Unauthenticated(message))
         response = self.get_response(request)
         if request.method == "POST" and response.status_code == 302:
-            # The browser must go there itself, since the next page has its own address and styles.
+            # Force a full page load, since the target has its own URL and stylesheets.
             response.status_code, response["HX-Redirect"] = 200, response["Location"]
             del response["Location"]
         return response
 
 
 class SignInRequiredMiddleware(LoginRequiredMiddleware):
-    """A page needs a session unless it says otherwise. API routes declare their own rules."""
+    """Pages require sign-in unless marked `login_not_required`. API routes declare their own `auth`."""
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponseBase | None:
         return None if is_api(request) else super().process_view(request, *view)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> HttpResponse:  # type: ignore[override]
         if request.headers.get("HX-Request"):
-            # htmx would put the sign-in page inside the page that asked.
+            # htmx would follow a redirect and swap the sign-in page into the current one.
             return refusal_reply(request, Unauthenticated(_SESSION_ENDED))
         return super().handle_no_permission(request, view_func)
 
 
 class SameWorkspaceMiddleware(MiddlewareMixin):
-    """A form that was left open in one workspace must not act on another, which a second tab has made active."""
+    """Refuses a form that was opened in one workspace after another tab has switched to a different one."""
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
         meant = request.POST.get("acting_in") if request.method == "POST" and not is_api(request) else None
@@ -60,7 +60,7 @@ class SameWorkspaceMiddleware(MiddlewareMixin):
 
 
 class ChosenTimeZoneMiddleware(Middleware):
-    """On pages, the zone in a person's settings wins over their browser's. `TimeZoneMiddleware` restores it."""
+    """On pages, the user's time zone setting overrides the browser's. `TimeZoneMiddleware` resets it afterwards."""
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         is_page = not is_api(request) and request.path != "/healthz"

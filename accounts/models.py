@@ -51,7 +51,7 @@ class User(AbstractBaseUser):
     time_zone = models.CharField(max_length=64, blank=True, default="")
     mails_ended_runs = models.BooleanField(default=False)
     mails_reviews = models.BooleanField(default=True)
-    # When a worker last took this person's notices to send.
+    # When a worker last tried to mail this user's notices.
     mailed_at = models.DateTimeField(null=True)
 
     objects = BaseUserManager["User"]()
@@ -69,7 +69,7 @@ def display_name(name: str, email: str) -> str:
 
 
 class Membership(models.Model):
-    """A personal workspace has one: its owner, as admin."""
+    """A personal workspace has exactly one membership: its owner's, as admin."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="memberships")
@@ -84,7 +84,7 @@ class Membership(models.Model):
 
 
 class ApiKey(models.Model):
-    """A key hangs on a membership, so it follows the role and ends with it."""
+    """Belongs to a membership, so it has the member's current role and is deleted when they leave."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     membership = models.ForeignKey(Membership, models.CASCADE, related_name="api_keys")
@@ -98,7 +98,7 @@ class ApiKey(models.Model):
 
 
 class Invite(models.Model):
-    """It hangs on its maker's membership, and goes once it is used."""
+    """Deleted once it is used, or along with the inviter's membership."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     inviter = models.ForeignKey(Membership, models.CASCADE, related_name="invites")
@@ -118,7 +118,7 @@ class NoticeKind(models.TextChoices):
 
 
 class Notice(models.Model):
-    """Something yet to be mailed. It hangs on a membership, so nothing follows a person out of a company."""
+    """A queued mail. It belongs to a membership, so it is deleted unsent if the user leaves the company."""
 
     membership = models.ForeignKey(Membership, models.CASCADE, related_name="+", db_index=False)
     kind = models.CharField(max_length=20, choices=NoticeKind)
@@ -143,7 +143,7 @@ class AuditEvent(models.Model):
     # Null for the operator, at the server's command line.
     actor = models.ForeignKey(User, models.SET_NULL, null=True, db_index=False)
     action = models.CharField(max_length=50)
-    # Stored, so that one index finds a kind's newest events.
+    # Derived from `action`, and stored so that it can be indexed.
     kind = models.CharField(max_length=50)
     subject = models.CharField(max_length=300)
     details = models.JSONField(default=dict)

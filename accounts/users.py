@@ -84,7 +84,7 @@ def settle_account(actor: Actor, *, user_id: UUID, approve: bool) -> User:
 
 
 def _forget_single_sign_on(user: User) -> None:
-    """Once single sign-on is turned off, Django no longer knows of its rows, which would block the deletion."""
+    """Raw SQL: with single sign-on off, its app is not installed, and its rows would block deleting the user."""
     if "socialaccount_socialaccount" in connection.introspection.table_names():
         with connection.cursor() as cursor:
             stored_id = User._meta.pk.get_db_prep_value(user.id, connection)

@@ -20,7 +20,7 @@ def create_company(actor: Actor, *, name: str, takes_personal_work: bool = False
 
 
 def _company_from_personal(actor: Actor, name: str) -> Workspace:
-    """The workspace itself becomes the company, so its ids, digests and signed releases all stay true."""
+    """Converts the workspace in place, so that its ids, digests and signed releases stay valid."""
     company = lock_workspace(next(each.workspace_id for each in actor.memberships if each.workspace.is_personal))
     if not company.is_personal:
         raise Conflict(f"Your personal workspace has just become {company.name}.")
@@ -39,7 +39,7 @@ def create_personal_workspace(user: User) -> Workspace:
 
 @transaction.atomic
 def place_in_company(*, user: User, name: str, role: str | None) -> Workspace:
-    """For the operator: joins the company of this name, making it if need be. Its maker is an admin by default."""
+    """For the operator. Creates the company if needed. The default role is member, or admin of a new company."""
     name = name.strip()
     if not 0 < len(name) <= 100:
         raise Invalid("A company's name has 1 to 100 characters.")
@@ -67,7 +67,7 @@ def update_workspace(actor: Actor, **settings: object) -> None:
 
 @transaction.atomic
 def change_role(actor: Actor, *, membership_id: int, role: str | None) -> None:
-    """No role removes the member, and their keys with them."""
+    """A `role` of None removes the member and their API keys."""
     company = company_to_manage(actor)
     membership = company.memberships.select_related("user").filter(id=membership_id).first()
     if membership is None:
@@ -91,7 +91,7 @@ def _set_role(membership: Membership, role: str | None, *, by: User) -> None:
         admins = Membership.objects.filter(workspace_id=membership.workspace_id, role=Role.ADMIN)
         if not admins.exclude(id=membership.id).exists():
             raise Conflict("A company needs an admin. Make someone else one first.")
-        # Or a former admin could come back through a link of their own.
+        # Otherwise a former admin could regain the role through an invite of their own.
         membership.invites.all().delete()
     action = "member.role_changed" if role else "member.removed"
     audit(action, membership.user.email, by=by, workspace_id=membership.workspace_id, role=role)
@@ -113,7 +113,7 @@ def company_to_manage(actor: Actor) -> Workspace:
 
 
 def lock_workspace(workspace_id: UUID) -> Workspace:
-    """For a change that first looks at the workspace's other rows: two admins must not each demote the other."""
+    """Serializes check-then-write changes in a workspace, such as two admins demoting each other."""
     return Workspace.objects.select_for_update(no_key=True).get(id=workspace_id)
 
 

@@ -1,4 +1,4 @@
-"""The only door to challenges and skills. What one may not see looks absent."""
+"""Authorized reads of challenges and skills. An object that the actor may not see is reported as not found."""
 
 from typing import TypeVar
 from uuid import UUID
@@ -42,7 +42,7 @@ def require_runnable(challenge: Challenge) -> None:
 
 
 def can_open(actor: Actor, subject: Maintained) -> bool:
-    """`visible`, for a row that is already loaded."""
+    """The same rule as `visible`, for a row that is already loaded."""
     is_admin = actor.can(Permission.ADMINISTER, subject.workspace_id) and not subject.is_imported
     return is_admin or actor.may_see(subject.visibility, subject.author_id, subject.workspace_id)
 

@@ -1,4 +1,4 @@
-"""Where and for how long an agent's program runs. A version never changes, and a binding gives it to a challenge."""
+"""Environments set a program's sandbox and time limit. A binding assigns an immutable version to a challenge."""
 
 from typing import Annotated, Literal
 from uuid import UUID
@@ -84,7 +84,7 @@ def publish_version(actor: Actor, *, environment_id: UUID, blueprint: Blueprint)
 
 @transaction.atomic
 def bind(actor: Actor, *, environment_id: UUID, version_id: UUID | None, challenge_id: UUID) -> None:
-    """A challenge has one binding, which new runs use. No version removes it."""
+    """Sets the challenge's one binding, which new runs use. A `version_id` of None removes it."""
     environment, challenge = access_environment(actor, environment_id), access(actor, Challenge, challenge_id)
     version = environment.versions.filter(id=version_id).first() if version_id else None
     if challenge.workspace_id != environment.workspace_id or (version_id and version is None):

@@ -15,7 +15,7 @@ class Visibility(models.TextChoices):
 
 
 class Maintained(models.Model):
-    """What challenges and skills share. Their maintainers are the author and the workspace's admins."""
+    """Base of challenges and skills. Their maintainers are the author and the workspace's admins."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     workspace = models.ForeignKey(Workspace, models.CASCADE, db_index=False)
@@ -34,12 +34,12 @@ class Maintained(models.Model):
 
     @property
     def is_imported(self) -> bool:
-        """An import has no maintainers, and only the owners of its runs see its cases' text."""
+        """An imported challenge has no maintainers, and only the owners of its runs see its cases' text."""
         return False
 
 
 class Version(models.Model):
-    """Its content never changes."""
+    """A version's content is immutable."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     number = models.PositiveIntegerField()
@@ -54,7 +54,7 @@ class Version(models.Model):
 class Challenge(Maintained):
     # Null only inside the transaction that makes the challenge.
     current_version = models.ForeignKey("ChallengeVersion", models.SET_NULL, null=True, related_name="+")
-    # Set where imports made it: a hash of the tool and its task.
+    # Set on imported challenges: a hash of the tool and task, then a random suffix.
     import_key = models.CharField(max_length=64, null=True)
 
     class Meta(Maintained.Meta):
@@ -79,7 +79,7 @@ class ListedVersions(models.Manager["ChallengeVersion"]):
 
 
 class ChallengeVersion(Version):
-    """One that `extends` another is a frozen suite: those cases and some private ones more. Only runs lead to it."""
+    """With `extends` set, this is a suite: that version's cases plus private ones. The default manager hides suites."""
 
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="versions", db_index=False)
     title = models.CharField(max_length=200)
@@ -117,7 +117,7 @@ class Case(models.Model):
     key = models.CharField(max_length=200)
     private = models.BooleanField()
     input_digest = models.CharField(max_length=64)
-    # Each tag between line breaks: unlike JSON, both databases can search this alike.
+    # Each tag between newlines. Unlike JSON, this is searched the same way in SQLite and PostgreSQL.
     tag_lines = models.TextField()
     expected = models.TextField(null=True)
     input = models.TextField()
@@ -190,7 +190,7 @@ class SkillFile(models.Model):
 class SkillOutcome(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     version = models.ForeignKey(SkillVersion, models.CASCADE, related_name="outcomes")
-    # The reporter's, which for a public skill need not be the skill's.
+    # The reporter's workspace, which for a public skill may differ from the skill's.
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
     reporter = models.ForeignKey(User, models.CASCADE, related_name="+")
     outcome = models.CharField(max_length=10)
@@ -238,7 +238,7 @@ class Credential(models.Model):
     max_concurrency = models.PositiveIntegerField()
     input_price = models.FloatField(null=True)
     output_price = models.FloatField(null=True)
-    # A site admin gave this address, so it need not be public.
+    # A site admin entered this address, so it may be a private or loopback one.
     any_address_allowed = models.BooleanField(default=False)
     # An approval holds only while this equals `base_url`.
     approved_address = models.CharField(max_length=500, blank=True)

@@ -83,7 +83,7 @@ def failures_of(actor: Actor, wanted: FailureFilter) -> QuerySet[Failure]:
 
 
 def totals_of(actor: Actor, wanted: FailureFilter) -> Totals:
-    """From the runs' counts, and from the failures themselves where the span has less than a period left over."""
+    """Sums the stored per-period counts, plus Failure rows for the ends of the span that fill no whole period."""
     detail = {
         "challenge": wanted.challenge_id and wanted.challenge_id.hex,
         "model_id": wanted.model_id,

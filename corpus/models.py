@@ -13,7 +13,7 @@ _FILTERED_BY = ("private_to", "failure_class", "challenge_id", "model_id", "envi
 
 
 class Mode(models.TextChoices):
-    """From the strictest to the loosest."""
+    """Ordered from strictest to loosest. `policy.beyond` relies on the order."""
 
     METADATA_ONLY = "metadata_only"
     REDACTED = "redacted"
@@ -21,8 +21,6 @@ class Mode(models.TextChoices):
 
 
 class PayloadPolicy(models.Model):
-    """One person's, in one workspace. It ends with their membership."""
-
     membership = models.OneToOneField(Membership, models.CASCADE, related_name="payload_policy")
     mode = models.CharField(max_length=15, choices=Mode, default=Mode.METADATA_ONLY)
     retention_days = models.PositiveSmallIntegerField(default=7)
@@ -31,7 +29,7 @@ class PayloadPolicy(models.Model):
 class Payload(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     run = models.OneToOneField(Run, models.CASCADE, related_name="payload")
-    # The consent that it rests on. Null once that has ended, which is for good.
+    # The policy that consented to this payload. Set to null, permanently, when consent ends.
     policy = models.ForeignKey(PayloadPolicy, models.SET_NULL, null=True, related_name="payloads")
     mode = models.CharField(max_length=15, choices=Mode)
     retention_days = models.PositiveSmallIntegerField()
@@ -47,11 +45,11 @@ class Payload(models.Model):
 
 
 class Failure(models.Model):
-    """How many of a run's public steps fell in one class. It repeats what the filters need of the run."""
+    """How many of a run's public steps failed in one class. The run's fields are denormalized for filtering."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="failures")
     workspace = models.ForeignKey(Workspace, models.CASCADE, db_index=False)
-    # Set where only this person may see the run.
+    # The owner's id if the run is private.
     private_to = models.UUIDField(null=True)
     failure_class = models.CharField(max_length=20)
     step_count = models.PositiveIntegerField()

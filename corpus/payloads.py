@@ -24,12 +24,12 @@ from versalist.errors import Conflict, Forbidden, NotFound, Refusal
 logger = logging.getLogger(__name__)
 
 _TRIAL_FIELDS = ("trial", "agent_output", "evaluator_output", "error_message", "trajectory")
-# Redacting more would keep SQLite's other writers waiting for the transaction that ends the run.
+# Larger payloads are built later: redaction inside the run's final transaction blocks SQLite's other writers.
 _MADE_AT_ONCE_BYTES = 128 * 1024
 
 
 def keep_payload(run: Run) -> None:
-    """Only where the environment, the owner's policy and capture authorization all allow it."""
+    """Stores a payload if the environment, the owner's policy and the workspace's capture setting all allow it."""
     if not (run.is_traced and run.environment_version and run.environment_version.manifest["allow_payload_retention"]):
         return
     consenting = PayloadPolicy.objects.select_for_update(of=["self"]).exclude(mode=Mode.METADATA_ONLY)
@@ -48,7 +48,7 @@ def keep_payload(run: Run) -> None:
 
 
 def make_large_payloads() -> None:
-    """Outside any transaction, and one at a turn. Consent that ends meanwhile leaves nothing to write to."""
+    """Builds one pending payload per call, outside a transaction. If consent ends meanwhile, nothing is written."""
     waiting = Payload.objects.filter(ciphertext=None, policy__isnull=False, expires_at__gt=timezone.now())
     if payload := waiting.select_related("run__owner").order_by("expires_at").first():
         content = _content(RunAccess(actor_for(payload.run.owner), payload.run), limits.PAYLOAD_BYTES)
@@ -88,7 +88,7 @@ def state_of(payload: Payload) -> str:
 
 
 def read_payload(actor: Actor, payload_id: UUID) -> tuple[Payload, Any]:
-    """Consent and expiry are checked here too, whatever the purge has got to."""
+    """Checks consent and expiry on every read, because the purge job may not have run yet."""
     payload = Payload.objects.select_related("run__workspace", "policy").filter(id=payload_id).first()
     if payload is None or not actor.owns(payload.run.owner_id, payload.run.workspace_id):
         raise NotFound("No payload of yours is kept under this id.")

@@ -24,7 +24,7 @@ def policy_of(actor: Actor) -> PayloadPolicy:
 
 
 def beyond(policy: PayloadPolicy) -> Q:
-    """The payloads that this policy would not have allowed."""
+    """Matches the payloads with a looser mode or a longer retention than the policy's."""
     looser = Mode.values[Mode.values.index(policy.mode) + 1 :]
     return Q(mode__in=looser) | Q(retention_days__gt=policy.retention_days)
 
@@ -44,7 +44,7 @@ def set_policy(actor: Actor, *, spec: PolicySpec) -> PayloadPolicy:
 def set_capture(actor: Actor, *, authorized: bool) -> None:
     update_workspace(actor, captures_traces=authorized)
     if not authorized:
-        # The locks wait for any run that is keeping a payload just now.
+        # Locking the policies waits for any `keep_payload` in progress, so its payload is erased too.
         policies = PayloadPolicy.objects.select_for_update(of=["self"]).filter(membership__workspace=actor.workspace)
         end_consent(Payload.objects.filter(policy__in=list(policies)))
 

@@ -1,4 +1,4 @@
-"""A finished run as evidence: its rewards, its class of failure, and what is kept of it. It holds no text."""
+"""Execution records: a finished run's rewards, failure class and payload reference, with no case text or output."""
 
 from datetime import datetime
 from uuid import UUID

@@ -8,7 +8,7 @@ from runs.models import ACTIVE, HeldAnswer
 
 
 def purge() -> None:
-    """Erases payloads that have expired or lost their consent, and any answers that an ended job left behind."""
+    """Erases payloads that have expired or lost their consent, and held answers of runs that have ended."""
     due = Payload.objects.filter(Q(expires_at__lte=timezone.now()) | Q(policy=None), ciphertext__isnull=False)
     left_behind = HeldAnswer.objects.exclude(run__status__in=ACTIVE)
     if due.exists() or left_behind.exists():

@@ -26,7 +26,7 @@ class Cell(RunSummary):
     score_interval: list[float] | None
     finished_step_count: int
     total_tokens: int | None
-    # Of the trials of its public cases.
+    # Covers the public cases only.
     distribution: Distribution
 
 

@@ -44,7 +44,7 @@ class SweepRequest(Strict):
 @dataclass(frozen=True, slots=True)
 class SweepPlan:
     approvals: list[ModelApproval]
-    # By target and model.
+    # Keyed by (target index, model index).
     cells: dict[tuple[int, int], tuple[Plan, Skill | None]]
 
     @property
@@ -118,6 +118,6 @@ def cancel_sweep(actor: Actor, *, sweep_id: UUID) -> None:
     sweep = access_sweep(actor, sweep_id)
     if not may_cancel(actor, sweep):
         raise Forbidden("Only a sweep's owner or an admin of its workspace can cancel it.")
-    # Those still waiting go first, so that none starts in the place of one that was just cancelled.
+    # Cancel queued runs first, so that none starts in a slot that a cancelled run has just freed.
     active = sweep.jobs.filter(run__status__in=ACTIVE).order_by("run__status")
     hosted.cancel_those_running(actor, run_ids=list(active.values_list("run_id", flat=True)))

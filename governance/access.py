@@ -1,4 +1,4 @@
-"""The only door to findings, amendments and what rests on them. They are for members who can open their subject."""
+"""Authorized reads of governance objects, for workspace members who can open the challenge or skill concerned."""
 
 from typing import Any, TypeVar
 from uuid import UUID

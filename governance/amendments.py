@@ -1,4 +1,4 @@
-"""Proposing a change to a skill."""
+"""Proposing and withdrawing a change to a skill."""
 
 from uuid import UUID
 
@@ -59,7 +59,7 @@ def propose(actor: Actor, *, request: AmendmentRequest) -> Amendment:
 
 
 def lock_amendment(actor: Actor, amendment_id: UUID) -> Amendment:
-    """Whatever moves an amendment on holds its skill's lock, and reads it anew under that."""
+    """Locks the amendment's skill, then reloads the amendment. Call it before changing the amendment's state."""
     lock_skill(access_amendment(actor, amendment_id).skill_id)
     return access_amendment(actor, amendment_id)
 
@@ -84,7 +84,7 @@ def withdraw(actor: Actor, *, amendment_id: UUID) -> None:
 
 
 def attempts_elsewhere(amendment: Amendment) -> int:
-    """Proposing the same text again must not wipe the slate."""
+    """Counts comparisons of the same text in other amendments, so that proposing it again hides no attempt."""
     same = Comparison.objects.filter(
         amendment__base_version=amendment.base_version_id,
         amendment__proposed_version__content_hash=amendment.proposed_version.content_hash,

@@ -113,7 +113,7 @@ def save_finding(actor: Actor, *, request: FindingRequest) -> Finding:
 
 @transaction.atomic
 def edit_finding(actor: Actor, *, finding_id: UUID, text: FindingText) -> None:
-    """Comparisons keep what they froze. A changed case is open again, as no release has passed it."""
+    """Does not affect registered comparisons. Changing the case reopens the finding, as no release has passed it."""
     finding = finding_for_editor(actor, finding_id)
     digest, finding.note, finding.is_dismissed = finding.digest, text.note, False
     _fill(actor, finding, text.input or "", text.expected)

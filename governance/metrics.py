@@ -1,4 +1,4 @@
-"""A workspace's figures, as far as the reader may see its runs."""
+"""A workspace's dashboard metrics, limited to the runs that the actor may see."""
 
 from collections import Counter
 from datetime import date, timedelta
@@ -46,7 +46,7 @@ def open_amendments(actor: Actor) -> QuerySet[Amendment]:
 
 
 def amendments_and_mine(actor: Actor) -> tuple[list[AmendmentView], list[UUID]]:
-    """The open amendments, and those whose next step is this actor's."""
+    """The open amendments, and the ids of those that wait for this actor to act."""
     amendments = list(open_amendments(actor)[:_AMENDMENTS_SHOWN])
     views = amendment_views(actor, amendments)
     return views, [

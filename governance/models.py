@@ -65,7 +65,7 @@ class ComparisonStatus(models.TextChoices):
 
 
 class Comparison(Recorded):
-    """It outlives its runs, so that deleting one hides no attempt."""
+    """Kept when its runs are deleted, so that deleting a run cannot hide an attempt."""
 
     amendment = models.ForeignKey(Amendment, models.CASCADE, related_name="comparisons")
     owner = models.ForeignKey(User, models.PROTECT)
@@ -77,7 +77,7 @@ class Comparison(Recorded):
     snapshot_date = models.DateField()
     seed = models.PositiveIntegerField()
     trials = models.PositiveSmallIntegerField()
-    # By id: each one's digest, and its position in the frozen suite.
+    # By finding id: its digest, and its position in the frozen suite.
     findings = models.JSONField()
 
     class Meta:
@@ -94,7 +94,7 @@ class Decision(Recorded):
     gaps = models.JSONField()
     statistics = models.JSONField()
     runs = models.JSONField()
-    # Their digests.
+    # The digests of the findings that the candidate passed.
     passed_findings = models.JSONField()
 
 
@@ -127,7 +127,7 @@ class Release(Recorded):
 
 
 class SigningKey(models.Model):
-    """The public half of every key that has signed here. It stays when the private half is gone."""
+    """The public key of every key pair that has signed here, kept after the private key is removed."""
 
     id = models.CharField(primary_key=True, max_length=16)
     public_pem = models.TextField()

@@ -1,4 +1,4 @@
-"""What pages and the API are given. None of it holds a case's text or an output."""
+"""Governance objects as pages and the API get them. They hold no case text or output."""
 
 from datetime import date, datetime
 from typing import Any, cast
@@ -23,7 +23,7 @@ class FindingView(TypedDict):
     episode_id: UUID | None
     step: int | None
     digest: str
-    # For its maintainers alone.
+    # None unless the actor is the finding's author or an admin.
     note: str | None
     closed_by_release_id: UUID | None
     created_at: datetime

@@ -21,7 +21,7 @@ CSRF_FAILURE_VIEW = "versalist_site.views.site.csrf_failure"
 
 BEHIND_HTTPS = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _ADDRESS.scheme == "https"
 SECURE_HSTS_SECONDS = 365 * 86_400 if BEHIND_HTTPS else 0
-# HSTS for subdomains, and its preload list, bind hosts other than this one. They are for the domain's owner to choose.
+# HSTS for subdomains and HSTS preload affect other hosts, so they are left to the domain's owner.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 _THIS_MACHINE = ["127.0.0.1", "::1", "::ffff:127.0.0.1"]
 TRUSTED_PROXIES = environment.networks("VERSALIST_TRUSTED_PROXIES") or (_THIS_MACHINE if BEHIND_HTTPS else [])
@@ -151,7 +151,7 @@ MFA_TOTP_TOLERANCE = 1
 MFA_ALLOW_UNVERIFIED_EMAIL = True
 
 SSO = services.single_sign_on()
-# A copy takes single sign-on's tables along, whether or not the shell that makes it has those settings.
+# A backup includes single sign-on's tables, even if it is run without the single sign-on variables.
 if SSO or environment.for_maintenance:
     INSTALLED_APPS += ["allauth.socialaccount"]
 if SSO:
@@ -169,7 +169,7 @@ if SENDS_MAIL:
 else:
     EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
 
-# allauth counts sign-in attempts here, so the limits hold across processes and restarts. Workers report here too.
+# Holds worker heartbeats, and allauth's sign-in counts, so that its limits hold across processes and restarts.
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",

@@ -1,4 +1,4 @@
-"""What an API route declares about who may call it."""
+"""Values for the `auth` argument of API routes."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ class ApiKeyAuth(APIKeyHeader):
     param_name = "x-api-key"
 
     def __init__(self, scopes: tuple[str, ...] | None) -> None:
-        """Any one of the scopes will do. None turns every key away."""
+        """A key needs any one of `scopes`. An empty tuple accepts every key, and None refuses every key."""
         self.scopes = scopes
         super().__init__()
 
@@ -55,7 +55,7 @@ def key_or_session(*scopes: str) -> list[Any]:
 
 
 def anyone(*scopes: str) -> list[Any]:
-    """Signed-out readers too. A key that is sent still needs one of the scopes."""
+    """Also allows signed-out callers. A key that is sent still needs one of the scopes."""
     return [*key_or_session(*scopes), signed_out]
 
 

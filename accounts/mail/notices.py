@@ -1,4 +1,4 @@
-"""What is to be mailed. A notice is stored with the event it tells of, and `accounts.mail.sending` sends it later."""
+"""Queues mail. A notice is stored when its event happens, and `accounts.mail.sending` sends it later."""
 
 from uuid import UUID
 
@@ -22,7 +22,7 @@ def notify_owner(owner_id: UUID, workspace_id: UUID, *, text: str, path: str) ->
 
 
 def queue_password_reset(user: User) -> None:
-    """The link is made as the mail is sent, so it is never stored. A mailbox alone gives no account a password."""
+    """The link is made at sending, so it is never stored. An account with no password cannot gain one by mail."""
     if settings.SENDS_MAIL and user.has_usable_password():
         _store(user.memberships.filter(workspace__is_personal=True), NoticeKind.PASSWORD_RESET, "", "")
 

@@ -1,4 +1,4 @@
-"""The worker's side of mail. No transaction is open while the mail server is spoken to."""
+"""Sends queued notices from the worker. No transaction is open during a call to the mail server."""
 
 import logging
 import threading
@@ -14,7 +14,7 @@ from accounts.models import Notice, NoticeKind, User
 
 logger = logging.getLogger(__name__)
 
-# Between two mails to one person, and so also before a failed one is tried again.
+# The minimum time between two mails to one user, and so also the delay before a retry.
 PAUSE = timedelta(minutes=5)
 GIVEN_UP_AFTER = timedelta(hours=24)
 _LISTED = 20
@@ -22,7 +22,7 @@ _sending = threading.Lock()
 
 
 def send_mail_in_background() -> None:
-    """On a thread of its own, so that a slow mail server holds up none of the worker's other chores."""
+    """Uses a thread, so that a slow mail server does not block the worker's other periodic tasks."""
     if settings.SENDS_MAIL and _sending.acquire(blocking=False):
         threading.Thread(target=_send_and_release, name="mail", daemon=True).start()
 
@@ -42,7 +42,7 @@ def send_due_mail() -> None:
         return
     Notice.objects.filter(created_at__lt=timezone.now() - GIVEN_UP_AFTER).delete()
     for reset in list(Notice.objects.filter(kind=NoticeKind.PASSWORD_RESET).select_related("membership__user")):
-        # Of several workers, the one that deletes it sends it.
+        # Deleting the row claims it, so only one worker sends the mail.
         if reset.delete()[0]:
             _send_reset_link(reset.membership.user)
     news = Notice.objects.exclude(kind=NoticeKind.PASSWORD_RESET)
@@ -82,7 +82,7 @@ def _send(user: User, subject: str, paragraphs: list[str]) -> bool:
     try:
         EmailMessage(f"[Versalist] {subject}", "\n\n".join(paragraphs) + "\n", to=[user.email], headers=headers).send()
     except (OSError, ValueError) as error:
-        # A mail server's words may quote the address or the message.
+        # The error's text is not logged: it may quote the address or the message.
         cause = f"{type(error).__name__} {getattr(error, 'smtp_code', '')}".strip()
         logger.warning("The mail to account %s was not sent: %s. Run `versalist doctor mail`.", user.id, cause)
         return False

@@ -26,12 +26,12 @@ class AccountAdapter(DefaultAccountAdapter):
     @transaction.atomic
     def set_password(self, user: User, password: str) -> None:
         super().set_password(user, password)
-        # A new password ends every other session. allauth lists the present one anew.
+        # A new password ends every other session. allauth records the current one again.
         UserSession.objects.filter(user=user).delete()
         audit("account.password_changed", user.email, by=user, workspace_id=None)
 
     def clean_email(self, email: str) -> str:
-        # allauth would store it cut short.
+        # allauth would truncate a longer address.
         MaxLengthValidator(_LONGEST_ADDRESS)(email)
         return email
 
@@ -45,14 +45,14 @@ class AccountAdapter(DefaultAccountAdapter):
         return "/profile/security"
 
     def is_reauthentication_required(self, *, app: str, **kwargs: Any) -> bool:
-        """Before a way of signing in changes. An account with only single sign-on has nothing to be asked for."""
+        """Required before a sign-in method changes, unless the account has only single sign-on."""
         return bool(self.get_reauthentication_methods(self.request.user))
 
     def send_password_reset_mail(self, user: User, email: str, context: dict[str, Any]) -> None:
         queue_password_reset(user)
 
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
-        """allauth's other mails go unsent: a visitor could aim them at any address."""
+        """Drops allauth's other mails: a visitor could have them sent to any address."""
 
     def add_message(self, request: HttpRequest, level: int, message_template: str = "", *args: Any, **kw: Any) -> None:
         # The sidebar already says who is signed in.

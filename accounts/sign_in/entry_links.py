@@ -18,7 +18,7 @@ _SPENT = "This link has expired or was already used."
 
 @transaction.atomic
 def issue_link(user: User | None) -> str:
-    """Returns the token, and ends earlier ones. With no user, the link makes the first account."""
+    """Returns the token, and revokes the user's earlier ones. With no user, the link creates the first account."""
     token = secrets.token_urlsafe(32)
     EntryLink.objects.filter(user=user).delete()
     EntryLink.objects.create(digest=content_hash(token), user=user, expires_at=timezone.now() + LIFETIME)

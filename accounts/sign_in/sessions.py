@@ -12,7 +12,7 @@ from accounts.models import User
 
 
 def start_session(request: HttpRequest, user: User) -> None:
-    """For the ways in that allauth does not have, and so would not list."""
+    """For sign-ins that bypass allauth, which would otherwise be missing from its list of sessions."""
     login(request, user)
     UserSession.objects.create_from_request(request)
 

@@ -35,7 +35,7 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
         return user
 
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
-        """An address never leads into an account, whatever the provider vouches for: ours are not verified."""
+        """Never links to an existing account by email, even one that the provider verified: ours are unverified."""
         if sociallogin.is_existing or sociallogin.state.get("process") == AuthProcess.CONNECT:
             return
         name, email = settings.SSO["name"], sociallogin.user.email

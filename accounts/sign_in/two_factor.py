@@ -1,4 +1,4 @@
-"""What allauth leaves to the site: encrypting an authenticator's secret, auditing, and help for a lost device."""
+"""Additions to allauth's two-factor sign-in: encrypted secrets, audit events, and removal after a lost device."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,7 +14,7 @@ from common.keys import KeyUnavailable, keyring
 from versalist.errors import NotFound
 
 _BINDING = "authenticator"
-# allauth's names for an app's secret, and for what recovery codes are derived from.
+# Keys of `Authenticator.data`: the TOTP secret, and the seed of the recovery codes.
 _ENCRYPTED = ("secret", "seed")
 
 
@@ -31,7 +31,7 @@ class TwoFactorAdapter(DefaultMFAAdapter):
 
 
 def encrypted_secrets() -> Iterator[tuple[str, str]]:
-    """Each ciphertext, and what it is bound to."""
+    """Yields each ciphertext with its `bound_to` value."""
     for data in Authenticator.objects.values_list("data", flat=True):
         for name in data.keys() & _ENCRYPTED:
             yield data[name], _BINDING
@@ -48,7 +48,7 @@ def reencrypt_secrets() -> int:
 
 @transaction.atomic
 def remove_two_factor(*, email: str) -> User:
-    """For the operator."""
+    """For the operator's command line, so it checks no permission."""
     user = User.objects.filter(email=email.strip().lower()).first()
     if user is None or not Authenticator.objects.filter(user=user).delete()[0]:
         raise NotFound(f"There is no account for {email} that uses two-factor.")

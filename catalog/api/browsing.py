@@ -1,4 +1,4 @@
-"""The public catalog, and what one needs to work on a challenge."""
+"""The list of public challenges, and a challenge's brief and public cases."""
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router

@@ -1,4 +1,4 @@
-"""Challenges that imports make. They hold cases so that runs can be compared, and have no scorers."""
+"""Challenges created by imports. They hold cases so that runs can be compared, and have no scorers."""
 
 import secrets
 from typing import Any
@@ -27,7 +27,7 @@ def imported_version(
     cases: list[CaseSpec],
     name_is_ambiguous: bool,
 ) -> ChallengeVersion:
-    """The version with these very cases, made if need be. Call it in the transaction that stores the run."""
+    """Gets or creates the version with exactly these cases. Call it in the transaction that stores the run."""
     lock_workspace(actor.workspace.id)
     keys = {case.key for case in cases} if name_is_ambiguous else None
     challenge = _challenge_for(actor, tool, task, private, keys)
@@ -58,9 +58,9 @@ def remove_imported_version(version: ChallengeVersion) -> None:
 
 
 def _challenge_for(actor: Actor, tool: str, task: str, private: bool, keys: set[str | None] | None) -> Challenge:
-    """With `keys`, a challenge of this name is the same task only if it has much the same cases.
+    """Gets or creates the task's challenge. With `keys`, one of the same name matches only if its case keys overlap.
 
-    A private import has a challenge of its own, so that its task is not announced to the workspace.
+    A private import gets a separate challenge, so that the workspace does not learn the task's name.
     """
     here = Challenge.objects.filter(workspace=actor.workspace)
     name = content_hash([tool, task, private and actor.user_id])[:48]
@@ -83,7 +83,7 @@ def _challenge_for(actor: Actor, tool: str, task: str, private: bool, keys: set[
 
 
 def _with_like_cases(challenges: list[Challenge], keys: set[str | None]) -> list[Challenge]:
-    """Those where at least half of the smaller set of keys is shared, the closest first."""
+    """The challenges that share at least half of the smaller set of keys, most shared first."""
     shared = {}
     for challenge in challenges:
         theirs = set(challenge.current.cases.values_list("key", flat=True))

@@ -12,7 +12,7 @@ CONFIRMATION_REQUIRED = "CONFIRMATION_REQUIRED"
 
 
 def guard_private_cases(previous: ChallengeVersion, cases: Sequence[CaseSpec]) -> None:
-    """A private case that is edited, or only renumbered, is still there."""
+    """Refuses to drop or publish private cases. One that keeps either its key or its input is not dropped."""
     was_private = list(previous.cases.filter(private=True).values_list("key", "input"))
     if not was_private:
         return

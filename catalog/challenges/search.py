@@ -1,4 +1,4 @@
-"""Finding challenges. A search reads what a challenge's page shows, and never a case."""
+"""Challenge search. It matches slugs, titles and briefs, and never cases."""
 
 from django.db.models import Q, QuerySet
 

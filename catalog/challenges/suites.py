@@ -1,4 +1,4 @@
-"""A challenge version with private cases added, frozen for runs. The challenge itself is left as it is."""
+"""A suite is a frozen copy of a challenge version plus extra private cases. It does not change the challenge."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -31,12 +31,12 @@ def cases_with_inputs(version: ChallengeVersion, inputs: set[str]) -> dict[str, 
 
 
 def known_to(actor: Actor, challenge: Challenge, matches: list[Match]) -> list[Match]:
-    """For anyone but a maintainer, a match with a private case would confirm a guess at it."""
+    """Drops private matches unless the actor is a maintainer: a match would confirm a guess at a private case."""
     return [match for match in matches if not match.private or is_maintainer(actor, challenge)]
 
 
 def describe_suite(base: ChallengeVersion, added: Sequence[CaseSpec], authors: set[UUID]) -> ChallengeVersion:
-    """Not yet stored. With nothing added, it is the version itself."""
+    """Returns an unsaved suite, or `base` itself if no case is added."""
     if not added:
         return base
     content = [base.cases_hash, [(case.key, case.input, case.expected) for case in added]]

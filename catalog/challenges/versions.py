@@ -65,7 +65,7 @@ def describe_version(
     max_score: float,
     cases: Sequence[CaseSpec],
 ) -> ChallengeVersion:
-    """The version that this content would be, hashes included, not yet stored."""
+    """Returns an unsaved version, with its hashes computed."""
     content = [(case.key, case.input, case.expected, case.private, case.tags) for case in cases]
     # Without the id, a teammate could test a guess at a private case by pushing it under another slug.
     cases_hash = keyed_digest(actor.workspace.digest_key_bytes, [challenge.id, content])

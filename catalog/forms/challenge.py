@@ -11,7 +11,7 @@ VISIBILITIES = [
 
 
 class ConfirmingForm(forms.Form):
-    """The confirmation stays hidden until a save is refused for want of it."""
+    """`confirm` is hidden until a save is refused because it needs confirmation."""
 
     base_version = forms.IntegerField(required=False, widget=forms.HiddenInput)
     confirm = forms.BooleanField(required=False, label="Yes, drop or publish these private cases")

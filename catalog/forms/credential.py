@@ -95,6 +95,6 @@ class ApprovalForm(forms.Form):
 
 
 def approval_on_the_way(actor: Actor, next_path: str) -> ApprovalForm | None:
-    """For a page that needs an approved model, where its reader can approve one."""
+    """An approval form to embed in another page. None unless the actor is an admin with a model to approve."""
     form = ApprovalForm(actor, None, next_path) if actor.can(Permission.ADMINISTER) else None
     return form if form and form.has_models else None

@@ -63,14 +63,14 @@ class DimensionForm(forms.Form):
     extract = Text(required=False, strip=False, help_text="A regular expression. Its first group is scored.")
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        """A scorer's option that is not declared above is typed as text, and the scorer checks it."""
+        """Adds a text field for each scorer option that is not declared above. The scorer validates its value."""
         super().__init__(*arguments, **keywords)
         for options in _OPTIONS.values():
             for name in options.keys() - self.fields.keys():
                 self.fields[name] = Text(required=False, help_text=options[name].description or "")
 
     def scorer_options(self) -> list[tuple[forms.BoundField, str]]:
-        """Each option, with the kinds that take it."""
+        """Each option's field, with the space-separated scorer kinds that accept it."""
         names = dict.fromkeys(name for options in _OPTIONS.values() for name in options)
         return [(self[name], " ".join(kind for kind in SCORERS if name in _OPTIONS[kind])) for name in names]
 

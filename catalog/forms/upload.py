@@ -1,4 +1,4 @@
-"""The case file of the challenge form. The browser sends it anew each time, so none is kept half stored."""
+"""Parses the challenge form's case file. The browser resends it with each request, so the server stores no draft."""
 
 import re
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Upload:
     columns: Columns | None = None
     read: TableCases | None = None
     is_guessed: bool = False
-    # Where the rows stand that lack an input or an expected value.
+    # The locations in the file of rows that lack an input or an expected value.
     unfinished: list[str] = field(default_factory=list)
     leaves_unfinished_out: bool = False
 
@@ -61,7 +61,7 @@ class Upload:
 
     @property
     def signature(self) -> str:
-        """Choices made for one file's columns do not carry over to another's."""
+        """A hash of the column names, so that choices made for one file are not applied to a different one."""
         return content_hash(self.table.columns if self.table else [])
 
     @property
@@ -81,7 +81,7 @@ def read_upload(request: HttpRequest, *, may_guess: bool = False) -> Upload | No
         name = storable(file.name or "")
         title = capfirst(re.sub(r"[_-]+", " ", PurePath(name).stem).strip())[:200]
         upload = _filled(Upload(name, title), file.read(), request, may_guess)
-    # A browser offers no plain way to take a chosen file back, so pasted rows stand in for one that cannot be read.
+    # A file input is hard to clear in a browser, so pasted rows replace a file that cannot be read.
     if (pasted := request.POST.get("pasted", "")).strip() and (upload is None or upload.is_unreadable):
         return _filled(Upload("Pasted rows", upload.title if upload else ""), pasted.encode(), request, may_guess)
     return upload
@@ -113,7 +113,7 @@ def _chosen(request: HttpRequest, upload: Upload) -> Columns:
 
 
 def _without_unfinished_rows(table: Table, columns: Columns) -> tuple[Table, list[str]]:
-    """Also gives their places. If every row is unfinished, a column is wrongly chosen, and none counts."""
+    """Also returns the dropped rows' locations. If no row is finished, the columns are wrong and none is dropped."""
 
     def has(row: dict[str, Any], column: str) -> bool:
         return row.get(column) is not None and bool(str(row[column]).strip())
@@ -129,7 +129,7 @@ def _without_unfinished_rows(table: Table, columns: Columns) -> tuple[Table, lis
 
 
 def _guess_by_order(table: Table, columns: Columns) -> bool:
-    """Where names do not tell: the input is the first column that is not just numbers, and the next is expected."""
+    """Guesses that the first free non-numeric column is the input, and the next the expected value. True if it did."""
     free = [name for name in table.columns if name not in columns.names()]
     named = len(columns.names())
     if not columns.inputs:

@@ -40,7 +40,7 @@ def offered_models(actor: Actor) -> dict[str, list[str]]:
 
 @transaction.atomic
 def approve_model(actor: Actor, *, spec: ApprovalSpec) -> ModelApproval:
-    """It pins the addresses, so that nobody can later point the same name somewhere else."""
+    """Pins the model's current addresses, so that nobody can later point the same name somewhere else."""
     addresses = offered_models(actor).get(spec.model_id)
     if addresses is None:
         raise Invalid(f"No provider in this workspace has the model {quoted(spec.model_id)}.")

@@ -46,7 +46,7 @@ class CredentialSpec(Strict):
 
 
 def listed_credentials(actor: Actor) -> QuerySet[Credential]:
-    """One's own and the shared ones. Admins also see their teammates' names and addresses."""
+    """The actor's own and the shared credentials. Admins get all of the workspace's."""
     credentials = Credential.objects.filter(workspace=actor.workspace).select_related("owner").order_by("name")
     return credentials if actor.can(Permission.ADMINISTER) else credentials.filter(Q(owner=actor.user) | Q(shared=True))
 
@@ -65,7 +65,7 @@ def can_edit(actor: Actor, credential: Credential) -> bool:
 
 
 def save_credential(actor: Actor, *, spec: CredentialSpec, must_be_new: bool = False) -> Credential:
-    """Saving under a name that exists changes that credential. It keeps its key only at the same address."""
+    """Updates the credential of the same name, if any. Its stored key is kept only if the address is unchanged."""
     actor.require(Permission.ADMINISTER if spec.shared else Permission.AUTHOR)
     provider = PROVIDERS[spec.provider]
     base_url = _checked_address(spec.base_url or provider.base_url)
@@ -145,7 +145,7 @@ def _checked_address(written: str) -> str:
 
 
 def _refuse_non_public(base_url: str) -> None:
-    """An early answer for the user. The check that counts is made on each connection."""
+    """Gives the user an early error. The policy is enforced again on every connection."""
     parts = urlsplit(base_url)
     try:
         with contextlib.suppress(OSError):

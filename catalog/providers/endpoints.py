@@ -1,4 +1,4 @@
-"""From a model's id to something that can be called."""
+"""Resolves a model id to its credential and endpoint."""
 
 import asyncio
 import time
@@ -39,7 +39,7 @@ class HostedModel:
 
 
 def usable_models(actor: Actor) -> dict[str, HostedModel]:
-    """By id. One's own credential comes before a shared one of the same name."""
+    """By model id. The actor's own credential takes precedence over a shared one of the same name."""
     credentials = Credential.objects.filter(Q(owner=actor.user) | Q(shared=True), workspace=actor.workspace)
     models: dict[str, HostedModel] = {}
     for credential in credentials.select_related("owner").order_by("shared", "created_at"):
@@ -77,7 +77,7 @@ def endpoint_of(credential: Credential) -> Endpoint:
 
 
 def test_connection(actor: Actor, credential: Credential) -> tuple[bool, str]:
-    """Sends the first model one short prompt, and says what happened."""
+    """Sends the first model a short prompt. Returns whether it answered, and a message for the user."""
     actor.require(Permission.RUN)
     if not credential.shared and credential.owner_id != actor.user_id:
         raise Forbidden("Only its owner can use this provider.")

@@ -1,4 +1,4 @@
-"""Whoever controls an endpoint or its key can read what is sent to it, and decides what it answers."""
+"""Which credentials may get private cases or judge. Whoever controls one reads its prompts and sets its answers."""
 
 from uuid import UUID
 
@@ -16,12 +16,12 @@ def may_carry_private_cases(credential: Credential, challenge: Challenge, versio
 
 
 def may_judge_a_comparison(credential: Credential, challenge: Challenge) -> bool:
-    """The verdicts count only in the credential's workspace, so its approval does for another's challenge too."""
+    """Verdicts count only in the credential's workspace, so approval there suffices even for another's challenge."""
     return credential.is_approved or _is_trusted_by(credential, [(challenge.workspace_id, challenge.author_id)])
 
 
 def _is_trusted_by(credential: Credential, keepers: list[tuple[UUID, UUID]]) -> bool:
-    """For each workspace and author: an admin there approved it, or a maintainer of the author's work registered it."""
+    """For every (workspace, author): the credential is approved there, or its owner maintains the author's work."""
     approved_in = credential.workspace_id if credential.is_approved else None
     unapproved = [(workspace_id, author_id) for workspace_id, author_id in keepers if workspace_id != approved_in]
     if not unapproved:

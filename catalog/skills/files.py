@@ -29,7 +29,6 @@ def manifest_of(version: SkillVersion | None) -> Manifest:
 
 
 def read_files(version: SkillVersion, path: str | None = None) -> list[BundleFile]:
-    """All of them, or the one at `path`."""
     files = version.files.all() if path is None else version.files.filter(path=path)
     rows = files.values_list("path", "blob__data", "executable")
     found = [BundleFile(name, bytes(data), executable) for name, data, executable in rows]

@@ -1,4 +1,4 @@
-"""What people and their agents say came of using a version. Nothing checks it, so it never counts as a score."""
+"""Self-reported outcomes of using a skill version. They are unverified, so they never count as scores."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -58,7 +58,6 @@ def report_outcome(actor: Actor, reference: str, *, report: OutcomeReport) -> Sk
 
 
 def outcomes_of(versions: Iterable[SkillVersion]) -> dict[UUID, Outcomes]:
-    """In one query."""
     rows = (
         SkillOutcome.objects.filter(version_id__in=[version.id for version in versions])
         .values("version_id")

@@ -108,9 +108,9 @@ def _require_capture_and_approval(actor: Actor, model: HostedModel) -> date:
 
 
 def _place(challenge: Challenge, findings: list[Finding]) -> tuple[list[CaseSpec], dict[UUID, int]]:
-    """The cases to add, and each finding's position. A repeated input counts once.
+    """Returns the cases to add, and each finding's position in the suite. A repeated input counts once.
 
-    Findings are matched only where both authors can open both. Otherwise the count of cases would confirm a guess.
+    Two findings merge only if each author can open the other's. Otherwise the case count would confirm a guess.
     """
     version, rubric = challenge.current, rubric_of(challenge.current)
     existing = cases_with_inputs(version, {finding.input for finding in findings})

@@ -23,7 +23,7 @@ class ReviewRequest(Strict):
 
 
 def decide_once_both_end(run: Run) -> None:
-    """Unasked, so that nobody can look at a result and then choose whether it counts."""
+    """Decides automatically, so that nobody can look at a result and then choose whether it counts."""
     if not (run.is_paired and run.group_id):
         return
     comparison = _lock(run.group_id)
@@ -43,7 +43,7 @@ def decide_once_both_end(run: Run) -> None:
 
 @transaction.atomic
 def decide(actor: Actor, *, comparison_id: UUID) -> Decision:
-    """A comparison has one decision. One that was cut short gets it only on request, from what it did score."""
+    """Returns the comparison's one decision. If an interrupted comparison has none, decides on what it did score."""
     actor.require(Permission.RUN, access_comparison(actor, comparison_id).amendment.workspace_id)
     comparison = _lock(comparison_id)
     if comparison.status == ComparisonStatus.RUNNING:
@@ -112,7 +112,7 @@ def awaits_review(decision: Decision) -> bool:
 
 
 def latest_decision(amendment: Amendment) -> Decision | None:
-    """By when its comparison was registered."""
+    """The decision of the most recently registered comparison that has one."""
     return next(filter(None, map(decision_of, amendment.comparisons.all())), None)
 
 
@@ -121,12 +121,11 @@ def is_comparing(amendment: Amendment) -> bool:
 
 
 def passes(decision: Decision | None, finding: Finding) -> bool:
-    """As the finding is now: an edit since the comparison makes it another case."""
+    """Compares digests, so a finding that was edited after the comparison does not pass."""
     return decision is not None and finding.digest in decision.passed_findings
 
 
 def shortfalls(decision: Decision) -> list[str]:
-    """What an approval would waive."""
     missed = [check["name"] for check in decision.checks if not check["passed"]]
     return [policy.EVIDENCE, *missed] if decision.gaps else missed
 

@@ -52,7 +52,7 @@ def _largest_loss(changes: list[Fraction]) -> Fraction | None:
 
 
 def _change(before: float | None, after: float | None) -> Fraction | None:
-    """In percent. Both are means stored as floats, so the nearest simple ratio is the true one."""
+    """The change in percent. `limit_denominator` removes float error, so that a value exactly on a limit passes."""
     if before is None or after is None or (after and not before):
         return None
     return 100 * ((Fraction(after) / Fraction(before)).limit_denominator(10**9) - 1) if before else Fraction(0)
@@ -73,7 +73,7 @@ def _statistics(pairs: list[Pair], differences: Counter[Fraction]) -> dict[str, 
 
 
 def fingerprint(run: Run) -> dict[str, Any]:
-    """Hashes and scores, and no text."""
+    """What a decision stores about a run: hashes and scores, and no case text or output."""
     scores = list(run.steps.order_by("position").values_list("score", flat=True))
     return {
         "episode_id": str(run.id),

@@ -33,7 +33,7 @@ LIMITS = {
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """Over the cases that both sides scored. None was not measured."""
+    """Measures over the cases that both runs scored. None means not measured."""
 
     cases: int
     improvement: Fraction | None
@@ -43,7 +43,7 @@ class Evidence:
     latency: Fraction | None
     unscored_cases: int = 0
     void_trials: int = 0
-    # The higher of the two runs'. None where one was not traced.
+    # The higher of the two runs' trace drop rates. None if either was not traced.
     drop_rate: Fraction | None = Fraction(0)
 
 

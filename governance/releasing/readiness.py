@@ -1,4 +1,4 @@
-"""An amendment's release-readiness gates, and where it stands."""
+"""An amendment's release-readiness gates and status."""
 
 from typing import Any, Literal
 
@@ -52,7 +52,7 @@ def _amount(value: float | None, unit: str) -> str:
 
 
 def check_gates(decision: Decision | None) -> list[Gate]:
-    """The evidence and the policy's six checks."""
+    """The evidence gate, and one gate for each of the policy's limits."""
     checks: dict[str, Any] = {check["name"]: check for check in decision.checks} if decision else {}
     gaps = "; ".join(decision.gaps) or "complete" if decision else ""
     gates = [_gate(policy.EVIDENCE, "Evidence", not decision.gaps if decision else None, gaps, "no gaps")]
@@ -123,7 +123,7 @@ def _noise_gate(decision: Decision | None) -> Gate:
 
 
 def _warning_of_rejections(amendment: Amendment, latest: Decision | None) -> list[Gate]:
-    """A pass after a rejection may be luck, or easier cases."""
+    """A pass after a rejection may be due to luck or to easier cases."""
     earlier = filter(None, map(decision_of, amendment.comparisons.all()))
     rejections = [each for each in earlier if each.outcome == "reject" and each != latest]
     if latest is None or not rejections:

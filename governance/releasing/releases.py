@@ -73,7 +73,7 @@ def release(actor: Actor, *, request: ReleaseRequest) -> Release:
 
 
 def _named_decision(actor: Actor, request: ReleaseRequest) -> Decision:
-    """A rollback rests on the decision of the release that it undoes."""
+    """A rollback reuses the decision of the release that it undoes."""
     if request.action == "rollback" and request.previous_release_id:
         return access_release(actor, request.previous_release_id).decision
     if request.decision_id is None:

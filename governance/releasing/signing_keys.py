@@ -21,7 +21,7 @@ class PublicKey(TypedDict):
 
 
 def _configured() -> list[Ed25519PrivateKey]:
-    """The first signs."""
+    """The first key is the one that signs. Empty if signing is off, or any key is malformed."""
     try:
         return [signing.private_key(written) for written in keys.secret(keys.SIGNING).split(",")]
     except ValueError:

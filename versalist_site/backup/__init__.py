@@ -1,1 +1,1 @@
-"""Backing up, restoring and moving an installation, all through one stream of rows that suits either database."""
+"""Backup, restore and the move to PostgreSQL. All three use one dump format that works with either database."""

@@ -34,7 +34,7 @@ else:
     from backports import zstd
 
 FORMAT = 1
-# They include answers to private cases, which are kept only until they are scored.
+# Held answers include those to private cases, which may be kept only until they are scored.
 _LEFT_OUT = frozenset({HeldAnswer._meta.db_table})
 
 
@@ -44,7 +44,7 @@ def back_up(file: Path, *, replace: bool, despite_lost_keys: bool, progress: Pro
     rows = 0
     with long_read(), dump(connection, _LEFT_OUT) as lines, private_file(file, replace=True) as raw:
         migrations = next(lines)
-        # Read after the snapshot began, the keys cover all of it even during a rotation.
+        # Read the keys after the snapshot has begun, so that they decrypt all of it even during a key rotation.
         secrets = _present_keys(despite_lost_keys)
         header = {"versalist_backup": FORMAT, "version": version("versalist"), "made_at": timezone.now()}
         packed = zstd.ZstdFile(raw, "w", options={zstd.CompressionParameter.checksum_flag: True})
@@ -73,7 +73,7 @@ def _check_destination(file: Path, replace: bool) -> None:
     if file.exists() and file.stat().st_size:
         if not replace:
             raise Conflict(f"{file} exists. Choose another name, or pass --replace.")
-        # Nothing but a backup is written over: least of all the database, or the keys.
+        # Raises unless the file is a backup, so that --replace cannot overwrite the database or the keys.
         _header(file, _lines(file))
 
 
@@ -94,7 +94,7 @@ def _present_keys(despite_lost_keys: bool) -> dict[str, str]:
 def restore(file: Path, *, replace: bool, progress: Progress) -> dict[str, Any]:
     lines = _lines(file)
     header = _header(file, lines)
-    # The checksum comes last, and damage must be found before any of it is believed.
+    # The checksum is at the end, so read the whole file once to detect damage before changing anything.
     for _ in _lines(file):
         pass
     require_sole_use()
@@ -129,7 +129,7 @@ def _header(file: Path, lines: Iterator[bytes]) -> dict[str, Any]:
 
 
 def _require_environment_to_fit(secrets: dict[str, str]) -> None:
-    """A variable wins over the keys that are restored."""
+    """An environment variable overrides the restored encryption key, so it must be able to decrypt the same data."""
     if os.environ.get(keys.ENCRYPTION):
         lost = encrypted_fields.unreadable(keys.keyring())
         if lost and lost != encrypted_fields.unreadable(Keyring(secrets[keys.ENCRYPTION])):
@@ -147,10 +147,10 @@ def _end_runs_that_held_answers() -> int:
 
 
 def _store_keys(secrets: dict[str, str]) -> list[str]:
-    """Returns the variables that will be used in place of the backup's keys."""
+    """Returns the names of the environment variables that override the backup's keys."""
     overridden = [name for name, value in secrets.items() if os.environ.get(name, "") not in ("", value)]
     if overridden or not all(os.environ.get(name) for name in secrets):
-        # No key is ever dropped: another database may need it, and releases made since must still verify.
+        # Keep the existing keys too: another database may need them, and later releases must still verify.
         present = keys.in_file()
         lists = {
             name: ",".join(dict.fromkeys(f"{secrets.get(name, '')},{present[name]}".strip(",").split(",")))

@@ -16,7 +16,7 @@ from django.db.migrations.loader import MigrationLoader
 from versalist_site.backup.schema import Table, kind_of, tables_after
 from versalist_site.maintenance.migration_history import applied_migrations, require_known
 
-# For each kind of field: how PostgreSQL selects it, and the type that this gives.
+# For each kind of field: the SELECT expression, and the PostgreSQL type of its result.
 _FROM_POSTGRESQL = {
     "text": ("{}::text", "text"),
     "integer": ("{}::int8", "int8"),
@@ -28,15 +28,15 @@ _FROM_POSTGRESQL = {
     "address": ("host({})", "text"),
     "bytes": ("encode({}, 'hex')", "text"),
 }
-# The plus hides a column's declared type, by which the driver would convert its values.
+# Unary plus hides a column's declared type, which would make the driver convert its values.
 _FROM_SQLITE = {"text": "CAST({} AS TEXT)", "bytes": "CASE WHEN {0} IS NOT NULL THEN hex({0}) END"}
 _AS_STORED = "+{}"
 
 
 @contextmanager
 def dump(database: BaseDatabaseWrapper, left_out: frozenset[str] = frozenset()) -> Iterator[Iterator[bytes]]:
-    """Of one moment. `left_out` names tables to leave empty."""
-    # Not one of Django's transactions, which on SQLite would hold up every writer.
+    """Dumps one consistent snapshot. Tables named in `left_out` are dumped as empty."""
+    # Not `transaction.atomic`, which on SQLite begins IMMEDIATE and would block every writer.
     with database.cursor() as cursor:
         cursor.execute("BEGIN" if database.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
     try:

@@ -24,12 +24,12 @@ from versalist_site.maintenance.migration_history import Migration, due_migratio
 Progress = Callable[[int, int, str], None]
 
 _BATCH_BYTES = limits.MB
-# What a server writes by merely being started and visited.
+# Prefixes of tables that a server fills even before it has any users.
 _BOOKKEEPING = ("django_", "huey_", "auth_permission", "accounts_entrylink", "rate_limits")
 
 
 def holds_data() -> bool:
-    """Refuses a database that something else uses."""
+    """Raises Conflict if the database has a table that is not Versalist's."""
     tables = connection.introspection.table_names()
     ours = (*_BOOKKEEPING, *(f"{app.label}_" for app in apps.get_app_configs()))
     if foreign := [name for name in tables if not name.startswith(ours)]:
@@ -48,11 +48,11 @@ def holds_data() -> bool:
 
 @contextmanager
 def loading(lines: Iterator[bytes], subject: str, progress: Progress) -> Iterator[dict[str, int]]:
-    """Gives the number of rows in each table, migrated to this release. Nothing is stored until the block ends well."""
+    """Loads and migrates the dump, and yields each table's row count. Commits only if the block raises nothing."""
     applied = [(app, name) for app, name in orjson.loads(next(lines))["migrations"]]
     require_known(MigrationLoader(None), applied, subject)
     tables = tables_after(applied)
-    # SQLite changes tables within a transaction only if its checks were turned off before it.
+    # SQLite can alter tables in a transaction only if foreign key checks were disabled before it began.
     with connection.constraint_checks_disabled(), transaction.atomic():
         _drop_everything()
         _create_tables(applied)
@@ -86,7 +86,7 @@ def _create_tables(applied: list[Migration]) -> None:
 
 def _executor() -> MigrationExecutor:
     def settle(action: str, *_: Any) -> None:
-        # PostgreSQL alters no table whose rows still wait for a deferred check.
+        # PostgreSQL cannot alter a table that has deferred constraint checks pending.
         if action == "apply_success" and connection.vendor == "postgresql":
             connection.check_constraints()
 
@@ -106,7 +106,7 @@ def _fill(table: Table, columns: list[str], lines: Iterator[bytes], count: int, 
         try:
             insert_rows(table.model, columns, rows)
         except (DataError, IntegrityError) as error:
-            # The lines after the first quote the row.
+            # Only the error's first line: the rest quotes the row.
             cause = str(error).partition("\n")[0]
             raise Invalid(f"Nothing was stored, as the database refuses a row of {table.name}: {cause}.") from None
         progress(done := done + len(rows), count, f"rows of {table.name}")
@@ -134,7 +134,7 @@ def _verify(tables: dict[str, Table], counts: dict[str, int], subject: str) -> N
 
 
 def _carry_on(tables: list[Table]) -> None:
-    """Readies the loaded rows for a server of this release."""
+    """Resets sequences, updates planner statistics, and applies the migrations that are newer than the dump."""
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), [table.model for table in tables]):
             cursor.execute(statement)

@@ -23,9 +23,9 @@ def move_to_postgresql(file: Path, *, progress: Progress) -> dict[str, Any]:
     with dump(source) as lines, loading(lines, "The SQLite database", progress) as counts:
         pass
     with source.cursor() as cursor:
-        # Folds the journal into the file.
+        # Checkpoints the write-ahead log into the main file.
         cursor.execute("PRAGMA journal_mode=DELETE")
     source.close()
-    # Under its own name, a server or a backup that lacks DATABASE_URL would go on using it.
+    # Renamed, or a server or backup started without DATABASE_URL would go on using the old file.
     aside = file.rename(file.with_name(f"{file.name}.moved"))
     return {"rows": sum(counts.values()), "tables": counts, "old_file": str(aside)}

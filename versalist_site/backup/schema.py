@@ -1,4 +1,4 @@
-"""The tables of a database, as its own migrations made them: it may be older than this code."""
+"""A database's tables according to its applied migrations, which may be older than this code's models."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,7 @@ from django.db.models.fields.json import JSONField
 
 from versalist_site.maintenance.migration_history import Migration
 
-# The first that fits a field counts.
+# The first match wins: DateTimeField is a subclass of DateField.
 _KINDS: dict[str, Any] = {
     "text": (CharField, TextField, JSONField, DecimalField),
     "integer": IntegerField,

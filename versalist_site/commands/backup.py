@@ -1,4 +1,4 @@
-"""The `admin` commands that copy a whole installation."""
+"""The `admin` commands `backup`, `restore` and `move-to-postgresql`."""
 
 import argparse
 from collections.abc import Iterator

@@ -23,7 +23,7 @@ SQLITE_FILE = "versalist.sqlite3"
 _USUAL_PORTS = {"http": 80, "https": 443}
 _SECRET_MAKERS = {keys.SESSIONS: lambda: secrets.token_urlsafe(50), keys.ENCRYPTION: new_key}
 
-# Set by the commands that examine or copy an installation. Loading the settings must then not make a new one.
+# Set by `doctor` and the backup commands, so that loading the settings creates no data folder or keys.
 for_maintenance = False
 
 
@@ -79,7 +79,7 @@ def database(folder: Path) -> dict[str, Any]:
 
 
 def public_address() -> SplitResult:
-    """Written as a browser writes an origin, since the CSRF check compares the two as text."""
+    """Normalized as a browser writes an Origin header, since the CSRF check compares the two as text."""
     try:
         url = urlsplit(os.environ.get("VERSALIST_BASE_URL") or "http://127.0.0.1:8000")
         is_bare = url.path.strip("/") + url.query + url.fragment == "" and "@" not in url.netloc

@@ -14,7 +14,7 @@ _DISCOVERY = "/.well-known/openid-configuration"
 
 
 def mail_server() -> dict[str, Any]:
-    """Empty where there is none."""
+    """Empty if no mail server is configured."""
     if not os.environ.get("VERSALIST_SMTP_URL"):
         return {}
     url = _address("VERSALIST_SMTP_URL", tuple(_MAIL_PORTS), "smtp+starttls://user:password@host:587")
@@ -34,7 +34,7 @@ def mail_server() -> dict[str, Any]:
 
 
 def single_sign_on() -> dict[str, Any]:
-    """The provider as allauth describes one. Empty where there is none."""
+    """The provider's entry for allauth's `APPS` setting. Empty if none is configured."""
     names = [f"VERSALIST_OIDC_{name}" for name in ("ISSUER", "CLIENT_ID", "CLIENT_SECRET")]
     issuer, client_id, secret = (os.environ.get(name, "") for name in names)
     if not (issuer or client_id or secret):
@@ -47,7 +47,7 @@ def single_sign_on() -> dict[str, Any]:
         raise Invalid(f"{names[0]} must use https.")
     issuer = issuer.removesuffix(_DISCOVERY).rstrip("/")
     return {
-        # A subject is unique only within its issuer, so another issuer's must never match those stored.
+        # A subject id is unique only within its issuer, so a new issuer must not match the stored accounts.
         "provider_id": f"oidc-{hashlib.sha256(issuer.encode()).hexdigest()[:16]}",
         "name": os.environ.get("VERSALIST_OIDC_NAME") or "SSO",
         "client_id": client_id,

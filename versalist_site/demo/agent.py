@@ -16,7 +16,7 @@ STEADY, SLOW = "rule-follower", "rule-follower-slow"
 
 class ExampleAgent(ThreadingHTTPServer):
     request_queue_size = 128
-    # While set, a message that holds one of these words meets an outage.
+    # A message that contains one of these words gets a 503.
     outage_words: tuple[str, ...] = ()
     times_asked: Counter[str] = Counter()
     lock = threading.Lock()
@@ -45,7 +45,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, status: int, reply: dict[str, Any]) -> None:
         body = json.dumps(reply).encode()
-        # A cancelled run hangs up.
+        # A cancelled run closes its connection.
         with suppress(ConnectionError):
             self.send_response(status)
             self.send_header("content-type", "application/json")

@@ -1,4 +1,4 @@
-"""The example agent's mind. It is no language model: it follows rules that it finds in the skill's text."""
+"""How the example agent answers: it applies rules parsed from the skill's text, and calls no language model."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ _DRAFT = re.compile(r"```python\ndef (\w+).*?```", re.DOTALL)
 
 
 def draft(skill: str, message: str, times_asked: Counter[str]) -> str | None:
-    """The skill's next draft of the function that the message names."""
+    """Cycles through the skill's code blocks that define the function named in the message."""
     drafts = [found[0] for found in _DRAFT.finditer(skill) if f"`{found[1]}(" in message]
     times_asked[message] += bool(drafts)
     return drafts[(times_asked[message] - 1) % len(drafts)] if drafts else None

@@ -1,4 +1,4 @@
-"""Fills the demo by really running the example, through the functions that pages and the API call."""
+"""Creates the demo's data by running the examples through the same functions that pages and the API call."""
 
 import threading
 import time

@@ -1,4 +1,4 @@
-"""Checks of an installation. Each returns what it found, or refuses with the cause and the fix. None writes."""
+"""Read-only checks of an installation. Each returns a message, or raises a Refusal with the cause and the fix."""
 
 import smtplib
 import time
@@ -23,7 +23,7 @@ _WORKER_START_SECONDS = 5
 
 
 class NotChecked(Refusal):
-    """There is nothing to check, which is no failure."""
+    """The feature is turned off, so the check is skipped rather than failed."""
 
 
 def database() -> str:
@@ -90,7 +90,7 @@ def mail() -> str:
 
 def worker() -> str:
     applied_migrations(connection)
-    # A server answers a moment before its worker does.
+    # A server that has just started accepts requests shortly before its worker is up.
     deadline = time.monotonic() + (_WORKER_START_SECONDS if is_in_use_here() else 0)
     while not (count := live_workers()):
         if time.monotonic() >= deadline:

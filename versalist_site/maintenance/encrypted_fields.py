@@ -14,7 +14,7 @@ from versalist.utils.text import counted
 
 
 def columns() -> dict[str, tuple[QuerySet[Any], str]]:
-    """Few fields are read, as a backup is also made of a database that this release has yet to migrate."""
+    """Selects only the fields needed, because a backup may run on a database that is not yet migrated."""
     return {
         "provider key": (Credential.objects.exclude(encrypted_key="").only("encrypted_key"), "encrypted_key"),
         "payload": (Payload.objects.filter(ciphertext__isnull=False).only("run", "mode", "ciphertext"), "ciphertext"),
@@ -22,7 +22,7 @@ def columns() -> dict[str, tuple[QuerySet[Any], str]]:
 
 
 def unreadable(keyring: Keyring) -> str:
-    """Says what these keys do not open. Empty where they open everything."""
+    """Describes the values that the keyring cannot decrypt. Empty if it decrypts them all."""
     lost: Counter[str] = Counter()
     cause = ""
     for kind, ciphertext, binding in _values():

@@ -34,6 +34,6 @@ def explaining_failures() -> Iterator[None]:
 
 
 def describe(database: BaseDatabaseWrapper) -> str:
-    """Without its password."""
+    """The database's name for messages, without its password."""
     name, host = database.settings_dict["NAME"], database.settings_dict["HOST"]
     return str(name) if database.vendor == "sqlite" else f"the PostgreSQL database {name} on {host or 'this machine'}"

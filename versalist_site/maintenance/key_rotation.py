@@ -13,7 +13,7 @@ from versalist_site.maintenance import encrypted_fields
 
 
 def rotate_encryption_keys() -> int:
-    """Says how much it encrypted anew. With keys from the environment, their first is the new one."""
+    """Returns the number of rows re-encrypted. If the keys come from the environment, the first is the new key."""
     if lost := encrypted_fields.unreadable(keys.keyring()):
         raise keys.KeyUnavailable(f"Nothing was changed, because {lost}. Restore it first.")
     if not os.environ.get(keys.ENCRYPTION):

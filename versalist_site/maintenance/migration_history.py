@@ -1,4 +1,4 @@
-"""Which migrations a database has, beside those that this release knows."""
+"""Compares a database's applied migrations with those that this release has."""
 
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ Migration = tuple[str, str]
 
 
 def applied_migrations(database: BaseDatabaseWrapper) -> list[Migration]:
-    """Refuses where no installation is."""
+    """Raises a Refusal if this is not a Versalist database."""
     applied = []
     is_there = database.vendor != "sqlite" or Path(database.settings_dict["NAME"]).exists()
     if is_there and "django_migrations" in database.introspection.table_names():

@@ -1,1 +1,1 @@
-"""What an operator watches: logs, metrics and signs of life. None of it holds what users wrote."""
+"""Logs, metrics and worker heartbeats. None of them holds text that users wrote."""

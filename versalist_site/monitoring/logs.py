@@ -1,4 +1,4 @@
-"""The form of a log line. Whatever a library or an exception says may quote a user, so neither is repeated."""
+"""Log formatting. Messages of libraries and exceptions are left out, because they may quote user data."""
 
 import logging
 import re
@@ -17,13 +17,13 @@ logger = logging.getLogger(__name__)
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _OURS = {"versalist", "versalist_site", "common", "accounts", "catalog", "runs", "corpus", "governance"}
-# Their messages are fixed words, with every value passed as an argument.
+# These libraries log constant format strings, which are safe once their arguments are masked.
 _FIXED_WORDS = {"huey", "psycopg"}
 _PLACEHOLDER = re.compile(r"%[-.\d]*[sdrf]")
 
 
 class Formatter(logging.Formatter):
-    """A record's `fields`, given through `extra`, join the line."""
+    """Adds the record's `extra={"fields": ...}` to the line."""
 
     def __init__(self, *, as_json: bool) -> None:
         super().__init__()
@@ -47,12 +47,12 @@ class Formatter(logging.Formatter):
 
 class WithoutRepeats(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
-        """Django notes each 5xx reply, which has its own line already."""
+        """Drops Django's line for a 5xx reply with no exception: `RequestLogMiddleware` already logs it."""
         return record.name != "django.request" or bool(record.exc_info)
 
 
 def log_what_is_uncaught() -> None:
-    """Python would print these in full, past the formatter."""
+    """Logs uncaught exceptions and warnings. Python would print their messages in full, bypassing the formatter."""
 
     def log(error: BaseException | None) -> None:
         logger.error("An error was not caught", exc_info=error)
@@ -96,7 +96,7 @@ def _stack(error: BaseException | None) -> str:
 
 
 def _kind(error: BaseException) -> str:
-    """A code from the system or the database tells a full disk from a lock, and quotes nobody."""
+    """The error's type and its OS or database code, which tells a full disk from a lock and holds no user data."""
     codes = (getattr(error, name, None) for name in ("sqlstate", "sqlite_errorname", "errno"))
     code = next(filter(None, codes), None)
     return f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.") + (

@@ -29,7 +29,7 @@ class _Jobs(Collector):
 
 
 def _read_jobs() -> list[Gauge]:
-    # Exactly the unfinished runs have a lease's end, and an index holds those alone.
+    # `lease_expires_at` is set on unfinished runs and no others, and has a partial index.
     found = Run.objects.filter(lease_expires_at__isnull=False).aggregate(
         oldest=Min("created_at", filter=_WAITING),
         **{state: Count("id", filter=condition) for state, condition in _STATES.items()},

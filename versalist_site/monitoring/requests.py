@@ -17,7 +17,7 @@ _LOGGED_ONLY_ON_FAILURE = {"/healthz", "/metrics", "static"}
 
 
 class RequestLogMiddleware(Middleware):
-    """Gives each request an id, logs it and counts it: by its route's pattern, since a path may hold a token."""
+    """Gives each request an id, and logs and counts it by route pattern, since a path may hold a token."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         super().__init__(get_response)
@@ -29,7 +29,7 @@ class RequestLogMiddleware(Middleware):
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         started, own_id = perf_counter(), os.urandom(8).hex()
-        # It stays set, for an error in a reply that streams after this has returned.
+        # Not reset, so that an error while a reply streams is still logged with this id.
         request_id.set(own_id)
         response = self.get_response(request)
         response["X-Request-ID"] = own_id

@@ -1,4 +1,4 @@
-"""Each worker's sign of life: an entry in the database's cache table, which lasts as long as a lease."""
+"""Worker heartbeats. Each is an entry in the database's cache table that expires after one lease period."""
 
 import contextlib
 import logging
@@ -23,13 +23,13 @@ _PREFIX = "worker:"
 
 @contextlib.contextmanager
 def reporting() -> Iterator[None]:
-    """Wraps a worker's whole life."""
+    """Sends heartbeats while the block runs, and logs the worker's start, its stop and each finished run."""
     key, due = _PREFIX + uuid.uuid4().hex, 0.0
 
     def show_life() -> None:
         nonlocal due
         if time.monotonic() >= due:
-            # The table keeps whole seconds, rounded down.
+            # One second more, because the cache table rounds expiry times down.
             cache.set(key, True, settings.LEASE_SECONDS + 1)
             due = time.monotonic() + settings.LEASE_SECONDS / 4
 
@@ -44,7 +44,7 @@ def reporting() -> Iterator[None]:
 
 
 def live_workers() -> int:
-    """Django's cache cannot list keys, and reading through it would delete those that have expired."""
+    """Raw SQL: Django's cache cannot list keys, and its reads delete expired entries."""
     table, now = settings.CACHES["default"]["LOCATION"], connection.ops.adapt_datetimefield_value(timezone.now())
     with connection.cursor() as cursor:
         query = f"SELECT count(*) FROM {table} WHERE expires > %s AND cache_key LIKE %s"

@@ -1,4 +1,4 @@
-"""Keeps a restore or a move apart from servers and workers."""
+"""A file lock that stops a restore or a move from running at the same time as a server or worker."""
 
 import fcntl
 import os
@@ -18,7 +18,7 @@ _OTHER_CONNECTIONS = """
 
 
 def mark_in_use() -> None:
-    """Until this process ends. It waits for a restore or a move that is under way."""
+    """Holds the shared lock until this process exits. Waits for a restore or a move in progress."""
     fcntl.flock(_open_lock(), fcntl.LOCK_SH)
 
 
@@ -30,7 +30,7 @@ def is_in_use_here() -> bool:
 
 
 def require_sole_use() -> None:
-    """Until this process ends."""
+    """Holds the exclusive lock until this process exits. Raises Conflict if a server or worker is running."""
     if not _take(_open_lock()):
         raise Conflict(f"A server or a worker is running on {settings.DATA_DIR}. Stop it first.", code="IN_USE")
     if connection.vendor == "postgresql":

@@ -1,4 +1,4 @@
-"""Makes a request that came through a proxy look as its sender made it."""
+"""Restores the client's address, scheme and host on a request that came through a reverse proxy."""
 
 from collections.abc import Iterable
 from urllib.parse import urlsplit
@@ -18,11 +18,11 @@ def behind_proxy(application: WSGIApplication) -> WSGIApplication:
 
 
 def _at_public_address(application: WSGIApplication) -> WSGIApplication:
-    """The setting decides scheme and host, so a proxy that omits a header causes no wrong link or endless redirect."""
+    """Takes scheme and host from BASE_URL, so that a missing proxy header causes no wrong link or redirect loop."""
     public_host = urlsplit(settings.BASE_URL).netloc
 
     def handle(request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
-        # Anyone may be believed who says that they lack TLS: all they get is a redirect.
+        # "http" is safe to accept from any sender: it only causes a redirect to HTTPS.
         request["wsgi.url_scheme"] = "http" if request.get("HTTP_X_FORWARDED_PROTO") == "http" else "https"
         if split_domain_port(request.get("HTTP_HOST", ""))[0] in settings.ALLOWED_HOSTS:
             request["HTTP_HOST"] = public_host

@@ -21,7 +21,7 @@ _MIGRATION_LOCK = 0x7665_7273
 
 
 def start_django() -> None:
-    # The database, its journal and the secrets are for this user alone.
+    # Only this OS user may read the database, its journal and the secrets.
     os.umask(0o077)
     os.environ["DJANGO_SETTINGS_MODULE"] = "versalist_site.settings"
     if not apps.ready:
@@ -31,7 +31,7 @@ def start_django() -> None:
 
 @contextmanager
 def loading_code() -> Iterator[None]:
-    """What imports make lives as long as the process, so the garbage collector need not search it, now or later."""
+    """Imported objects live as long as the process, so freezing them saves the garbage collector scanning them."""
     gc.disable()
     try:
         yield
@@ -57,7 +57,7 @@ def migrate() -> None:
 
 
 def join_installation() -> None:
-    """For the commands that stay."""
+    """For long-running processes. On PostgreSQL, also checks that the other processes use the same keys."""
     mark_in_use()
     migrate()
     if connection.vendor == "postgresql":
@@ -68,7 +68,7 @@ def join_installation() -> None:
 
 
 def watch_peers() -> None:
-    """For the processes that stay, and take locks."""
+    """On PostgreSQL, starts a thread that ends another process's session if it stalls while holding a lock."""
     if connection.vendor == "postgresql":
         from common.db.postgresql.other_processes import watch_in_background
 
@@ -80,7 +80,7 @@ def _one_process_at_a_time() -> Iterator[None]:
     if connection.vendor == "postgresql":
         import psycopg
 
-        # A connection of its own: unlike the pool's, it says at once why it cannot be made.
+        # Not from the pool, which would wait out its timeout and hide why it cannot connect.
         with connection.wrap_database_errors, psycopg.connect(**connection.get_connection_params()) as holder:
             holder.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
             holder.commit()

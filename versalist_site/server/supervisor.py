@@ -31,7 +31,7 @@ def add_port_option(parser: argparse.ArgumentParser) -> None:
 
 
 def claim_address(host: str, port: int) -> None:
-    """granian would share a port with another server, and each would get half of the requests."""
+    """Fails if the port is taken: granian would share it with the other server. Also sets the default base URL."""
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except (OSError, OverflowError) as error:
@@ -87,7 +87,7 @@ def serve(host: str, port: int, *, with_worker: bool, prepare: Callable[[], None
 
 @dataclass
 class _WebWorker:
-    """granian hands a copy to each web worker that it starts."""
+    """granian gives each web worker a copy of this. `prepare` is cleared once it has succeeded, so it runs once."""
 
     prepare: Callable[[], None] | None
     outbox: Connection
@@ -98,7 +98,7 @@ class _WebWorker:
             refusal = _refusal_from(self.prepare)
             self.outbox.send(refusal)
             if refusal:
-                # Until the parent ends it. granian would replace a worker that exits.
+                # Block until the parent stops this process. granian would respawn a worker that exits.
                 threading.Event().wait()
 
         from versalist_site.server.wsgi import application
@@ -131,7 +131,7 @@ def stop_with_parent(parent: int) -> None:
 
 
 def _keep_job_worker(is_stopping: Callable[[], bool]) -> None:
-    """A process of its own, so that runs do not slow pages. It is started again if it dies, and drains with the web."""
+    """Runs jobs in a separate process, so that they do not slow pages. Restarts it until the server stops."""
     # -P: a folder named `runs` where the server was started must not be imported.
     command = [sys.executable, "-P", "-m", "versalist", "worker"]
     while not is_stopping():

@@ -29,7 +29,7 @@ SCOPES = {
 }
 _KEY_PREFIX = "vk_live_"
 # Updating `last_used_at` on every request would turn each read into a write.
-_USE_NOTED_EVERY = timedelta(minutes=10)
+_LAST_USED_INTERVAL = timedelta(minutes=10)
 
 
 @transaction.atomic
@@ -64,7 +64,7 @@ def actor_for_key(secret: str) -> Actor:
     if key is None or key.revoked_at or not key.membership.user.is_active:
         raise Unauthenticated("This API key is unknown or revoked.")
     now = timezone.now()
-    if key.last_used_at is None or now - key.last_used_at > _USE_NOTED_EVERY:
+    if key.last_used_at is None or now - key.last_used_at > _LAST_USED_INTERVAL:
         # A full disk must not stop a read.
         with contextlib.suppress(DatabaseError):
             ApiKey.objects.filter(id=key.id).update(last_used_at=now)

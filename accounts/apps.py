@@ -9,5 +9,5 @@ class AccountsConfig(AppConfig):
 
         from accounts.sign_in import two_factor
 
-        signals.authenticator_added.connect(two_factor.note_added)
-        signals.authenticator_removed.connect(two_factor.note_removed)
+        signals.authenticator_added.connect(two_factor.audit_added)
+        signals.authenticator_removed.connect(two_factor.audit_removed)

@@ -20,7 +20,7 @@ LIFETIME = timedelta(days=7)
 # Counted from sign-up, so that a slow approval does not cost the newcomer their invite.
 HELD_LIFETIME = timedelta(days=30)
 _SESSION_KEY = "invite"
-_SPENT = "This invite has expired, was withdrawn or was already used. Ask the company's admin for a new one."
+_UNUSABLE = "This invite has expired, was withdrawn or was already used. Ask the company's admin for a new one."
 
 
 @transaction.atomic
@@ -36,15 +36,15 @@ def create_invite(actor: Actor, *, role: str, note: str) -> str:
 
 
 def open_invites(actor: Actor) -> QuerySet[Invite]:
-    return _live().filter(inviter__workspace=actor.workspace).select_related("holder")
+    return _unexpired().filter(inviter__workspace=actor.workspace).select_related("holder")
 
 
 def held_invites(actor: Actor) -> QuerySet[Invite]:
-    return _live().filter(holder=actor.user)
+    return _unexpired().filter(holder=actor.user)
 
 
 def invite_of_link(actor: Actor, token: str) -> Invite:
-    return _one(_live().filter(Q(holder=None) | Q(holder=actor.user_id), digest=content_hash(token)))
+    return _one(_unexpired().filter(Q(holder=None) | Q(holder=actor.user_id), digest=content_hash(token)))
 
 
 def held_invite(actor: Actor, invite_id: UUID) -> Invite:
@@ -63,7 +63,7 @@ def accept_invite(actor: Actor, *, invite: Invite) -> Workspace:
     company = lock_workspace(invite.inviter.workspace_id)
     if company.memberships.filter(user=actor.user).exists():
         raise Conflict(f"You are already a member of {company.name}.")
-    _spend(actor, invite, "invite.accepted")
+    _consume(actor, invite, "invite.accepted")
     join(actor.user, company, invite.role, by=invite.inviter.user)
     activate(actor.user, company.id)
     Invite.objects.filter(holder=actor.user, inviter__workspace=company).delete()
@@ -72,7 +72,7 @@ def accept_invite(actor: Actor, *, invite: Invite) -> Workspace:
 
 @transaction.atomic
 def decline_invite(actor: Actor, *, invite: Invite) -> None:
-    _spend(actor, invite, "invite.declined")
+    _consume(actor, invite, "invite.declined")
 
 
 def remember_for_sign_up(request: HttpRequest, invite: Invite) -> None:
@@ -82,22 +82,22 @@ def remember_for_sign_up(request: HttpRequest, invite: Invite) -> None:
 def hold_remembered_invite(request: HttpRequest, user: User) -> None:
     """Ties the invite in the session to the new account. Only that account can then use it, from any browser."""
     if invite_id := request.session.pop(_SESSION_KEY, None):
-        _live().filter(id=invite_id, holder=None).update(holder=user, expires_at=timezone.now() + HELD_LIFETIME)
+        _unexpired().filter(id=invite_id, holder=None).update(holder=user, expires_at=timezone.now() + HELD_LIFETIME)
 
 
-def _spend(actor: Actor, invite: Invite, action: str) -> None:
-    spent, _ = Invite.objects.filter(Q(holder=None) | Q(holder=actor.user), id=invite.id).delete()
-    if not spent:
-        raise NotFound(_SPENT)
+def _consume(actor: Actor, invite: Invite, action: str) -> None:
+    deleted, _ = Invite.objects.filter(Q(holder=None) | Q(holder=actor.user), id=invite.id).delete()
+    if not deleted:
+        raise NotFound(_UNUSABLE)
     audit(action, invite.id, by=actor.user, workspace_id=invite.inviter.workspace_id)
 
 
-def _live() -> QuerySet[Invite]:
+def _unexpired() -> QuerySet[Invite]:
     invites = Invite.objects.filter(expires_at__gt=timezone.now())
     return invites.select_related("inviter__user", "inviter__workspace").order_by("created_at")
 
 
 def _one(invites: QuerySet[Invite]) -> Invite:
     if (invite := invites.first()) is None:
-        raise NotFound(_SPENT)
+        raise NotFound(_UNUSABLE)
     return invite

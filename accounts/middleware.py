@@ -52,8 +52,8 @@ class SameWorkspaceMiddleware(MiddlewareMixin):
     """Refuses a form that was opened in one workspace after another tab has switched to a different one."""
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
-        meant = request.POST.get("acting_in") if request.method == "POST" and not is_api(request) else None
-        if meant and (actor := actor_of(request)).is_signed_in and meant != str(actor.workspace.id):
+        form_workspace = request.POST.get("acting_in") if request.method == "POST" and not is_api(request) else None
+        if form_workspace and (actor := actor_of(request)).is_signed_in and form_workspace != str(actor.workspace.id):
             message = f"You have switched to {actor.workspace.name} since this page was opened, so nothing was saved."
             return refusal_reply(request, Conflict(message))
         return None

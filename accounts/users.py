@@ -78,12 +78,12 @@ def settle_account(actor: Actor, *, user_id: UUID, approve: bool) -> User:
         user.save(update_fields=["is_active"])
     else:
         Workspace.objects.filter(is_personal=True, memberships__user=user).delete()
-        _forget_single_sign_on(user)
+        _delete_sso_accounts(user)
         user.delete()
     return user
 
 
-def _forget_single_sign_on(user: User) -> None:
+def _delete_sso_accounts(user: User) -> None:
     """Raw SQL: with single sign-on off, its app is not installed, and its rows would block deleting the user."""
     if "socialaccount_socialaccount" in connection.introspection.table_names():
         with connection.cursor() as cursor:

@@ -80,7 +80,7 @@ def replay_rollout(request: HttpRequest, run_id: UUID, body: ReplayRequest, key:
     )
 
 
-def _moment(written: str | None, name: str, *, is_end: bool) -> datetime | None:
+def _parse_time(written: str | None, name: str, *, is_end: bool) -> datetime | None:
     """A bare date is a whole day, in UTC."""
     if not written:
         return None
@@ -109,7 +109,7 @@ def list_failures(
     if failure_class not in (None, *failures.CLASSES):
         raise Invalid(f"failure_class must be one of: {', '.join(failures.CLASSES)}.")
     actor = actor_of(request).as_run_reader()
-    span = TimeSpan(_moment(since, "from", is_end=False), _moment(until, "to", is_end=True))
+    span = TimeSpan(_parse_time(since, "from", is_end=False), _parse_time(until, "to", is_end=True))
     wanted = failures.FailureFilter(failure_class, challenge_id, model_id, environment_version_id, span)
     totals = failures.totals_of(actor, wanted)
     reply: Failures = {

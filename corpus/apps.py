@@ -8,5 +8,5 @@ class CorpusConfig(AppConfig):
         from corpus import failures, payloads, retention
         from runs import hooks
 
-        hooks.run_finished += [failures.note_failures, payloads.keep_payload]
+        hooks.run_finished += [failures.record_failures, payloads.keep_payload]
         hooks.housekeeping += [retention.purge, payloads.make_large_payloads]

@@ -54,7 +54,7 @@ class FailureView(TypedDict):
     created_at: datetime
 
 
-def note_failures(run: Run) -> None:
+def record_failures(run: Run) -> None:
     Failure.objects.bulk_create(
         Failure(
             run=run,

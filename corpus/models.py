@@ -13,7 +13,7 @@ _FILTERED_BY = ("private_to", "failure_class", "challenge_id", "model_id", "envi
 
 
 class Mode(models.TextChoices):
-    """Ordered from strictest to loosest. `policy.beyond` relies on the order."""
+    """Ordered from strictest to loosest. `policy.disallowed_by` relies on the order."""
 
     METADATA_ONLY = "metadata_only"
     REDACTED = "redacted"

@@ -14,7 +14,7 @@ from accounts.models import Workspace
 from common.encryption import CannotDecrypt
 from common.keys import KeyUnavailable, keyring
 from corpus.models import Mode, Payload, PayloadPolicy
-from corpus.policy import beyond
+from corpus.policy import disallowed_by
 from runs.access.runs import RunAccess
 from runs.access.steps import all_steps
 from runs.models import Run
@@ -96,7 +96,7 @@ def read_payload(actor: Actor, payload_id: UUID) -> tuple[Payload, Any]:
     if (
         policy is None
         or not workspace.captures_traces
-        or policy.payloads.filter(beyond(policy), id=payload.id).exists()
+        or policy.payloads.filter(disallowed_by(policy), id=payload.id).exists()
     ):
         raise Forbidden("Payload consent is no longer active", code="PAYLOAD_CONSENT_INACTIVE")
     if state_of(payload) == "expired":

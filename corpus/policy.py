@@ -23,7 +23,7 @@ def policy_of(actor: Actor) -> PayloadPolicy:
     )
 
 
-def beyond(policy: PayloadPolicy) -> Q:
+def disallowed_by(policy: PayloadPolicy) -> Q:
     """Matches the payloads with a looser mode or a longer retention than the policy's."""
     looser = Mode.values[Mode.values.index(policy.mode) + 1 :]
     return Q(mode__in=looser) | Q(retention_days__gt=policy.retention_days)
@@ -34,7 +34,7 @@ def set_policy(actor: Actor, *, spec: PolicySpec) -> PayloadPolicy:
     policy, _ = PayloadPolicy.objects.update_or_create(
         membership=actor.membership, defaults=spec.model_dump(mode="json")
     )
-    ended = end_consent(policy.payloads.filter(beyond(policy)))
+    ended = end_consent(policy.payloads.filter(disallowed_by(policy)))
     details = {**spec.model_dump(mode="json"), "payloads_ended": ended}
     audit("payload_policy.set", actor.user.email, by=actor.user, workspace_id=actor.workspace.id, **details)
     return policy

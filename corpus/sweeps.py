@@ -84,14 +84,14 @@ def start_sweep(actor: Actor, *, request: SweepRequest, idempotency_key: UUID) -
         plan = plan_sweep(actor, request)
         require_budget(actor.workspace, plan.estimated_cost)
         with contextlib.suppress(IntegrityError):
-            return _open(actor, request, plan, idempotency_key=idempotency_key, request_hash=request_hash)
+            return _create_sweep(actor, request, plan, idempotency_key=idempotency_key, request_hash=request_hash)
     sweep = earlier.get()
     hosted.require_same_request(sweep.request_hash, request_hash)
     return sweep
 
 
 @transaction.atomic
-def _open(actor: Actor, request: SweepRequest, planned: SweepPlan, **identity: object) -> Sweep:
+def _create_sweep(actor: Actor, request: SweepRequest, planned: SweepPlan, **identity: object) -> Sweep:
     sweep = Sweep.objects.create(
         workspace=actor.workspace,
         owner=actor.user,

@@ -101,5 +101,5 @@ def access_release(actor: Actor, release_id: UUID) -> Release:
     return _one(releases(actor), release_id)
 
 
-def admins_over(amendment: Amendment) -> QuerySet[Membership]:
+def admins_of(amendment: Amendment) -> QuerySet[Membership]:
     return Membership.objects.filter(workspace_id=amendment.workspace_id, role=Role.ADMIN, user__is_active=True)

@@ -8,4 +8,4 @@ class GovernanceConfig(AppConfig):
         from governance.deciding import decisions
         from runs import hooks
 
-        hooks.run_finished.append(decisions.decide_once_both_end)
+        hooks.run_finished.append(decisions.decide_when_both_runs_end)

@@ -12,7 +12,7 @@ from common.web import csv_export
 from common.web.paging import older_than
 from common.web.replies import to_json
 
-_ROWS_AT_ONCE = 1_000
+_BATCH_SIZE = 1_000
 
 
 def events_of(actor: Actor, *, kind: str, person: UUID | None, span: TimeSpan) -> QuerySet[AuditEvent]:
@@ -29,9 +29,9 @@ def csv_chunks(events: QuerySet[AuditEvent]) -> Iterator[str]:
 def _rows(events: QuerySet[AuditEvent]) -> Iterator[tuple[str | None, ...]]:
     yield "time", "person", "action", "subject", "details"
     rows = events.values_list("id", "created_at", "actor__email", "action", "subject", "details")
-    batch = list(rows[:_ROWS_AT_ONCE])
+    batch = list(rows[:_BATCH_SIZE])
     while batch:
         for _, at, email, action, subject, details in batch:
             yield at.isoformat(), email, action, subject, to_json(details).decode()
         last_id, last_at, *_ = batch[-1]
-        batch = list(older_than(rows, last_at, last_id)[:_ROWS_AT_ONCE])
+        batch = list(older_than(rows, last_at, last_id)[:_BATCH_SIZE])

@@ -11,7 +11,7 @@ from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from accounts.workspaces import lock_workspace
 from catalog.access import access, require_runnable
-from catalog.challenges.suites import cases_with_inputs, known_to
+from catalog.challenges.suites import cases_with_inputs, readable_matches
 from catalog.challenges.versions import rubric_of
 from catalog.models import Challenge
 from common.web.parameters import whole_number
@@ -100,7 +100,7 @@ def save_finding(actor: Actor, *, request: FindingRequest) -> Finding:
         note=request.note,
     )
     text = failure.input if request.input is None else request.input
-    _fill(
+    _set_case(
         actor,
         finding,
         text,
@@ -116,7 +116,7 @@ def edit_finding(actor: Actor, *, finding_id: UUID, text: FindingText) -> None:
     """Does not affect registered comparisons. Changing the case reopens the finding, as no release has passed it."""
     finding = finding_for_editor(actor, finding_id)
     digest, finding.note, finding.is_dismissed = finding.digest, text.note, False
-    _fill(actor, finding, text.input or "", text.expected)
+    _set_case(actor, finding, text.input or "", text.expected)
     if finding.digest != digest:
         finding.closed_by = None
     finding.save()
@@ -130,7 +130,7 @@ def dismiss_finding(actor: Actor, *, finding_id: UUID) -> None:
     audit("finding.dismissed", finding.id, by=actor.user, workspace_id=finding.workspace_id)
 
 
-def _fill(actor: Actor, finding: Finding, text: str | None, expected: Any) -> None:
+def _set_case(actor: Actor, finding: Finding, text: str | None, expected: Any) -> None:
     case, version = validate(CaseSpec, {"input": text, "expected": expected}), finding.challenge.current
     try:
         check_case(case, rubric_of(version))
@@ -144,7 +144,7 @@ def _fill(actor: Actor, finding: Finding, text: str | None, expected: Any) -> No
     matches = cases_with_inputs(version, {case.input}).get(case.input, [])
     known = [
         *others.filter(input=case.input).exclude(id=finding.id).values_list("expected", flat=True),
-        *(match.expected for match in known_to(actor, finding.challenge, matches)),
+        *(match.expected for match in readable_matches(actor, finding.challenge, matches)),
     ]
     if known and case.expected not in known:
         raise Conflict("A case or a finding has this input already, with another expected value.", code=CONFLICTING)

@@ -50,11 +50,11 @@ def amendments_and_mine(actor: Actor) -> tuple[list[AmendmentView], list[UUID]]:
     amendments = list(open_amendments(actor)[:_AMENDMENTS_SHOWN])
     views = amendment_views(actor, amendments)
     return views, [
-        each.id for each, view in zip(amendments, views, strict=True) if _waits_for(actor, each, view["status"])
+        each.id for each, view in zip(amendments, views, strict=True) if _needs_action_from(actor, each, view["status"])
     ]
 
 
-def _waits_for(actor: Actor, amendment: Amendment, status: str) -> bool:
+def _needs_action_from(actor: Actor, amendment: Amendment, status: str) -> bool:
     if status == "needs_review":
         return why_not_reviewer(actor, amendment) is None
     if status == "ready":

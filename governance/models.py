@@ -8,7 +8,7 @@ from catalog.models import Challenge, Skill, SkillVersion
 from runs.models import Run
 
 
-class Recorded(models.Model):
+class Timestamped(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -16,7 +16,7 @@ class Recorded(models.Model):
         abstract = True
 
 
-class Finding(Recorded):
+class Finding(Timestamped):
     """A saved failure. It is a private case in this workspace's comparisons on its challenge, until dismissed."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE)
@@ -43,7 +43,7 @@ class AmendmentState(models.TextChoices):
     WITHDRAWN = "withdrawn"
 
 
-class Amendment(Recorded):
+class Amendment(Timestamped):
     workspace = models.ForeignKey(Workspace, models.CASCADE)
     author = models.ForeignKey(User, models.PROTECT)
     skill = models.ForeignKey(Skill, models.PROTECT)
@@ -64,7 +64,7 @@ class ComparisonStatus(models.TextChoices):
     FAILED = "failed"
 
 
-class Comparison(Recorded):
+class Comparison(Timestamped):
     """Kept when its runs are deleted, so that deleting a run cannot hide an attempt."""
 
     amendment = models.ForeignKey(Amendment, models.CASCADE, related_name="comparisons")
@@ -84,7 +84,7 @@ class Comparison(Recorded):
         ordering = ["-created_at", "-id"]
 
 
-class Decision(Recorded):
+class Decision(Timestamped):
     """Never changed once stored."""
 
     comparison = models.OneToOneField(Comparison, models.CASCADE, related_name="decision")
@@ -98,7 +98,7 @@ class Decision(Recorded):
     passed_findings = models.JSONField()
 
 
-class Review(Recorded):
+class Review(Timestamped):
     decision = models.OneToOneField(Decision, models.CASCADE, related_name="review")
     reviewer = models.ForeignKey(User, models.PROTECT)
     approved = models.BooleanField()
@@ -106,7 +106,7 @@ class Review(Recorded):
     reason = models.TextField()
 
 
-class Release(Recorded):
+class Release(Timestamped):
     """Never changed once stored. A skill's releases form one chain."""
 
     skill = models.ForeignKey(Skill, models.PROTECT, related_name="releases", db_index=False)

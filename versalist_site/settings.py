@@ -186,9 +186,9 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"ours": {"()": "versalist_site.monitoring.logs.Formatter", "as_json": _LOG_FORMAT == "json"}},
-    "filters": {"news": {"()": "versalist_site.monitoring.logs.WithoutRepeats"}},
+    "filters": {"repeats": {"()": "versalist_site.monitoring.logs.DuplicateErrorFilter"}},
     "handlers": {
-        "stderr": {"class": "logging.StreamHandler", "formatter": "ours", "filters": ["news"], "level": _LOG_LEVEL}
+        "stderr": {"class": "logging.StreamHandler", "formatter": "ours", "filters": ["repeats"], "level": _LOG_LEVEL}
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

@@ -7,13 +7,15 @@ from django.db.models import QuerySet
 
 from accounts.models import Membership, Notice, NoticeKind, User
 
-_WANTED_BY = {NoticeKind.RUN_ENDED: "user__mails_ended_runs", NoticeKind.REVIEW_WAITS: "user__mails_reviews"}
+_PREFERENCE_FIELDS = {NoticeKind.RUN_ENDED: "user__mails_ended_runs", NoticeKind.REVIEW_WAITS: "user__mails_reviews"}
 
 
 def notify(members: QuerySet[Membership], kind: NoticeKind, *, text: str, path: str) -> None:
     """`text` may hold titles, statuses and scores. Case text, outputs and error messages never go here."""
     if settings.SENDS_MAIL:
-        _store(members.filter(user__is_active=True, **{_WANTED_BY[kind]: True}), kind, " ".join(text.split()), path)
+        _store(
+            members.filter(user__is_active=True, **{_PREFERENCE_FIELDS[kind]: True}), kind, " ".join(text.split()), path
+        )
 
 
 def notify_owner(owner_id: UUID, workspace_id: UUID, *, text: str, path: str) -> None:

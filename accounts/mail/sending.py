@@ -16,8 +16,8 @@ logger = logging.getLogger(__name__)
 
 # The minimum time between two mails to one user, and so also the delay before a retry.
 PAUSE = timedelta(minutes=5)
-GIVEN_UP_AFTER = timedelta(hours=24)
-_LISTED = 20
+_MAX_AGE = timedelta(hours=24)
+_NOTICES_PER_MAIL = 20
 _sending = threading.Lock()
 
 
@@ -40,25 +40,25 @@ def _send_and_release() -> None:
 def send_due_mail() -> None:
     if not Notice.objects.exists():
         return
-    Notice.objects.filter(created_at__lt=timezone.now() - GIVEN_UP_AFTER).delete()
+    Notice.objects.filter(created_at__lt=timezone.now() - _MAX_AGE).delete()
     for reset in list(Notice.objects.filter(kind=NoticeKind.PASSWORD_RESET).select_related("membership__user")):
         # Deleting the row claims it, so only one worker sends the mail.
         if reset.delete()[0]:
             _send_reset_link(reset.membership.user)
-    news = Notice.objects.exclude(kind=NoticeKind.PASSWORD_RESET)
-    rested = User.objects.filter(Q(mailed_at=None) | Q(mailed_at__lte=timezone.now() - PAUSE))
-    for user in list(rested.filter(id__in=news.values("membership__user_id"))):
-        if rested.filter(id=user.id).update(mailed_at=timezone.now()):
-            notices = list(news.filter(membership__user=user).order_by("id"))
+    queued = Notice.objects.exclude(kind=NoticeKind.PASSWORD_RESET)
+    due_users = User.objects.filter(Q(mailed_at=None) | Q(mailed_at__lte=timezone.now() - PAUSE))
+    for user in list(due_users.filter(id__in=queued.values("membership__user_id"))):
+        if due_users.filter(id=user.id).update(mailed_at=timezone.now()):
+            notices = list(queued.filter(membership__user=user).order_by("id"))
             notices.sort(key=lambda notice: notice.kind != NoticeKind.REVIEW_WAITS)
-            if notices and _send_news(user, notices):
+            if notices and _send_notices(user, notices):
                 Notice.objects.filter(id__in=[notice.id for notice in notices]).delete()
 
 
-def _send_news(user: User, notices: list[Notice]) -> bool:
-    parts = [f"{notice.text}\n{settings.BASE_URL}{notice.path}" for notice in notices[:_LISTED]]
-    if len(notices) > _LISTED:
-        parts.append(f"And {len(notices) - _LISTED:,} more.\n{settings.BASE_URL}/workspace")
+def _send_notices(user: User, notices: list[Notice]) -> bool:
+    parts = [f"{notice.text}\n{settings.BASE_URL}{notice.path}" for notice in notices[:_NOTICES_PER_MAIL]]
+    if len(notices) > _NOTICES_PER_MAIL:
+        parts.append(f"And {len(notices) - _NOTICES_PER_MAIL:,} more.\n{settings.BASE_URL}/workspace")
     parts.append(f"Choose what is mailed to you: {settings.BASE_URL}/profile/notifications")
     subject = notices[0].text + (f" (and {len(notices) - 1:,} more)" if notices[1:] else "")
     return _send(user, subject, parts)

@@ -13,7 +13,7 @@ from versalist.errors import NotFound
 from versalist.utils.hashing import content_hash
 
 LIFETIME = timedelta(hours=24)
-_SPENT = "This link has expired or was already used."
+_UNUSABLE = "This link has expired or was already used."
 
 
 @transaction.atomic
@@ -30,15 +30,15 @@ def needs_first_account() -> bool:
 
 
 def check_setup_link(token: str) -> None:
-    if not (_live(token).filter(user=None).exists() and needs_first_account()):
-        raise NotFound(_SPENT)
+    if not (_unexpired(token).filter(user=None).exists() and needs_first_account()):
+        raise NotFound(_UNUSABLE)
 
 
 @transaction.atomic
 def create_first_account(*, token: str, email: str, password: str, name: str, company: str) -> User:
-    spent, _ = _live(token).filter(user=None).delete()
-    if not (spent and needs_first_account()):
-        raise NotFound(_SPENT)
+    deleted, _ = _unexpired(token).filter(user=None).delete()
+    if not (deleted and needs_first_account()):
+        raise NotFound(_UNUSABLE)
     # The operator may have tried the sign-up page before finding the link.
     User.objects.filter(email=email.lower(), is_active=False).delete()
     user = create_user(email=email, password=password, name=name, site_admin=True)
@@ -48,11 +48,11 @@ def create_first_account(*, token: str, email: str, password: str, name: str, co
 
 
 def user_of_link(token: str) -> User:
-    link = _live(token).select_related("user").first()
+    link = _unexpired(token).select_related("user").first()
     if link is None or link.user is None:
-        raise NotFound(_SPENT)
+        raise NotFound(_UNUSABLE)
     return link.user
 
 
-def _live(token: str) -> QuerySet[EntryLink]:
+def _unexpired(token: str) -> QuerySet[EntryLink]:
     return EntryLink.objects.filter(digest=content_hash(token), expires_at__gt=timezone.now())

@@ -40,9 +40,9 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
             return
         name, email = settings.SSO["name"], sociallogin.user.email
         if not email:
-            _turn_back(request, f"{name} gave no email address, which a new account needs.")
+            _abort(request, f"{name} gave no email address, which a new account needs.")
         if User.objects.filter(email=email).exists():
-            _turn_back(
+            _abort(
                 request, f"{email} already has an account. Sign in to it, then connect {name} in Settings, Security."
             )
 
@@ -62,7 +62,7 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
         self, request: HttpRequest, provider: Any, error: Any = None, exception: Any = None, extra_context: Any = None
     ) -> None:
         if error == AuthError.CANCELLED:
-            _turn_back(request, f"{settings.SSO['name']} did not sign you in.")
+            _abort(request, f"{settings.SSO['name']} did not sign you in.")
         # Anyone can write this parameter, so only what looks like one of OAuth's codes is logged.
         code = re.fullmatch(r"[a-z]+(_[a-z]+){1,3}", request.GET.get("error", "")[:40])
         cause = exception or (code and code[0]) or "the answer belongs to no sign-in that this browser began"
@@ -71,14 +71,16 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
 
 def failed(request: HttpRequest, cause: object) -> HttpResponse:
     logger.warning("Single sign-on failed: %.300r", cause)
-    return _back(request, f"Signing in with {settings.SSO['name']} failed. Try again. The server's log has the cause.")
+    return _redirect_with_error(
+        request, f"Signing in with {settings.SSO['name']} failed. Try again. The server's log has the cause."
+    )
 
 
-def _turn_back(request: HttpRequest, message: str) -> NoReturn:
-    raise ImmediateHttpResponse(_back(request, message))
+def _abort(request: HttpRequest, message: str) -> NoReturn:
+    raise ImmediateHttpResponse(_redirect_with_error(request, message))
 
 
-def _back(request: HttpRequest, message: str) -> HttpResponse:
+def _redirect_with_error(request: HttpRequest, message: str) -> HttpResponse:
     messages.error(request, message)
     return redirect("/profile/security" if request.user.is_authenticated else settings.LOGIN_URL)
 
@@ -97,5 +99,5 @@ def disconnect(actor: Actor) -> None:
 
 
 @receiver(social_account_added)
-def _note_connected(sociallogin: SocialLogin, **_: Any) -> None:
+def _audit_connected(sociallogin: SocialLogin, **_: Any) -> None:
     audit("account.sso_connected", sociallogin.user.email, by=sociallogin.user, workspace_id=None)

@@ -56,11 +56,11 @@ def remove_two_factor(*, email: str) -> User:
     return user
 
 
-def note_added(user: User, authenticator: Authenticator, **_: Any) -> None:
+def audit_added(user: User, authenticator: Authenticator, **_: Any) -> None:
     if authenticator.type == Authenticator.Type.TOTP:
         audit("account.two_factor_added", user.email, by=user, workspace_id=None)
 
 
-def note_removed(user: User, authenticator: Authenticator, **_: Any) -> None:
+def audit_removed(user: User, authenticator: Authenticator, **_: Any) -> None:
     if authenticator.type == Authenticator.Type.TOTP:
         audit("account.two_factor_removed", user.email, by=user, workspace_id=None)

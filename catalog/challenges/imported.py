@@ -9,7 +9,7 @@ from django.utils.text import slugify
 
 from accounts.actors import Actor
 from accounts.workspaces import lock_workspace
-from catalog.challenges.versions import describe_version, store_version
+from catalog.challenges.versions import build_version, store_version
 from catalog.models import Challenge, ChallengeVersion
 from catalog.versioning import finish_saving
 from versalist.challenges import CaseSpec
@@ -31,7 +31,7 @@ def imported_version(
     lock_workspace(actor.workspace.id)
     keys = {case.key for case in cases} if name_is_ambiguous else None
     challenge = _challenge_for(actor, tool, task, private, keys)
-    version = describe_version(
+    version = build_version(
         actor, challenge, title=task, brief="", dimensions=dimensions, max_score=max_score, cases=cases
     )
     if same := challenge.versions.filter(content_hash=version.content_hash, max_score=max_score).first():
@@ -64,11 +64,11 @@ def _challenge_for(actor: Actor, tool: str, task: str, private: bool, keys: set[
     """
     here = Challenge.objects.filter(workspace=actor.workspace)
     name = content_hash([tool, task, private and actor.user_id])[:48]
-    namesakes = list(here.filter(import_key__startswith=name).order_by("created_at"))
+    same_name = list(here.filter(import_key__startswith=name).order_by("created_at"))
     if keys is not None:
-        namesakes = _with_like_cases(namesakes, keys)
-    if namesakes:
-        return namesakes[0]
+        same_name = _with_overlapping_cases(same_name, keys)
+    if same_name:
+        return same_name[0]
     import_key = name + secrets.token_hex(8)
     slug = slugify(f"{tool} {task}".replace("/", " ").replace(".", " "))[:70]
     if here.filter(slug=slug).exists():
@@ -82,7 +82,7 @@ def _challenge_for(actor: Actor, tool: str, task: str, private: bool, keys: set[
     )
 
 
-def _with_like_cases(challenges: list[Challenge], keys: set[str | None]) -> list[Challenge]:
+def _with_overlapping_cases(challenges: list[Challenge], keys: set[str | None]) -> list[Challenge]:
     """The challenges that share at least half of the smaller set of keys, most shared first."""
     shared = {}
     for challenge in challenges:

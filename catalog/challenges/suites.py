@@ -30,12 +30,12 @@ def cases_with_inputs(version: ChallengeVersion, inputs: set[str]) -> dict[str, 
     return found
 
 
-def known_to(actor: Actor, challenge: Challenge, matches: list[Match]) -> list[Match]:
+def readable_matches(actor: Actor, challenge: Challenge, matches: list[Match]) -> list[Match]:
     """Drops private matches unless the actor is a maintainer: a match would confirm a guess at a private case."""
     return [match for match in matches if not match.private or is_maintainer(actor, challenge)]
 
 
-def describe_suite(base: ChallengeVersion, added: Sequence[CaseSpec], authors: set[UUID]) -> ChallengeVersion:
+def build_suite(base: ChallengeVersion, added: Sequence[CaseSpec], authors: set[UUID]) -> ChallengeVersion:
     """Returns an unsaved suite, or `base` itself if no case is added."""
     if not added:
         return base

@@ -35,7 +35,7 @@ def save_challenge(
         previous = challenge.current_version
         if previous and base_version not in (None, previous.number):
             raise Conflict(f"Version {previous.number} was saved while you were editing. Reload, and edit that one.")
-        version = describe_version(
+        version = build_version(
             actor,
             challenge,
             title=spec.title or (previous.title if previous else spec.slug),
@@ -55,7 +55,7 @@ def save_challenge(
     return challenge, is_new
 
 
-def describe_version(
+def build_version(
     actor: Actor,
     challenge: Challenge,
     *,

@@ -80,21 +80,21 @@ def read_upload(request: HttpRequest, *, may_guess: bool = False) -> Upload | No
     if file := request.FILES.get("file"):
         name = storable(file.name or "")
         title = capfirst(re.sub(r"[_-]+", " ", PurePath(name).stem).strip())[:200]
-        upload = _filled(Upload(name, title), file.read(), request, may_guess)
+        upload = _parse_into(Upload(name, title), file.read(), request, may_guess)
     # A file input is hard to clear in a browser, so pasted rows replace a file that cannot be read.
     if (pasted := request.POST.get("pasted", "")).strip() and (upload is None or upload.is_unreadable):
-        return _filled(Upload("Pasted rows", upload.title if upload else ""), pasted.encode(), request, may_guess)
+        return _parse_into(Upload("Pasted rows", upload.title if upload else ""), pasted.encode(), request, may_guess)
     return upload
 
 
-def _filled(upload: Upload, data: bytes, request: HttpRequest, may_guess: bool) -> Upload:
+def _parse_into(upload: Upload, data: bytes, request: HttpRequest, may_guess: bool) -> Upload:
     try:
         content = read_case_file(upload.name, data, KNOWN_NAMES)
         if isinstance(content, dict):
             upload.whole = validate(ChallengeSpec, {"slug": "unnamed", **content})
         else:
             upload.table = content
-            upload.columns = choose_columns(content, _chosen(request, upload))
+            upload.columns = choose_columns(content, _chosen_columns(request, upload))
             if may_guess and request.POST.get("columns_of") != upload.signature:
                 upload.is_guessed = _guess_by_order(content, upload.columns)
             finished, upload.unfinished = _without_unfinished_rows(content, upload.columns)
@@ -105,7 +105,7 @@ def _filled(upload: Upload, data: bytes, request: HttpRequest, may_guess: bool) 
     return upload
 
 
-def _chosen(request: HttpRequest, upload: Upload) -> Columns:
+def _chosen_columns(request: HttpRequest, upload: Upload) -> Columns:
     if request.POST.get("columns_of") != upload.signature:
         return Columns()
     chosen = {role: request.POST.get(f"column_{role}") or NO_COLUMN for role in _ROLES}

@@ -81,10 +81,10 @@ def test_connection(actor: Actor, credential: Credential) -> tuple[bool, str]:
     actor.require(Permission.RUN)
     if not credential.shared and credential.owner_id != actor.user_id:
         raise Forbidden("Only its owner can use this provider.")
-    return asyncio.run(_try(endpoint_of(credential), credential.model_names[0]))
+    return asyncio.run(_probe(endpoint_of(credential), credential.model_names[0]))
 
 
-async def _try(endpoint: Endpoint, model: str) -> tuple[bool, str]:
+async def _probe(endpoint: Endpoint, model: str) -> tuple[bool, str]:
     from versalist.providers.client import ChatClient
 
     client = ChatClient(endpoint)

@@ -9,10 +9,10 @@ from catalog.models import Challenge, ChallengeVersion, Credential
 
 def may_carry_private_cases(credential: Credential, challenge: Challenge, version: ChallengeVersion) -> bool:
     # A suite's added cases belong to the workspace that runs it, which is the credential's.
-    keepers = [(credential.workspace_id, UUID(author)) for author in version.added_case_authors]
+    case_authors = [(credential.workspace_id, UUID(author)) for author in version.added_case_authors]
     if (version.extends or version).private_case_count:
-        keepers.append((challenge.workspace_id, challenge.author_id))
-    return _is_trusted_by(credential, keepers)
+        case_authors.append((challenge.workspace_id, challenge.author_id))
+    return _is_trusted_by(credential, case_authors)
 
 
 def may_judge_a_comparison(credential: Credential, challenge: Challenge) -> bool:
@@ -20,10 +20,10 @@ def may_judge_a_comparison(credential: Credential, challenge: Challenge) -> bool
     return credential.is_approved or _is_trusted_by(credential, [(challenge.workspace_id, challenge.author_id)])
 
 
-def _is_trusted_by(credential: Credential, keepers: list[tuple[UUID, UUID]]) -> bool:
+def _is_trusted_by(credential: Credential, case_authors: list[tuple[UUID, UUID]]) -> bool:
     """For every (workspace, author): the credential is approved there, or its owner maintains the author's work."""
     approved_in = credential.workspace_id if credential.is_approved else None
-    unapproved = [(workspace_id, author_id) for workspace_id, author_id in keepers if workspace_id != approved_in]
+    unapproved = [(workspace_id, author_id) for workspace_id, author_id in case_authors if workspace_id != approved_in]
     if not unapproved:
         return True
     holder = actor_for(credential.owner)

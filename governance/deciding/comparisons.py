@@ -11,7 +11,7 @@ from pydantic import Field
 from accounts.actors import Actor, Permission, actor_for
 from accounts.audit import audit
 from catalog.access import POLICY_BLOCKED, access
-from catalog.challenges.suites import Match, cases_with_inputs, describe_suite, known_to, store_suite
+from catalog.challenges.suites import Match, build_suite, cases_with_inputs, readable_matches, store_suite
 from catalog.challenges.versions import rubric_of
 from catalog.environments import version_for
 from catalog.models import Challenge
@@ -68,13 +68,13 @@ def plan_comparison(actor: Actor, amendment: Amendment, request: ComparisonReque
     snapshot_date = _require_capture_and_approval(actor, pick_model(available, request.model_id))
     counted = Finding.objects.filter(workspace=actor.workspace, challenge=challenge, is_dismissed=False)
     findings = list(counted.select_related("author").order_by("created_at"))
-    added, positions = _place(challenge, findings)
+    added, positions = _merge_findings(challenge, findings)
     authors = {each.author_id for each in findings if positions[each.id] >= challenge.current.case_count}
     baseline = make_plan(
         actor.workspace,
         available,
         challenge=challenge,
-        version=describe_suite(challenge.current, added, authors),
+        version=build_suite(challenge.current, added, authors),
         skill=amendment.base_version,
         environment=version_for(actor, challenge, request.environment_version_id),
         model_id=request.model_id,
@@ -107,7 +107,7 @@ def _require_capture_and_approval(actor: Actor, model: HostedModel) -> date:
     return approval.snapshot_date
 
 
-def _place(challenge: Challenge, findings: list[Finding]) -> tuple[list[CaseSpec], dict[UUID, int]]:
+def _merge_findings(challenge: Challenge, findings: list[Finding]) -> tuple[list[CaseSpec], dict[UUID, int]]:
     """Returns the cases to add, and each finding's position in the suite. A repeated input counts once.
 
     Two findings merge only if each author can open the other's. Otherwise the case count would confirm a guess.
@@ -119,9 +119,9 @@ def _place(challenge: Challenge, findings: list[Finding]) -> tuple[list[CaseSpec
     placed: dict[tuple[UUID | None, str], list[Match]] = {}
     positions = {}
     for finding in findings:
-        mend = f"Edit or dismiss it at /governance/findings/{finding.id}."
+        fix = f"Edit or dismiss it at /governance/findings/{finding.id}."
         author = authors[finding.author_id]
-        matches = known_to(author, challenge, existing.get(finding.input, []))
+        matches = readable_matches(author, challenge, existing.get(finding.input, []))
         same = (None if author.can(Permission.ADMINISTER, finding.workspace_id) else finding.author_id, finding.input)
         if not matches and same not in placed:
             placed[same] = [Match(version.case_count + len(added), finding.expected, private=True)]
@@ -129,10 +129,10 @@ def _place(challenge: Challenge, findings: list[Finding]) -> tuple[list[CaseSpec
             try:
                 check_case(added[-1], rubric)
             except Invalid:
-                raise Conflict(f"The rubric can no longer score a finding. {mend}", code=CONFLICTING) from None
+                raise Conflict(f"The rubric can no longer score a finding. {fix}", code=CONFLICTING) from None
         alike = [match.position for match in matches or placed[same] if match.expected == finding.expected]
         if not alike:
-            raise Conflict(f"A finding repeats a case's input with another expected value. {mend}", code=CONFLICTING)
+            raise Conflict(f"A finding repeats a case's input with another expected value. {fix}", code=CONFLICTING)
         positions[finding.id] = alike[0]
     return added, positions
 

@@ -7,10 +7,10 @@ from pydantic import Field
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
-from governance.access import access_comparison, access_decision, admins_over
+from governance.access import access_comparison, access_decision, admins_of
 from governance.amendments import lock_amendment
 from governance.deciding import notices, policy
-from governance.deciding.evidence import Measured, fingerprint, measure
+from governance.deciding.evidence import Measurement, fingerprint, measure
 from governance.models import Amendment, AmendmentState, Comparison, ComparisonStatus, Decision, Finding, Review
 from runs.models import Run, RunStatus
 from versalist.errors import Conflict, Forbidden, Invalid
@@ -22,7 +22,7 @@ class ReviewRequest(Strict):
     reason: str = Field(max_length=10_000)
 
 
-def decide_once_both_end(run: Run) -> None:
+def decide_when_both_runs_end(run: Run) -> None:
     """Decides automatically, so that nobody can look at a result and then choose whether it counts."""
     if not (run.is_paired and run.group_id):
         return
@@ -30,15 +30,15 @@ def decide_once_both_end(run: Run) -> None:
     sides = [comparison.baseline, comparison.candidate]
     if any(side and side.is_active for side in sides):
         return
-    is_whole = all(side and side.status != RunStatus.CANCELLED and not side.stopped_early for side in sides)
-    comparison.status = ComparisonStatus.FINISHED if is_whole else ComparisonStatus.FAILED
+    is_complete = all(side and side.status != RunStatus.CANCELLED and not side.stopped_early for side in sides)
+    comparison.status = ComparisonStatus.FINISHED if is_complete else ComparisonStatus.FAILED
     comparison.save(update_fields=["status"])
     if run.status != RunStatus.CANCELLED:
-        notices.tell_of_end(comparison)
+        notices.notify_ended(comparison)
     if all(sides):
         measured = measure(*_runs_of(comparison))
-        if is_whole or policy.rule_on(measured.evidence).outcome == "reject":
-            _record(comparison, measured)
+        if is_complete or policy.rule_on(measured.evidence).outcome == "reject":
+            _record_decision(comparison, measured)
 
 
 @transaction.atomic
@@ -52,7 +52,7 @@ def decide(actor: Actor, *, comparison_id: UUID) -> Decision:
         return decision
     if Decision.objects.filter(comparison__amendment=comparison.amendment_id, outcome="reject").exists():
         raise Conflict("A comparison that was cut short cannot replace a rejection.", code="COMPARISON_INCOMPLETE")
-    return _record(comparison, measure(*_runs_of(comparison)))
+    return _record_decision(comparison, measure(*_runs_of(comparison)))
 
 
 def _lock(comparison_id: UUID) -> Comparison:
@@ -65,15 +65,15 @@ def _runs_of(comparison: Comparison) -> tuple[Run, Run]:
     return comparison.baseline, comparison.candidate
 
 
-def _record(comparison: Comparison, measured: Measured) -> Decision:
+def _record_decision(comparison: Comparison, measured: Measurement) -> Decision:
     baseline, candidate = _runs_of(comparison)
-    ruling = policy.rule_on(measured.evidence)
+    result = policy.rule_on(measured.evidence)
     checks = [
         {
             "name": name,
             "value": None if (value := getattr(measured.evidence, name)) is None else float(value),
             "limit": limit.value,
-            "passed": name not in ruling.missed,
+            "passed": name not in result.missed,
             "unit": limit.unit,
             **({"basis": measured.statistics["cost_basis"]} if name == "cost" else {}),
         }
@@ -82,9 +82,9 @@ def _record(comparison: Comparison, measured: Measured) -> Decision:
     decision = Decision.objects.create(
         comparison=comparison,
         policy=policy.POLICY,
-        outcome=ruling.outcome,
+        outcome=result.outcome,
         checks=checks,
-        gaps=ruling.gaps,
+        gaps=result.gaps,
         statistics=measured.statistics,
         runs={"baseline": fingerprint(baseline), "candidate": fingerprint(candidate)},
         passed_findings=[
@@ -95,7 +95,7 @@ def _record(comparison: Comparison, measured: Measured) -> Decision:
     rolled_back.update(state=AmendmentState.OPEN)
     audit("decision.recorded", decision.id, by=None, workspace_id=baseline.workspace_id, outcome=decision.outcome)
     if decision.outcome == "manual_review":
-        notices.tell_reviewers(comparison)
+        notices.notify_reviewers(comparison)
     return decision
 
 
@@ -120,12 +120,12 @@ def is_comparing(amendment: Amendment) -> bool:
     return any(comparison.status == ComparisonStatus.RUNNING for comparison in amendment.comparisons.all())
 
 
-def passes(decision: Decision | None, finding: Finding) -> bool:
+def finding_passes(decision: Decision | None, finding: Finding) -> bool:
     """Compares digests, so a finding that was edited after the comparison does not pass."""
     return decision is not None and finding.digest in decision.passed_findings
 
 
-def shortfalls(decision: Decision) -> list[str]:
+def checks_to_waive(decision: Decision) -> list[str]:
     missed = [check["name"] for check in decision.checks if not check["passed"]]
     return [policy.EVIDENCE, *missed] if decision.gaps else missed
 
@@ -133,7 +133,7 @@ def shortfalls(decision: Decision) -> list[str]:
 def why_not_reviewer(actor: Actor, amendment: Amendment) -> str | None:
     if not actor.can(Permission.ADMINISTER, amendment.workspace_id):
         return "Only an admin can settle a review."
-    if amendment.author_id == actor.user_id and admins_over(amendment).exclude(user=actor.user).exists():
+    if amendment.author_id == actor.user_id and admins_of(amendment).exclude(user=actor.user).exists():
         return "You proposed this change, so another admin must review it."
     return None
 
@@ -154,7 +154,7 @@ def settle_review(actor: Actor, *, decision_id: UUID, request: ReviewRequest) ->
         decision=decision,
         reviewer=actor.user,
         approved=request.approve,
-        waivers=shortfalls(decision) if request.approve else [],
+        waivers=checks_to_waive(decision) if request.approve else [],
         reason=request.reason.strip(),
     )
     action = "review.approved" if review.approved else "review.declined"

@@ -17,13 +17,13 @@ from versalist.utils.hashing import keyed_digest
 
 
 @dataclass(frozen=True, slots=True)
-class Measured:
+class Measurement:
     evidence: Evidence
     statistics: dict[str, Any]
     passed_positions: set[int]
 
 
-def measure(baseline: Run, candidate: Run) -> Measured:
+def measure(baseline: Run, candidate: Run) -> Measurement:
     pairs = pair_steps(baseline, candidate, by_text=False)
     differences, sides = differences_of(pairs), scored_sides(pairs)
     old, new = effort_of(baseline, sides[0]), effort_of(candidate, sides[1])
@@ -44,7 +44,7 @@ def measure(baseline: Run, candidate: Run) -> Measured:
     )
     statistics = {**_statistics(pairs, differences), "cost_basis": "usd" if is_priced else "tokens"}
     passed = {side.position for pair in pairs if (side := pair.candidate) and side.passed == candidate.trial_count}
-    return Measured(evidence, statistics, passed)
+    return Measurement(evidence, statistics, passed)
 
 
 def _largest_loss(changes: list[Fraction]) -> Fraction | None:

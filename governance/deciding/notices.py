@@ -4,11 +4,11 @@ from django.conf import settings
 
 from accounts.mail.notices import notify, notify_owner
 from accounts.models import NoticeKind
-from governance.access import admins_over
+from governance.access import admins_of
 from governance.models import Comparison
 
 
-def tell_of_end(comparison: Comparison) -> None:
+def notify_ended(comparison: Comparison) -> None:
     if settings.SENDS_MAIL:
         amendment = comparison.amendment
         text = f"Your comparison for {amendment.skill.slug} has ended"
@@ -16,10 +16,10 @@ def tell_of_end(comparison: Comparison) -> None:
         notify_owner(comparison.owner_id, amendment.workspace_id, text=text, path=path)
 
 
-def tell_reviewers(comparison: Comparison) -> None:
+def notify_reviewers(comparison: Comparison) -> None:
     if settings.SENDS_MAIL:
         amendment = comparison.amendment
-        admins = admins_over(amendment)
+        admins = admins_of(amendment)
         others = admins.exclude(user_id=amendment.author_id)
         text = f"A change to {amendment.skill.slug} waits for your review"
         path = f"/governance/amendments/{amendment.id}"

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 POLICY = "evaluation-decision-policy-v1"
-MOST_DROPPED = Fraction(1, 100)
+MAX_DROP_RATE = Fraction(1, 100)
 EVIDENCE = "evidence_complete"
 
 Outcome = Literal["promote", "reject", "manual_review"]
@@ -48,14 +48,14 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
+class PolicyResult:
     outcome: Outcome
     missed: list[str]
     # Why the evidence is incomplete.
     gaps: list[str]
 
 
-def rule_on(evidence: Evidence) -> Ruling:
+def rule_on(evidence: Evidence) -> PolicyResult:
     missed = [name for name, limit in LIMITS.items() if not limit.holds_for(getattr(evidence, name))]
     gaps = _gaps(evidence)
     outcome: Outcome
@@ -67,7 +67,7 @@ def rule_on(evidence: Evidence) -> Ruling:
         outcome = "reject"
     else:
         outcome = "manual_review" if missed else "promote"
-    return Ruling(outcome, missed, gaps)
+    return PolicyResult(outcome, missed, gaps)
 
 
 def _gaps(evidence: Evidence) -> list[str]:
@@ -78,6 +78,6 @@ def _gaps(evidence: Evidence) -> list[str]:
         f"cases not scored on both sides: {evidence.unscored_cases:,}": evidence.unscored_cases,
         f"not measured: {', '.join(unmeasured)}": unmeasured,
         "a run was not traced": evidence.drop_rate is None,
-        "over 1% of trace events were dropped": (evidence.drop_rate or 0) > MOST_DROPPED,
+        "over 1% of trace events were dropped": (evidence.drop_rate or 0) > MAX_DROP_RATE,
     }
     return [words for words, is_so in gaps.items() if is_so]

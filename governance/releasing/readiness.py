@@ -5,9 +5,16 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from governance.deciding import policy
-from governance.deciding.decisions import awaits_review, decision_of, is_comparing, latest_decision, passes, review_of
+from governance.deciding.decisions import (
+    awaits_review,
+    decision_of,
+    finding_passes,
+    is_comparing,
+    latest_decision,
+    review_of,
+)
 from governance.models import Amendment, AmendmentState, Decision
-from governance.releasing.releases import is_cleared
+from governance.releasing.releases import allows_promotion
 from versalist.utils.text import figure, p_words, signed
 
 State = Literal["passed", "failed", "waived", "advice", "waiting"]
@@ -85,7 +92,7 @@ def gates_of(amendment: Amendment, *, can_sign: bool) -> list[Gate]:
         _review_gate(decision),
         _gate("signing_available", "Signing key", can_sign, "available" if can_sign else "none", "available"),
         _noise_gate(decision),
-        *_warning_of_rejections(amendment, decision),
+        *_earlier_rejection_gates(amendment, decision),
     ]
 
 
@@ -95,7 +102,7 @@ def _has_its_runs(decision: Decision) -> bool:
 
 def _findings_gate(amendment: Amendment, decision: Decision | None) -> Gate:
     named = list(amendment.findings.all())
-    passed = [finding for finding in named if passes(decision, finding)]
+    passed = [finding for finding in named if finding_passes(decision, finding)]
     value = "none named" if not named else f"{len(passed)} of {len(named)} pass" if decision else ""
     return _gate(
         "findings_pass", "Its findings", passed == named if decision else None, value, "all pass", blocking=False
@@ -122,7 +129,7 @@ def _noise_gate(decision: Decision | None) -> Gate:
     return _gate("beyond_noise", "Gain beyond noise", holds, value, "p at most 0.05", blocking=False)
 
 
-def _warning_of_rejections(amendment: Amendment, latest: Decision | None) -> list[Gate]:
+def _earlier_rejection_gates(amendment: Amendment, latest: Decision | None) -> list[Gate]:
     """A pass after a rejection may be due to luck or to easier cases."""
     earlier = filter(None, map(decision_of, amendment.comparisons.all()))
     rejections = [each for each in earlier if each.outcome == "reject" and each != latest]
@@ -144,15 +151,15 @@ def status_of(amendment: Amendment, *, can_sign: bool) -> str:
         return "stale"
     if (decision := latest_decision(amendment)) is None:
         return "draft"
-    if is_cleared(decision):
+    if allows_promotion(decision):
         return "ready" if can_sign and _has_its_runs(decision) else "blocked"
     return "needs_review" if awaits_review(decision) else "rejected"
 
 
 def summary_of(status: str, gates: list[Gate]) -> str:
     words = STATUSES[status][1]
-    telling = "advice" if status == "ready" else "failed"
-    faults = "; ".join(_fault_in(gate) for gate in gates if gate["state"] == telling)
+    reported_state = "advice" if status == "ready" else "failed"
+    faults = "; ".join(_fault_in(gate) for gate in gates if gate["state"] == reported_state)
     if status == "ready" and faults:
         return f"{words} But note {faults}."
     return words if words.endswith(".") else f"{words}. {faults[:1].upper()}{faults[1:]}."

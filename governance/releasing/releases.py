@@ -28,7 +28,7 @@ class ReleaseRequest(Strict):
     previous_release_id: UUID | None = Field(default=None, description="The skill's latest release, if it has one")
 
 
-def is_cleared(decision: Decision) -> bool:
+def allows_promotion(decision: Decision) -> bool:
     review = review_of(decision)
     return decision.outcome == "promote" or bool(review and review.approved)
 
@@ -66,7 +66,7 @@ def release(actor: Actor, *, request: ReleaseRequest) -> Release:
     )
     made.package = release_package(made, amendment, latest)
     made.save(force_insert=True)
-    _put_into_effect(made, amendment)
+    _apply(made, amendment)
     details = {"skill": skill.slug, "version": version.number}
     audit(f"release.{made.action}", made.id, by=actor.user, workspace_id=skill.workspace_id, **details)
     return made
@@ -88,21 +88,21 @@ def _require_promotable(amendment: Amendment, decision_id: UUID) -> Decision:
     decision = latest_decision(amendment)
     if decision is None or decision.id != decision_id:
         raise Conflict("This change has a later decision, and only the latest counts.", code=REFUSED)
-    if not is_cleared(decision):
+    if not allows_promotion(decision):
         is_waiting = awaits_review(decision)
         raise Conflict("The decision waits for review." if is_waiting else "This change was rejected.", code=REFUSED)
     return decision
 
 
-def _put_into_effect(made: Release, amendment: Amendment) -> None:
+def _apply(made: Release, amendment: Amendment) -> None:
     Skill.objects.filter(id=made.skill_id).update(
         current_version=made.version, is_released=True, updated_at=timezone.now()
     )
     SkillVersion.objects.filter(id=made.version_id).update(is_proposal=False)
-    is_live = made.version_id == amendment.proposed_version_id
-    state = AmendmentState.RELEASED if is_live else AmendmentState.ROLLED_BACK
+    is_promoted = made.version_id == amendment.proposed_version_id
+    state = AmendmentState.RELEASED if is_promoted else AmendmentState.ROLLED_BACK
     Amendment.objects.filter(id=amendment.id).update(state=state)
-    if is_live:
+    if is_promoted:
         Finding.objects.filter(
             workspace_id=amendment.workspace_id, digest__in=made.decision.passed_findings, closed_by=None
         ).update(closed_by=made)

@@ -41,11 +41,11 @@ def sign(statement: dict[str, Any], payload_type: str) -> signing.Envelope:
 
 
 def public_keys() -> list[PublicKey]:
-    halves = [key.public_key() for key in _configured()]
-    pems = {signing.key_id(key): signing.public_pem(key) for key in halves}
+    configured = [key.public_key() for key in _configured()]
+    pems = {signing.key_id(key): signing.public_pem(key) for key in configured}
     pems |= dict(SigningKey.objects.order_by("id").values_list("id", "public_pem"))
     return [
-        {"key_id": key_id, "public_key_pem": pem, "current": bool(halves) and index == 0}
+        {"key_id": key_id, "public_key_pem": pem, "current": bool(configured) and index == 0}
         for index, (key_id, pem) in enumerate(pems.items())
     ]
 

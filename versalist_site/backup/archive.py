@@ -26,7 +26,7 @@ from versalist_site.backup.dumping import dump, line
 from versalist_site.backup.loading import Progress, holds_data, loading
 from versalist_site.maintenance import encrypted_fields, installation
 from versalist_site.maintenance.migration_history import applied_migrations
-from versalist_site.server.in_use import require_sole_use
+from versalist_site.server.in_use import require_exclusive_use
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -97,13 +97,13 @@ def restore(file: Path, *, replace: bool, progress: Progress) -> dict[str, Any]:
     # The checksum is at the end, so read the whole file once to detect damage before changing anything.
     for _ in _lines(file):
         pass
-    require_sole_use()
+    require_exclusive_use()
     if holds_data() and not replace:
         raise Conflict(
             f"There is data in {installation.describe(connection)}. Pass --replace to discard it.", code="NOT_EMPTY"
         )
     with loading(lines, "The backup", progress) as counts:
-        _require_environment_to_fit(header["keys"])
+        _check_environment_key(header["keys"])
         ended = _end_runs_that_held_answers()
         audit("backup.restored", "server", by=None, workspace_id=None, made_at=header["made_at"])
         overridden = _store_keys(header["keys"])
@@ -128,7 +128,7 @@ def _header(file: Path, lines: Iterator[bytes]) -> dict[str, Any]:
     return header
 
 
-def _require_environment_to_fit(secrets: dict[str, str]) -> None:
+def _check_environment_key(secrets: dict[str, str]) -> None:
     """An environment variable overrides the restored encryption key, so it must be able to decrypt the same data."""
     if os.environ.get(keys.ENCRYPTION):
         lost = encrypted_fields.unreadable(keys.keyring())

@@ -61,10 +61,10 @@ def loading(lines: Iterator[bytes], subject: str, progress: Progress) -> Iterato
             name, count = heading["table"], heading["rows"]
             if name not in tables or sorted(heading["columns"]) != sorted(tables[name].columns):
                 raise Invalid(f"{subject} has a table {name} that its migrations do not describe.")
-            _fill(tables[name], heading["columns"], islice(lines, count), count, progress)
+            _load_table(tables[name], heading["columns"], islice(lines, count), count, progress)
             counts[name] = count
         _verify(tables, counts, subject)
-        _carry_on(list(tables.values()))
+        _finish_loading(list(tables.values()))
         yield counts
         erase_on_commit()
 
@@ -85,15 +85,15 @@ def _create_tables(applied: list[Migration]) -> None:
 
 
 def _executor() -> MigrationExecutor:
-    def settle(action: str, *_: Any) -> None:
+    def check_deferred_constraints(action: str, *_: Any) -> None:
         # PostgreSQL cannot alter a table that has deferred constraint checks pending.
         if action == "apply_success" and connection.vendor == "postgresql":
             connection.check_constraints()
 
-    return MigrationExecutor(connection, settle)
+    return MigrationExecutor(connection, check_deferred_constraints)
 
 
-def _fill(table: Table, columns: list[str], lines: Iterator[bytes], count: int, progress: Progress) -> None:
+def _load_table(table: Table, columns: list[str], lines: Iterator[bytes], count: int, progress: Progress) -> None:
     with connection.cursor() as cursor:
         # A migration may have put rows there, which the dump has too.
         cursor.execute(f"DELETE FROM {connection.ops.quote_name(table.name)}")
@@ -133,7 +133,7 @@ def _verify(tables: dict[str, Table], counts: dict[str, int], subject: str) -> N
         raise Invalid(f"Nothing was stored. {subject} has a row that refers to a missing one: {error}") from None
 
 
-def _carry_on(tables: list[Table]) -> None:
+def _finish_loading(tables: list[Table]) -> None:
     """Resets sequences, updates planner statistics, and applies the migrations that are newer than the dump."""
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), [table.model for table in tables]):

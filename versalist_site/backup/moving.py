@@ -9,7 +9,7 @@ from versalist_site.backup.dumping import dump
 from versalist_site.backup.loading import Progress, holds_data, loading
 from versalist_site.maintenance import installation
 from versalist_site.maintenance.migration_history import applied_migrations
-from versalist_site.server.in_use import require_sole_use
+from versalist_site.server.in_use import require_exclusive_use
 
 
 def move_to_postgresql(file: Path, *, progress: Progress) -> dict[str, Any]:
@@ -17,7 +17,7 @@ def move_to_postgresql(file: Path, *, progress: Progress) -> dict[str, Any]:
         raise Invalid("Set DATABASE_URL to the empty PostgreSQL database that the data should move to.")
     source = ConnectionHandler({"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": file}})["default"]
     applied_migrations(source)
-    require_sole_use()
+    require_exclusive_use()
     if holds_data():
         raise Conflict(f"There is data in {installation.describe(connection)}. Use an empty one.", code="NOT_EMPTY")
     with dump(source) as lines, loading(lines, "The SQLite database", progress) as counts:

@@ -31,19 +31,19 @@ def add_commands(actions: Any) -> None:
 
 
 @contextmanager
-def _copying() -> Iterator[None]:
-    from versalist_site.maintenance.installation import explaining_failures, start_maintenance
+def _maintenance_command() -> Iterator[None]:
+    from versalist_site.maintenance.installation import errors_as_refusals, start_maintenance
 
     start_maintenance()
     try:
-        with explaining_failures():
+        with errors_as_refusals():
             yield
     finally:
         show_progress("")
 
 
 def back_up(options: argparse.Namespace) -> None:
-    with _copying():
+    with _maintenance_command():
         from versalist_site.backup import archive
 
         made = archive.back_up(
@@ -54,7 +54,7 @@ def back_up(options: argparse.Namespace) -> None:
 
 
 def restore(options: argparse.Namespace) -> None:
-    with _copying():
+    with _maintenance_command():
         from versalist_site.backup import archive
 
         done = archive.restore(options.file, replace=options.replace, progress=show_count)
@@ -66,7 +66,7 @@ def restore(options: argparse.Namespace) -> None:
 
 
 def move(options: argparse.Namespace) -> None:
-    with _copying():
+    with _maintenance_command():
         from versalist_site.backup.moving import move_to_postgresql
         from versalist_site.config.environment import SQLITE_FILE, data_dir
 

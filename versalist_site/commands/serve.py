@@ -19,10 +19,10 @@ def serve(options: argparse.Namespace) -> None:
 
 
 def prepare() -> None:
-    from versalist_site.server.startup import join_installation, load_routes, start_django
+    from versalist_site.server.startup import load_routes, lock_and_migrate, start_django
 
     start_django()
-    join_installation()
+    lock_and_migrate()
     # Before the address is printed, so that it opens at once.
     load_routes()
 

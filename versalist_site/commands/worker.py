@@ -11,19 +11,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def work(options: argparse.Namespace) -> None:
     from versalist_site.server.in_use import mark_in_use
-    from versalist_site.server.startup import join_installation, start_django, watch_peers
+    from versalist_site.server.startup import lock_and_migrate, start_django, watch_peers
 
     start_django()
     if parent := os.environ.pop(PARENT_VARIABLE, None):
         stop_with_parent(int(parent))
         mark_in_use()
     else:
-        join_installation()
+        lock_and_migrate()
         say("The worker is waiting for jobs.")
     watch_peers()
 
     from runs.engine.worker import work_until_stopped
-    from versalist_site.monitoring.workers import reporting
+    from versalist_site.monitoring.workers import monitored_worker
 
-    with reporting():
+    with monitored_worker():
         work_until_stopped()

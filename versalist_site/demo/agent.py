@@ -11,7 +11,7 @@ from typing import Any
 
 from versalist_site.demo.rules import answer, draft
 
-STEADY, SLOW = "rule-follower", "rule-follower-slow"
+FAST, SLOW = "rule-follower", "rule-follower-slow"
 
 
 class ExampleAgent(ThreadingHTTPServer):

@@ -18,7 +18,7 @@ def start_maintenance() -> None:
 
 
 @contextmanager
-def explaining_failures() -> Iterator[None]:
+def errors_as_refusals() -> Iterator[None]:
     try:
         yield
     except DatabaseError as error:

@@ -16,9 +16,9 @@ logger = logging.getLogger(__name__)
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
-_OURS = {"versalist", "versalist_site", "common", "accounts", "catalog", "runs", "corpus", "governance"}
+_OUR_PACKAGES = {"versalist", "versalist_site", "common", "accounts", "catalog", "runs", "corpus", "governance"}
 # These libraries log constant format strings, which are safe once their arguments are masked.
-_FIXED_WORDS = {"huey", "psycopg"}
+_CONSTANT_FORMAT_LOGGERS = {"huey", "psycopg"}
 _PLACEHOLDER = re.compile(r"%[-.\d]*[sdrf]")
 
 
@@ -45,7 +45,7 @@ class Formatter(logging.Formatter):
         return orjson.dumps(line, default=str, option=orjson.OPT_UTC_Z).decode()
 
 
-class WithoutRepeats(logging.Filter):
+class DuplicateErrorFilter(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         """Drops Django's line for a 5xx reply with no exception: `RequestLogMiddleware` already logs it."""
         return record.name != "django.request" or bool(record.exc_info)
@@ -67,9 +67,9 @@ def log_what_is_uncaught() -> None:
 
 def _message(record: logging.LogRecord) -> str:
     package = record.name.partition(".")[0]
-    if package in _OURS:
+    if package in _OUR_PACKAGES:
         return record.getMessage()
-    if package in _FIXED_WORDS:
+    if package in _CONSTANT_FORMAT_LOGGERS:
         values = iter(record.args or ())
         return _PLACEHOLDER.sub(lambda _: _without_text(next(values, None)), str(record.msg))
     if record.name == "django.request":

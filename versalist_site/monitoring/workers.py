@@ -22,11 +22,11 @@ _PREFIX = "worker:"
 
 
 @contextlib.contextmanager
-def reporting() -> Iterator[None]:
+def monitored_worker() -> Iterator[None]:
     """Sends heartbeats while the block runs, and logs the worker's start, its stop and each finished run."""
     key, due = _PREFIX + uuid.uuid4().hex, 0.0
 
-    def show_life() -> None:
+    def heartbeat() -> None:
         nonlocal due
         if time.monotonic() >= due:
             # One second more, because the cache table rounds expiry times down.
@@ -34,7 +34,7 @@ def reporting() -> Iterator[None]:
             due = time.monotonic() + settings.LEASE_SECONDS / 4
 
     log_what_is_uncaught()
-    hooks.housekeeping.insert(0, show_life)
+    hooks.housekeeping.insert(0, heartbeat)
     hooks.run_finished.append(_log_end)
     logger.info("worker started")
     yield

@@ -26,12 +26,12 @@ def is_in_use_here() -> bool:
     if not _lock_file().exists():
         return False
     with _lock_file().open("r+") as lock:
-        return not _take(lock.fileno())
+        return not _try_exclusive_lock(lock.fileno())
 
 
-def require_sole_use() -> None:
+def require_exclusive_use() -> None:
     """Holds the exclusive lock until this process exits. Raises Conflict if a server or worker is running."""
-    if not _take(_open_lock()):
+    if not _try_exclusive_lock(_open_lock()):
         raise Conflict(f"A server or a worker is running on {settings.DATA_DIR}. Stop it first.", code="IN_USE")
     if connection.vendor == "postgresql":
         # A server that has just stopped is listed for a moment longer.
@@ -53,7 +53,7 @@ def _open_lock() -> int:
     return os.open(_lock_file(), os.O_RDWR | os.O_CREAT, 0o600)
 
 
-def _take(lock: int) -> bool:
+def _try_exclusive_lock(lock: int) -> bool:
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -25,12 +25,12 @@ def start_django() -> None:
     os.umask(0o077)
     os.environ["DJANGO_SETTINGS_MODULE"] = "versalist_site.settings"
     if not apps.ready:
-        with loading_code():
+        with _freeze_imports():
             django.setup()
 
 
 @contextmanager
-def loading_code() -> Iterator[None]:
+def _freeze_imports() -> Iterator[None]:
     """Imported objects live as long as the process, so freezing them saves the garbage collector scanning them."""
     gc.disable()
     try:
@@ -41,13 +41,13 @@ def loading_code() -> Iterator[None]:
 
 
 def load_routes() -> None:
-    with loading_code():
+    with _freeze_imports():
         import_module(settings.ROOT_URLCONF)
 
 
 def migrate() -> None:
     try:
-        with _one_process_at_a_time():
+        with _migration_lock():
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command("migrate", verbosity=0, skip_checks=True)
@@ -56,7 +56,7 @@ def migrate() -> None:
         raise Refusal(f"The database cannot be opened: {error}", code="DATABASE_UNREACHABLE") from None
 
 
-def join_installation() -> None:
+def lock_and_migrate() -> None:
     """For long-running processes. On PostgreSQL, also checks that the other processes use the same keys."""
     mark_in_use()
     migrate()
@@ -76,7 +76,7 @@ def watch_peers() -> None:
 
 
 @contextmanager
-def _one_process_at_a_time() -> Iterator[None]:
+def _migration_lock() -> Iterator[None]:
     if connection.vendor == "postgresql":
         import psycopg
 

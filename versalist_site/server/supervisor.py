@@ -72,15 +72,15 @@ def serve(host: str, port: int, *, with_worker: bool, prepare: Callable[[], None
                     return
                 web.prepare = None
         if with_worker:
-            _keep_job_worker(is_stopping)
+            _supervise_job_worker(is_stopping)
 
-    keeper = threading.Thread(target=supervise, daemon=True)
-    keeper.start()
+    supervisor = threading.Thread(target=supervise, daemon=True)
+    supervisor.start()
     try:
         server.serve(target_loader=web.load, wrap_loader=False)
     finally:
         has_ended.set()
-        keeper.join(_WORKER_EXIT_SECONDS)
+        supervisor.join(_WORKER_EXIT_SECONDS)
     if refusals:
         raise refusals[0]
 
@@ -130,7 +130,7 @@ def stop_with_parent(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _keep_job_worker(is_stopping: Callable[[], bool]) -> None:
+def _supervise_job_worker(is_stopping: Callable[[], bool]) -> None:
     """Runs jobs in a separate process, so that they do not slow pages. Restarts it until the server stops."""
     # -P: a folder named `runs` where the server was started must not be imported.
     command = [sys.executable, "-P", "-m", "versalist", "worker"]

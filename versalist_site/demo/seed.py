@@ -27,8 +27,8 @@ from runs.starting.planning import RunRequest
 from versalist.challenges import ChallengeSpec
 from versalist.client.cli.output import say
 from versalist.formats.casefiles.yaml_data import parse_yaml
-from versalist_site.demo.agent import SLOW, STEADY, ExampleAgent
-from versalist_site.demo.release_story import ReleaseStory
+from versalist_site.demo.agent import FAST, SLOW, ExampleAgent
+from versalist_site.demo.seed_releases import ReleaseStory
 
 FILES = Path(__file__).parent
 COMPANY = "Example Support"
@@ -38,38 +38,38 @@ SKILL_NOTES = ["A first try", "Know more words for each category", "Raise the pr
 
 
 def prepare_demo(agent: ExampleAgent) -> dict[str, User]:
-    cast = _cast()
-    owner, teammate, admin = (actor_for(cast[role]).within(_company_id(cast)) for role in ROLES)
+    users = _demo_users()
+    owner, teammate, admin = (actor_for(users[role]).within(_company_id(users)) for role in ROLES)
     # The agent has a new port at each start.
     provider = CredentialSpec(
-        provider="custom", name=PROVIDER, base_url=agent.base_url, models=[STEADY, SLOW], shared=True, max_concurrency=8
+        provider="custom", name=PROVIDER, base_url=agent.base_url, models=[FAST, SLOW], shared=True, max_concurrency=8
     )
     save_credential(admin, spec=provider)
-    for name in (STEADY, SLOW):
+    for name in (FAST, SLOW):
         approve_model(admin, spec=ApprovalSpec(model_id=f"{PROVIDER}/{name}", snapshot_date=timezone.now().date()))
     if not Run.objects.exists():
         say("Running the examples against a rule-following agent (not a language model).")
         _run_programs(owner)
-        _make_history(agent, owner, teammate)
+        _run_triage(agent, owner, teammate)
         _release_changes(owner, admin)
-    return cast
+    return users
 
 
 @transaction.atomic
-def _cast() -> dict[str, User]:
-    cast = {}
+def _demo_users() -> dict[str, User]:
+    users = {}
     for name, role in reversed(ROLES.items()):
         email = f"{name}@example.com"
         user = User.objects.filter(email=email).first()
         if user is None:
             user = create_user(email=email, password=None, name=f"Demo {name}", site_admin=role == Role.ADMIN)
             place_in_company(user=user, name=COMPANY, role=role)
-        cast[name] = user
-    return {name: cast[name] for name in ROLES}
+        users[name] = user
+    return {name: users[name] for name in ROLES}
 
 
-def _company_id(cast: dict[str, User]) -> uuid.UUID:
-    return cast["admin"].memberships.filter(workspace__is_personal=False).earliest("created_at").workspace_id
+def _company_id(users: dict[str, User]) -> uuid.UUID:
+    return users["admin"].memberships.filter(workspace__is_personal=False).earliest("created_at").workspace_id
 
 
 def _read(name: str) -> str:
@@ -96,7 +96,7 @@ def _run_programs(owner: Actor) -> None:
     _execute("Programs in the sandbox", _start(owner, challenge, skill, trials=4))
 
 
-def _make_history(agent: ExampleAgent, owner: Actor, teammate: Actor) -> None:
+def _run_triage(agent: ExampleAgent, owner: Actor, teammate: Actor) -> None:
     challenge = _push(owner, "support-triage.yaml")
     for number, note in enumerate(SKILL_NOTES, 1):
         content = _read(f"triage-v{number}.md")
@@ -116,7 +116,7 @@ def _make_history(agent: ExampleAgent, owner: Actor, teammate: Actor) -> None:
     targets = [
         Target(challenge_id=challenge.id, skill_bundle_version_id=each.id) for each in skill.versions.order_by("number")
     ]
-    request = SweepRequest(targets=targets, model_ids=[f"{PROVIDER}/{STEADY}"])
+    request = SweepRequest(targets=targets, model_ids=[f"{PROVIDER}/{FAST}"])
     for job in start_sweep(teammate, request=request, idempotency_key=uuid.uuid4()).jobs.order_by("target_index"):
         _execute(f"A sweep, target {job.target_index + 1}", job.run)
 
@@ -127,7 +127,7 @@ def _release_changes(owner: Actor, admin: Actor) -> None:
     story.tell(first=_read("triage-v2.md"), better=_read("triage-v3.md"), failed_run=run)
 
 
-def _start(actor: Actor, challenge: Challenge, skill: Skill, *, model: str = STEADY, trials: int = 1) -> Run:
+def _start(actor: Actor, challenge: Challenge, skill: Skill, *, model: str = FAST, trials: int = 1) -> Run:
     request = RunRequest(
         challenge_id=challenge.id, skill_bundle_id=skill.id, model_id=f"{PROVIDER}/{model}", trials=trials
     )

@@ -13,7 +13,7 @@ _FILTERED_BY = ("private_to", "failure_class", "challenge_id", "model_id", "envi
 
 
 class Mode(models.TextChoices):
-    """Ordered from strictest to loosest. `policy.disallowed_by` relies on the order."""
+    """From the strictest to the loosest."""
 
     METADATA_ONLY = "metadata_only"
     REDACTED = "redacted"

@@ -18,9 +18,8 @@ class PolicySpec(Strict):
 
 
 def policy_of(actor: Actor) -> PayloadPolicy:
-    return PayloadPolicy.objects.filter(membership=actor.membership).first() or PayloadPolicy(
-        membership=actor.membership
-    )
+    stored = PayloadPolicy.objects.filter(membership=actor.membership).first()
+    return stored or PayloadPolicy(membership=actor.membership)
 
 
 def disallowed_by(policy: PayloadPolicy) -> Q:

@@ -79,9 +79,7 @@ def access_sweep(actor: Actor, sweep_id: UUID) -> Sweep:
 
 
 def view_of(actor: Actor, sweep: Sweep) -> SweepView:
-    places = {
-        run_id: (row, column) for run_id, row, column in sweep.jobs.values_list("run_id", "target_index", "model_index")
-    }
+    places = {job.run_id: (job.target_index, job.model_index) for job in sweep.jobs.all()}
     found = sorted(access_runs(actor, Run.objects.filter(id__in=places)), key=lambda access: places[access.run.id])
     summary = _summary(sweep)
     cells = [_cell(access, *places[access.run.id]) for access in found]

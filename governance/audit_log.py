@@ -28,10 +28,9 @@ def csv_chunks(events: QuerySet[AuditEvent]) -> Iterator[str]:
 
 def _rows(events: QuerySet[AuditEvent]) -> Iterator[tuple[str | None, ...]]:
     yield "time", "person", "action", "subject", "details"
-    rows = events.values_list("id", "created_at", "actor__email", "action", "subject", "details")
+    rows = events.values_list("id", "created_at", "actor__email", "action", "subject", "details", named=True)
     batch = list(rows[:_BATCH_SIZE])
     while batch:
-        for _, at, email, action, subject, details in batch:
-            yield at.isoformat(), email, action, subject, to_json(details).decode()
-        last_id, last_at, *_ = batch[-1]
-        batch = list(older_than(rows, last_at, last_id)[:_BATCH_SIZE])
+        for row in batch:
+            yield row.created_at.isoformat(), row.actor__email, row.action, row.subject, to_json(row.details).decode()
+        batch = list(older_than(rows, batch[-1].created_at, batch[-1].id)[:_BATCH_SIZE])

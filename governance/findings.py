@@ -100,12 +100,8 @@ def save_finding(actor: Actor, *, request: FindingRequest) -> Finding:
         note=request.note,
     )
     text = failure.input if request.input is None else request.input
-    _set_case(
-        actor,
-        finding,
-        text,
-        failure.expected if request.expected is None and text == failure.input else request.expected,
-    )
+    expected = failure.expected if request.expected is None and text == failure.input else request.expected
+    _set_case(actor, finding, text, expected)
     finding.save(force_insert=True)
     audit("finding.saved", finding.id, by=actor.user, workspace_id=finding.workspace_id)
     return finding

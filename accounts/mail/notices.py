@@ -13,9 +13,8 @@ _PREFERENCE_FIELDS = {NoticeKind.RUN_ENDED: "user__mails_ended_runs", NoticeKind
 def notify(members: QuerySet[Membership], kind: NoticeKind, *, text: str, path: str) -> None:
     """`text` may hold titles, statuses and scores. Case text, outputs and error messages never go here."""
     if settings.SENDS_MAIL:
-        _store(
-            members.filter(user__is_active=True, **{_PREFERENCE_FIELDS[kind]: True}), kind, " ".join(text.split()), path
-        )
+        subscribed = members.filter(user__is_active=True, **{_PREFERENCE_FIELDS[kind]: True})
+        _store(subscribed, kind, " ".join(text.split()), path)
 
 
 def notify_owner(owner_id: UUID, workspace_id: UUID, *, text: str, path: str) -> None:

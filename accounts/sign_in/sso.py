@@ -71,9 +71,8 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
 
 def failed(request: HttpRequest, cause: object) -> HttpResponse:
     logger.warning("Single sign-on failed: %.300r", cause)
-    return _redirect_with_error(
-        request, f"Signing in with {settings.SSO['name']} failed. Try again. The server's log has the cause."
-    )
+    message = f"Signing in with {settings.SSO['name']} failed. Try again. The server's log has the cause."
+    return _redirect_with_error(request, message)
 
 
 def _abort(request: HttpRequest, message: str) -> NoReturn:

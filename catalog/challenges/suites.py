@@ -61,6 +61,6 @@ def store_suite(suite: ChallengeVersion, added: Sequence[CaseSpec]) -> Challenge
     if stored := ChallengeVersion.with_suites.filter(**same).first():
         return stored
     suite.save(force_insert=True)
-    insert_selected(Case, CASE_COLUMNS, base.cases.values_list(Value(suite.id), *CASE_COLUMNS[1:]))
+    insert_selected(Case, ("version_id", *CASE_COLUMNS), base.cases.values_list(Value(suite.id), *CASE_COLUMNS))
     insert_cases(suite, added, base.challenge.workspace.digest_key_bytes, base.case_count)
     return suite

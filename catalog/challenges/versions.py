@@ -15,7 +15,7 @@ from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.rubric import add_up
 from versalist.utils.hashing import content_hash, keyed_digest
 
-CASE_COLUMNS = ("version_id", "position", "key", "private", "input_digest", "tag_lines", "expected", "input")
+CASE_COLUMNS = ("position", "key", "private", "input_digest", "tag_lines", "expected", "input")
 
 
 def save_challenge(
@@ -97,7 +97,7 @@ def insert_cases(version: ChallengeVersion, cases: Sequence[CaseSpec], key: byte
     version_id = version.id.hex
     insert_rows(
         Case,
-        CASE_COLUMNS,
+        ("version_id", *CASE_COLUMNS),
         (
             (
                 version_id,

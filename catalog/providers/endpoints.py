@@ -32,9 +32,9 @@ class HostedModel:
 
     @property
     def price(self) -> Price | None:
-        rates = self.credential.input_price, self.credential.output_price
-        if rates[0] is not None and rates[1] is not None:
-            return Price(f"the rates given for {self.credential.name}", input_rate=rates[0], output_rate=rates[1])
+        input_rate, output_rate = self.credential.input_price, self.credential.output_price
+        if input_rate is not None and output_rate is not None:
+            return Price(f"the rates given for {self.credential.name}", input_rate=input_rate, output_rate=output_rate)
         return listed_price(self.credential.provider, self.name)
 
 

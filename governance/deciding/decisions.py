@@ -111,16 +111,20 @@ def awaits_review(decision: Decision) -> bool:
     return decision.outcome == "manual_review" and not review_of(decision)
 
 
+def decisions_of(amendment: Amendment) -> list[Decision]:
+    """Newest first, by when each comparison was registered."""
+    return [decision for comparison in amendment.comparisons.all() if (decision := decision_of(comparison))]
+
+
 def latest_decision(amendment: Amendment) -> Decision | None:
-    """The decision of the most recently registered comparison that has one."""
-    return next(filter(None, map(decision_of, amendment.comparisons.all())), None)
+    return next(iter(decisions_of(amendment)), None)
 
 
 def is_comparing(amendment: Amendment) -> bool:
     return any(comparison.status == ComparisonStatus.RUNNING for comparison in amendment.comparisons.all())
 
 
-def finding_passes(decision: Decision | None, finding: Finding) -> bool:
+def passes(decision: Decision | None, finding: Finding) -> bool:
     """Compares digests, so a finding that was edited after the comparison does not pass."""
     return decision is not None and finding.digest in decision.passed_findings
 

@@ -5,7 +5,7 @@ from typing import Any
 from accounts.models import User
 from catalog.models import SkillVersion
 from governance.amendments import attempts_elsewhere
-from governance.deciding.decisions import decision_of, review_of
+from governance.deciding.decisions import decision_of, decisions_of, review_of
 from governance.models import Amendment, Comparison, Decision, Release
 from governance.releasing import signing_keys
 from versalist.formats import signing
@@ -67,7 +67,7 @@ def _amendment(amendment: Amendment) -> dict[str, Any]:
         "rationale_hash": content_hash(amendment.rationale),
         "finding_ids": sorted(finding.id for finding in amendment.findings.all()),
         "attempt_count": len(amendment.comparisons.all()),
-        "outcomes": [each.outcome for each in filter(None, map(decision_of, amendment.comparisons.all()))][::-1],
+        "outcomes": [each.outcome for each in reversed(decisions_of(amendment))],
         "same_text_attempt_count": attempts_elsewhere(amendment),
     }
 

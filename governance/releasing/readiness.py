@@ -5,14 +5,7 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from governance.deciding import policy
-from governance.deciding.decisions import (
-    awaits_review,
-    decision_of,
-    finding_passes,
-    is_comparing,
-    latest_decision,
-    review_of,
-)
+from governance.deciding.decisions import awaits_review, decisions_of, is_comparing, latest_decision, passes, review_of
 from governance.models import Amendment, AmendmentState, Decision
 from governance.releasing.releases import allows_promotion
 from versalist.utils.text import figure, p_words, signed
@@ -102,7 +95,7 @@ def _has_its_runs(decision: Decision) -> bool:
 
 def _findings_gate(amendment: Amendment, decision: Decision | None) -> Gate:
     named = list(amendment.findings.all())
-    passed = [finding for finding in named if finding_passes(decision, finding)]
+    passed = [finding for finding in named if passes(decision, finding)]
     value = "none named" if not named else f"{len(passed)} of {len(named)} pass" if decision else ""
     return _gate(
         "findings_pass", "Its findings", passed == named if decision else None, value, "all pass", blocking=False
@@ -114,10 +107,8 @@ def _review_gate(decision: Decision | None) -> Gate:
     if decision and decision.outcome == "manual_review":
         holds, value = None, "waits for an admin"
         if review := review_of(decision):
-            holds, value = (
-                review.approved,
-                f"{'approved' if review.approved else 'declined'} by {review.reviewer.display_name}",
-            )
+            holds = review.approved
+            value = f"{'approved' if holds else 'declined'} by {review.reviewer.display_name}"
     return _gate("review_settled", "Review", holds, value, "settled")
 
 
@@ -131,8 +122,7 @@ def _noise_gate(decision: Decision | None) -> Gate:
 
 def _earlier_rejection_gates(amendment: Amendment, latest: Decision | None) -> list[Gate]:
     """A pass after a rejection may be due to luck or to easier cases."""
-    earlier = filter(None, map(decision_of, amendment.comparisons.all()))
-    rejections = [each for each in earlier if each.outcome == "reject" and each != latest]
+    rejections = [each for each in decisions_of(amendment) if each.outcome == "reject" and each != latest]
     if latest is None or not rejections:
         return []
     suites = {each.runs["candidate"]["challenge_hash"] for each in (latest, *rejections)}

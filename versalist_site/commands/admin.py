@@ -55,18 +55,17 @@ def _open_database() -> None:
     migrate()
 
 
-def _open_database_and_ask_password(options: argparse.Namespace) -> str:
+def _read_password(options: argparse.Namespace) -> str:
     if not (options.password_stdin or sys.stdin.isatty()):
         raise Invalid("There is no terminal to ask for a password on. Use --password-stdin.")
-    password = sys.stdin.readline().rstrip("\r\n") if options.password_stdin else getpass.getpass()
-    _open_database()
-    return password
+    return sys.stdin.readline().rstrip("\r\n") if options.password_stdin else getpass.getpass()
 
 
 def create_user(options: argparse.Namespace) -> None:
     if options.role and not options.company:
         raise Invalid("--role needs --company.")
-    password = _open_database_and_ask_password(options)
+    password = _read_password(options)
+    _open_database()
 
     from django.db import transaction
 
@@ -86,7 +85,8 @@ def create_user(options: argparse.Namespace) -> None:
 
 
 def set_password(options: argparse.Namespace) -> None:
-    password = _open_database_and_ask_password(options)
+    password = _read_password(options)
+    _open_database()
 
     from accounts.users import reset_password
 

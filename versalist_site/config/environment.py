@@ -28,9 +28,8 @@ for_maintenance = False
 
 
 def data_dir() -> Path:
-    return (
-        Path(os.environ.get("VERSALIST_DATA_DIR") or platformdirs.user_data_path("versalist")).expanduser().absolute()
-    )
+    folder = os.environ.get("VERSALIST_DATA_DIR") or platformdirs.user_data_path("versalist")
+    return Path(folder).expanduser().absolute()
 
 
 def load_secrets(folder: Path) -> dict[str, str]:

@@ -28,7 +28,7 @@ from versalist.challenges import ChallengeSpec
 from versalist.client.cli.output import say
 from versalist.formats.casefiles.yaml_data import parse_yaml
 from versalist_site.demo.agent import FAST, SLOW, ExampleAgent
-from versalist_site.demo.seed_releases import ReleaseStory
+from versalist_site.demo.seed_releases import seed_releases
 
 FILES = Path(__file__).parent
 COMPANY = "Example Support"
@@ -51,7 +51,8 @@ def prepare_demo(agent: ExampleAgent) -> dict[str, User]:
         say("Running the examples against a rule-following agent (not a language model).")
         _run_programs(owner)
         _run_triage(agent, owner, teammate)
-        _release_changes(owner, admin)
+        run = Run.objects.get(owner=owner.user, skill__slug="triage", skill_version__number=2)
+        seed_releases(owner, admin, run, first=_read("triage-v2.md"), better=_read("triage-v3.md"))
     return users
 
 
@@ -81,10 +82,8 @@ def _push(owner: Actor, name: str) -> Challenge:
 
 
 def _run_programs(owner: Actor) -> None:
-    challenge, (skill, _) = (
-        _push(owner, "small-functions.yaml"),
-        save_skill(owner, spec=SkillSpec(slug="coder", content=_read("coder.md"))),
-    )
+    challenge = _push(owner, "small-functions.yaml")
+    skill, _ = save_skill(owner, spec=SkillSpec(slug="coder", content=_read("coder.md")))
     if reason := why_unavailable("docker"):
         say(f"  The coding example is not run. {reason}")
         return
@@ -119,12 +118,6 @@ def _run_triage(agent: ExampleAgent, owner: Actor, teammate: Actor) -> None:
     request = SweepRequest(targets=targets, model_ids=[f"{PROVIDER}/{FAST}"])
     for job in start_sweep(teammate, request=request, idempotency_key=uuid.uuid4()).jobs.order_by("target_index"):
         _execute(f"A sweep, target {job.target_index + 1}", job.run)
-
-
-def _release_changes(owner: Actor, admin: Actor) -> None:
-    run = Run.objects.get(owner=owner.user, skill__slug="triage", skill_version__number=2)
-    story = ReleaseStory(owner, admin, model_id=run.model_id, challenge=run.challenge)
-    story.tell(first=_read("triage-v2.md"), better=_read("triage-v3.md"), failed_run=run)
 
 
 def _start(actor: Actor, challenge: Challenge, skill: Skill, *, model: str = FAST, trials: int = 1) -> Run:

@@ -99,6 +99,5 @@ def _kind(error: BaseException) -> str:
     """The error's type and its OS or database code, which tells a full disk from a lock and holds no user data."""
     codes = (getattr(error, name, None) for name in ("sqlstate", "sqlite_errorname", "errno"))
     code = next(filter(None, codes), None)
-    return f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.") + (
-        f" [{code}]" if code else ""
-    )
+    name = f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")
+    return f"{name} [{code}]" if code else name

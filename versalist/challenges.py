@@ -42,7 +42,7 @@ class ChallengeSpec(Strict):
 
 
 def check_challenge(spec: ChallengeSpec, places: list[str] | None = None) -> None:
-    """Gives each case a key, and refuses one that could never be scored. `places` are lines in a file."""
+    """Fills in missing keys, and refuses a case that cannot be scored. `places` name the cases' lines, for errors."""
     ids = [dimension.id for dimension in spec.dimensions]
     if repeated := next((name for name in ids if ids.count(name) > 1), None):
         raise Invalid(f"Two dimensions have the id {quoted(repeated)}.")

@@ -11,7 +11,7 @@ IMPORTED_RECORD_BYTES = 32 * MB
 COMMAND_OUTPUT_CHARACTERS = 4_000
 PROVIDER_REPLY_BYTES = 8 * MB
 NESTING = 200
-# Read into memory, a value can take thirty times the bytes that it was written in, and far more in YAML.
+# A parsed value can take thirty times its size in the file, and far more in YAML.
 VALUES = 5_000_000
 YAML_VALUES = 2_000_000
 YAML_ALIAS_BYTES = 20 * MB

@@ -70,7 +70,7 @@ NO_USAGE = Usage()
 
 @dataclass(slots=True)
 class EventRecord:
-    """One trace event. It has no field for free text, so what was said has no place to land."""
+    """One trace event. It has no free-text field, so that it cannot leak a prompt or an output."""
 
     type: EventType
     span_id: str

@@ -14,7 +14,7 @@ MOST_EVENTS = 100_000
 _LENGTHS = {"command": 20_000, "output": limits.COMMAND_OUTPUT_CHARACTERS, "text": 100_000}
 _USUAL_NAMES = {"content": "text", "tool": "name"}
 _LABEL_LENGTH = 1_000
-# A credential is masked before its text is cut, since half of one would not be recognised.
+# Mask this far past the length limit before truncating, since a partial credential would not be recognised.
 _OVERLAP = 8_000
 
 Text = Annotated[str, BeforeValidator(as_text)]
@@ -63,7 +63,7 @@ def masked(text: str) -> str:
 
 
 def make_storable(trial: TrialRecord) -> None:
-    """Masks credentials in what was produced elsewhere, caps the trajectory's texts, and counts its commands."""
+    """Masks credentials in a trial from an outside source, truncates its trajectory's texts, and counts commands."""
     trial.trajectory = [_storable_event(event) for event in trial.trajectory]
     trial.command_count = max(trial.command_count, sum(event["type"] == "command" for event in trial.trajectory))
     trial.error = trial.error and masked(trial.error)

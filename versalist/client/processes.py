@@ -1,4 +1,4 @@
-"""Runs a shell command with a deadline, and leaves none of its processes behind. Any thread may call it."""
+"""Runs a shell command with a timeout, and kills every process that it started. Thread-safe."""
 
 import os
 import secrets
@@ -20,7 +20,7 @@ import psutil
 GRACE_SECONDS = 2.0
 # Only `stop` is polled. An exit and the deadline are noticed at once.
 _STOP_CHECK_SECONDS = 0.05
-# Process ids do not come round again this soon.
+# A process id is assumed not to be reused within this time.
 _NO_PID_REUSE_SECONDS = 1.0
 # One read of this size empties a pipe.
 _PIPE_BYTES = 1024 * 1024
@@ -52,11 +52,11 @@ def run_shell(
 ) -> Finished:
     """`stdin` needs a file descriptor; `stdout` and `stderr` need only `write` and `flush`.
 
-    `env` is the whole environment. An error from a `write` ends the command, and is then raised.
+    `env` replaces the whole environment. If a `write` raises, the command is killed and the error is re-raised.
     """
     tree = _Tree()
     started = time.monotonic()
-    # Pipes, not the files themselves: `echo > /dev/stderr` would empty a file.
+    # Use pipes, not the files themselves: `echo > /dev/stderr` would truncate a file.
     with (
         _Copier() as copier,
         subprocess.Popen(
@@ -94,7 +94,7 @@ def _wait_for_any(tasks: list[Future[Any]], deadline: float, stop: threading.Eve
 
 
 class _Copier:
-    """Empties pipes into files until told to finish. It never waits for a pipe to close, as that may not happen."""
+    """Copies pipes to files until `finish` is called. It does not wait for EOF: a daemon may keep a pipe open."""
 
     def __enter__(self) -> "_Copier":
         self._finished, self._finish = os.pipe()
@@ -129,7 +129,7 @@ class _Tree:
     """A command's processes: those in its session, those that inherited its marker variable, and their descendants."""
 
     def __init__(self) -> None:
-        # The name is what is unique, so a command run inside another carries both markers.
+        # The variable's name is unique, not its value, so that a nested command inherits both markers.
         self.marker = f"VERSALIST_PROCESS_{secrets.token_hex(8).upper()}"
         self._older_pids = set(psutil.pids())
         self._listed_at = time.monotonic()
@@ -154,18 +154,18 @@ class _Tree:
                 time.sleep(0.005)
 
     def _send(self, number: signal.Signals) -> None:
-        # Oldest first: a shell whose child dies before its own signal comes would carry on, and miss its trap.
+        # Parents first: a shell whose child dies before the shell is signalled would carry on, and skip its trap.
         for member in sorted(self._members, key=lambda member: member.pid):
             with suppress(psutil.Error):
                 member.send_signal(number)
 
     def _find(self, session: int) -> bool:
-        # A short command is spared a look at every process on the machine.
+        # For a short command, skip the processes that existed before it started.
         is_short = time.monotonic() - self._listed_at < _NO_PID_REUSE_SECONDS
         seen = set(self._older_pids) if is_short else set()
         found = list(filter(_is_alive, self._members))
         children: dict[int, list[psutil.Process]] = {}
-        # Listed again, because a daemon forks and exits while the first list is being read.
+        # List several times, because a daemon can fork and exit while one list is being read.
         for _ in range(4):
             unseen = set(psutil.pids()) - seen
             seen |= unseen
@@ -179,7 +179,7 @@ class _Tree:
                         found.append(process)
         for process in found:
             found.extend(children.pop(process.pid, []))
-        # One that has exited since still counts: it may have forked, which calls for another search.
+        # Keep processes that have exited since: they may have forked first, so the caller must search again.
         self._members = set(found)
         return bool(self._members)
 

@@ -69,7 +69,7 @@ def sign(statement: Any, payload_type: str, key: Ed25519PrivateKey) -> Envelope:
 
 
 def verify(envelope: Any, keys: Sequence[Ed25519PublicKey]) -> tuple[Any, str]:
-    """The statement, and the id of the key that signed it."""
+    """Returns the statement, and the id of the key that signed it."""
     try:
         payload = _decoded(envelope["payload"])
         message = _signed_bytes(envelope["payloadType"], payload)
@@ -97,7 +97,7 @@ def _encoded(data: bytes) -> str:
 
 def _decoded(written: str) -> bytes:
     data = base64.b64decode(written, altchars=b"-_", validate=True)
-    # Several last letters decode alike, and a changed package must never pass.
+    # Base64 ignores spare bits in the last character. Require the canonical form, so that any edit fails.
     if written not in (_encoded(data), base64.urlsafe_b64encode(data).decode()):
         raise ValueError
     return data

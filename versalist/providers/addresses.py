@@ -1,4 +1,4 @@
-"""Keeps the server from being used to reach the network that it stands in."""
+"""Guards against server-side request forgery: model endpoints must be public, unless the operator allows them."""
 
 import contextlib
 import socket
@@ -37,7 +37,7 @@ class AddressPolicy:
     allowed: tuple[str, ...] = ()
 
     def addresses_to_dial(self, host: str, port: int) -> list[str]:
-        """Callers connect to these very addresses, so a second look-up cannot answer differently."""
+        """Callers must connect to the returned addresses: a second DNS look-up could give unchecked ones."""
         addresses = resolve(host, port)
         if self.allow_any or {host.lower(), f"{host.lower()}:{port}"} & set(self.allowed):
             return addresses

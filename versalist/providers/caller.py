@@ -1,4 +1,4 @@
-"""Calls one model: waits for a slot, retries, and leaves a trace event for each attempt."""
+"""Calls one model: waits for a slot, retries, and records a trace event for each attempt."""
 
 import asyncio
 import random
@@ -15,12 +15,12 @@ from versalist.utils.hashing import keyed_digest
 
 ATTEMPTS = 3
 FIRST_BACKOFF_SECONDS = 0.5
-# Some providers answer a bad key with 400, like a bad case. After so many failures and no answer, a probe decides.
+# Some providers answer a bad key with 400, as for a bad case. After this many failures and no reply, probe the model.
 HOPELESS_AFTER = 40
 
 
 class NotStarted(Exception):
-    """A trial's first call was not allowed to go out."""
+    """`may_start` returned False before a trial's first call."""
 
 
 def new_span_id() -> str:
@@ -29,7 +29,7 @@ def new_span_id() -> str:
 
 @dataclass(slots=True)
 class Turn:
-    """One trial's calls so far."""
+    """Collects the trace events of one trial, under one parent span."""
 
     span_id: str = field(default_factory=new_span_id)
     events: list[EventRecord] = field(default_factory=list)
@@ -44,9 +44,9 @@ class Caller:
     timeout_seconds: float
     digest_key: bytes
     owner_id: str
-    # Whose turn it takes at the gate.
+    # The limiter shares its slots fairly among groups.
     group: Hashable = None
-    # Asked once a call has its slot, which may be long after it wanted one.
+    # Checked after a trial's first call gets its slot, since the wait may be long.
     may_start: Callable[[], bool] = lambda: True
     hopeless_after: int = HOPELESS_AFTER
     spent_usd: float = 0
@@ -89,12 +89,12 @@ class Caller:
             raise
         finally:
             event.latency_ms = round((time.monotonic() - started) * 1000, 3)
-            # Bound to the owner too: equal digests would tell a teammate that an output was the same as theirs.
+            # Include the owner: otherwise equal digests would show a teammate that an output matched their own.
             event.input_digest = keyed_digest(self.digest_key, [self.owner_id, prompt.system, prompt.user])
         self._has_answered = True
         self.limiter.speed_up()
         event.usage, event.output_bytes = self._charge(reply.usage), len(reply.text.encode())
-        # Bound to its input, or one case's right answer would decode the same output on another.
+        # Include the input: otherwise a known answer to one case would reveal the same output on another.
         event.output_digest = keyed_digest(self.digest_key, [event.input_digest, reply.text])
         return reply.text
 
@@ -104,7 +104,7 @@ class Caller:
         return usage if cost is None else replace(usage, cost_usd=cost)
 
     async def _is_hopeless(self, failure: CallFailed, model: str) -> bool:
-        """A 403, too, may be about the key or about one case's text."""
+        """Probes a model that has never replied. A 403 probes at once: it may be about the key or about one case."""
         if (
             self._has_answered
             or failure.breaks_every_call

@@ -39,7 +39,7 @@ class Reply:
 
 @dataclass(eq=False)
 class CallFailed(Exception):
-    """`summary` is our own words. `detail` is the provider's, and may repeat what it was sent."""
+    """We write `summary`. `detail` is the provider's text, and may quote the prompt."""
 
     cause: Cause
     summary: str

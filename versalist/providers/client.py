@@ -23,7 +23,7 @@ class ChatClient:
         await self._http.aclose()
 
     async def ask(self, prompt: Prompt, *, seconds: float) -> Reply:
-        """One attempt. Gives a reply that can be scored, or raises CallFailed."""
+        """Makes one attempt. Returns a reply that can be scored, or raises CallFailed."""
         reply = self._read(await self._post(prompt, seconds))
         if reply.refused:
             raise CallFailed(Cause.POLICY_DENIED, "The provider's content policy refused to answer.", usage=reply.usage)
@@ -35,11 +35,11 @@ class ChatClient:
         return reply
 
     async def probe(self, model: str, *, seconds: float) -> CallFailed | None:
-        """Asks for two letters, to learn whether the model answers at all."""
+        """Sends a tiny prompt to learn whether the model answers at all. Returns the failure, if any."""
         try:
             await self.ask(Prompt(model, None, "Reply with OK.", max_output_tokens=16), seconds=seconds)
         except CallFailed as failure:
-            # A reasoning model can spend so few tokens without a word. It has answered all the same.
+            # A reasoning model may use all 16 tokens before it writes any text. That still counts as an answer.
             return None if failure.cause == Cause.INVALID_OUTPUT else failure
         return None
 

@@ -9,13 +9,13 @@ class Provider:
     id: str
     label: str
     base_url: str
-    # Its id in genai-prices. None: a server of the user's choosing, or a provider that the data lacks.
+    # The provider's id in genai-prices. None for a self-hosted server, or a provider that it does not list.
     price_list: str | None
     protocol: Literal["openai", "anthropic"] = "openai"
     token_limit_field: str = "max_tokens"
     needs_key: bool = True
     concurrency: int = 32
-    # Some refuse a request that has one.
+    # Some providers refuse a request that has a seed.
     takes_seed: bool = False
 
 

@@ -1,4 +1,4 @@
-"""Says what an SDK's error means for a run: try again, give up on the case, or stop."""
+"""Classifies an SDK's error: retry the call, fail the trial, or stop the run."""
 
 import contextlib
 import math

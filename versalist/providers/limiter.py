@@ -8,9 +8,9 @@ from contextlib import asynccontextmanager
 
 
 class Limiter:
-    """Limits how much goes on at once, over any threads' event loops, and eases off when a provider is overloaded.
+    """Limits concurrency across threads and event loops, and lowers the limit when a provider is overloaded.
 
-    A free slot goes to the group that holds the fewest, so that a sweep's many runs count as one beside a single run.
+    A free slot goes to the group that holds the fewest, so that a sweep's many runs share evenly with a single run.
     """
 
     def __init__(self, slots: int = 0) -> None:
@@ -23,7 +23,7 @@ class Limiter:
 
     @property
     def in_use(self) -> int:
-        """What may still be in use, and so cannot yet be given back."""
+        """The slots granted, or those still held if that is more. This many cannot be released yet."""
         with self._lock:
             return max(self._granted, self._holding.total())
 
@@ -46,17 +46,17 @@ class Limiter:
             yield
         finally:
             with self._lock:
-                # A turn that can still be cancelled was never given.
+                # cancel() fails only if the slot was granted, and then it must be released.
                 if not turn.cancel():
                     self._holding -= Counter([group])
                     self._admit()
 
     def pause(self, seconds: float) -> None:
-        """Retry-After speaks for the key, so no call goes out before it has passed."""
+        """Retry-After applies to the API key, so it delays every call."""
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
     def ease_off(self, call_started: float) -> None:
-        """Halves the calls at once. Calls that were already under way then do not halve it again."""
+        """Halves the concurrency. Calls that started before the last halving do not halve it again."""
         if call_started >= self._eased_at:
             self._ceiling = max(1, min(self._ceiling, self._granted) / 2)
             self._eased_at = time.monotonic()
@@ -69,7 +69,7 @@ class Limiter:
             return
         while self._waiting and self._holding.total() + 1 <= min(self._granted, self._ceiling):
             group = min(self._waiting, key=self._holding.__getitem__)
-            # Taken out and put back, so that among equals it goes last.
+            # Re-insert the group at the end, so that ties are served round-robin.
             queue = self._waiting.pop(group)
             turn = queue.popleft()
             if queue:

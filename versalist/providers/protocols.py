@@ -13,7 +13,7 @@ from versalist.providers.usage import anthropic_usage, openai_usage
 
 # Anthropic requires a limit.
 _ANTHROPIC_OUTPUT_TOKENS = 4096
-# The transport sends the key. Given none, an SDK would look for one of the server's own.
+# The transport sends the real key. Without a placeholder, an SDK would read one from the server's environment.
 _NO_KEY = "unused"
 
 
@@ -27,7 +27,7 @@ class ChatProtocol(Protocol):
     def body(self, prompt: Prompt) -> dict[str, Any]: ...
 
     def reply(self, data: Any) -> Reply:
-        """May raise any look-up or type error on a reply of the wrong shape."""
+        """May raise LookupError, TypeError or AttributeError on a malformed reply."""
 
 
 class OpenAIChat:

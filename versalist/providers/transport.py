@@ -74,9 +74,9 @@ class _BoundedBody(httpx2.AsyncByteStream):
 
 class _GuardedTransport(httpx2.AsyncHTTPTransport):
     def __init__(self, endpoint: Endpoint) -> None:
-        # An uncompressed reply is one whose size can be bounded as it arrives.
+        # Ask for no compression, so that the reply's size can be limited as it arrives.
         self._own_headers = {"accept-encoding": "identity", **endpoint.key_headers}
-        # httpx takes no network backend, so the pool that it would make is made here.
+        # httpx has no option for the network backend, so build its connection pool here.
         self._pool = httpcore2.AsyncConnectionPool(
             ssl_context=_tls_context(),
             max_connections=None,

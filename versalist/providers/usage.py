@@ -1,4 +1,4 @@
-"""Providers' usage objects. A count that is missing or absurd is not measured."""
+"""Parses providers' token usage. A missing or implausible count becomes None (not measured)."""
 
 from typing import Any
 

@@ -1,1 +1,1 @@
-"""Finds credentials and personal data in outside text, and removes them."""
+"""Finds credentials and personal data in untrusted text, and removes them."""

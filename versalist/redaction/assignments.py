@@ -39,14 +39,14 @@ _QUOTE_OR_LINE_END = r"""(?<!\\)(\\*+)(["'\n])"""
 
 
 def assignments(text: str) -> Iterator[Iterator[re.Match[str]]]:
-    """For each syntax, its matches in order. Each has a `name`, and ends where the value starts."""
+    """Yields the matches of each syntax, in order. A match has a `name` group, and ends where the value starts."""
     for signs, pattern in _FORMS:
         if signs[0] in text or signs[-1] in text:
             yield compiled(pattern).finditer(text)
 
 
 def quoted_value(text: str, position: int) -> tuple[int, int] | None:
-    """The inside of the string that opens here, which runs to the end of the line if it never closes."""
+    """The start and end of the contents of the string that opens at `position`. An unclosed one ends with its line."""
     opening = compiled(_OPENING_QUOTE).match(text, position)
     if not opening:
         return None
@@ -61,6 +61,6 @@ def quoted_value(text: str, position: int) -> tuple[int, int] | None:
 
 
 def closes_a_string(assignment: re.Match[str]) -> bool:
-    """As in `input("Password: ")`, where the quote ends a prompt and opens nothing."""
+    """Whether the quote after the name closes a string, as in `input("Password: ")`, and so opens no value."""
     prompt_end = compiled(r"""\\*+["'](?:[),;]*+(?:\s|$)|\)[.,)])""")
     return not assignment["quote"] and bool(prompt_end.match(assignment.string, assignment.end()))

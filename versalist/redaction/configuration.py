@@ -1,6 +1,6 @@
-"""Masks another tool's settings, such as a provider's address or command.
+"""Masks credentials in another tool's settings, such as a provider's URL or command.
 
-Stricter than `credentials`, which lets a plain word stand: here a URL loses its whole query, and any named secret goes.
+Stricter than `credentials`: it removes a URL's whole query, and masks a named secret even if it is a plain word.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Emails and identifiers that can be told by their shape alone."""
+"""Finds emails and identifiers by their format alone."""
 
 import ipaddress
 import re
@@ -15,7 +15,7 @@ IBAN = "[IBAN]"
 IP_ADDRESS = "[IP]"
 IDENTIFIER = "[ID]"
 
-# With accented Latin, Greek and Cyrillic. Scripts without spaces would take the sentence along.
+# Includes accented Latin, Greek and Cyrillic. With scripts that have no spaces, a match would swallow the sentence.
 _LETTER = r"\w\u00c0-\u052f"
 _EMAIL = (
     rf"(?<![{_LETTER}.%+-])(?:(?:\w{{1,30}}+\.)?[oOdD]')?(?P<name>[{_LETTER}.%+-]++)"

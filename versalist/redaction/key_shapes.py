@@ -1,4 +1,4 @@
-"""Credentials that can be told by their shape alone."""
+"""Finds credentials by their format alone."""
 
 from collections.abc import Iterator
 

@@ -47,7 +47,7 @@ def labelled_number_spans(text: str) -> Iterator[Span]:
     for pattern, fewest_digits, mask in _PATTERNS:
         for match in compiled(pattern).finditer(lower):
             is_quantity = fewest_digits > 4 and compiled(_DATE_OR_AMOUNT).match(match[1])
-            # A quoted name is a key, and keys have rules of their own.
+            # A quoted label is a JSON key, which `sensitive_keys` handles.
             is_key = compiled(r"""["']\s*:""").search(match[0]) and lower[match.start(1) - 1] not in "\"'"
             if not is_quantity and not is_key and sum(map(str.isdigit, match[1])) >= fewest_digits:
                 yield Span(*match.span(1), mask)

@@ -1,4 +1,4 @@
-"""Credentials that are told by the name they are assigned to."""
+"""Finds credentials by the name that they are assigned to."""
 
 import re
 from collections.abc import Iterator
@@ -82,7 +82,7 @@ def _bare_span(text: str, assignment: re.Match[str], secrecy: Secrecy) -> Span |
 
 
 def _is_literal(value: str, following: str, assignment: re.Match[str], *, after_scheme: bool) -> bool:
-    """Without quotes, `password=x` may as well pass a variable, and `password: x` may begin a sentence."""
+    """Whether an unquoted value is a literal: `password=x` may pass a variable, and `password: x` begin a sentence."""
     separator = assignment["separator"]
     in_shell = separator == "=" and not assignment["gap"] and assignment["name"].isupper()
     if compiled(_CODE).match(value):

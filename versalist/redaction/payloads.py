@@ -63,7 +63,7 @@ def _redacted_mapping(mapping: dict[Any, Any], depth: int, seen: dict[str, str])
 
 
 def _name_before(items: Sequence[Any], index: int) -> str | None:
-    """A credential's name, where a list holds a header pair or a command's arguments."""
+    """The previous item, if it names a credential in a header pair or in a command's arguments."""
     name = items[index - 1] if index else None
     if not isinstance(name, str) or not compiled(r"[\w-]{2,80}").fullmatch(name) or not secrecy_of(name):
         return None

@@ -1,4 +1,4 @@
-"""Credentials that are told by their place: in a URL, a header, a command or a sentence."""
+"""Finds credentials by their position in a URL, a header, a command or a sentence."""
 
 import base64
 import binascii
@@ -8,7 +8,7 @@ from versalist.redaction.spans import Span, compiled, lowered
 from versalist.redaction.values import is_path, is_placeholder, looks_chosen, looks_generated
 
 _ARGUMENT = r"""(?:'([^'\n]{1,200}+)'|"([^"\n]{1,200}+)"|([^\s'"`-][^\s'"`]*+))"""
-# Each is matched on lowered text, when one of its cues is there. Its group is the secret.
+# (substrings, pattern). The pattern runs on lower-cased text that has one of the substrings. Group 1 is the secret.
 _PLACES = [
     (("@",), r"""://[^\s/:@"'<>]*+:([^\s/"'<>]+)@"""),
     (("cookie: ",), r"""cookie: ++([\w.-]{1,80}+=[^\n\r\v"'\\]++)"""),

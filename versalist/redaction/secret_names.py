@@ -1,4 +1,4 @@
-"""Which names of variables, fields, headers and options announce a credential."""
+"""Decides whether the name of a variable, field, header or option indicates a credential."""
 
 from enum import Enum, auto
 from functools import lru_cache

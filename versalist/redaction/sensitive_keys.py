@@ -1,4 +1,4 @@
-"""Keys whose whole value goes, whether they are in parsed data or in JSON inside text."""
+"""Keys whose whole value is masked, in parsed data or in JSON inside text."""
 
 import re
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ def _value_span(text: str, assignment: re.Match[str]) -> Span | None:
 
 
 def _container_end(text: str, position: int) -> int:
-    """Where the object or list closes. One that was cut short takes the rest of the text."""
+    """The end of the object or list that opens at `position`, or of the text if it never closes."""
     depth = 0
     while mark := compiled(_BRACKET_OR_QUOTE).search(text, position):
         position = mark.end()

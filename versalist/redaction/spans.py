@@ -1,6 +1,6 @@
-"""Stretches of text to remove, and what every search for them shares.
+"""Ranges of text to mask, and helpers for the searches that find them.
 
-Searches must stay linear in time. So a pattern that can fail either looks a bounded way ahead,
+Searches must take linear time. So a pattern that can fail either looks a bounded way ahead,
 or starts only at the beginning of the run of characters that it reads.
 """
 
@@ -29,7 +29,7 @@ def compiled(pattern: str) -> re.Pattern[str]:
 
 
 def searchable(text: str) -> str:
-    """The text at the same offsets, without the escapes that would glue a letter to the next word."""
+    """Replaces escapes, keeping all offsets, so that the n of a newline escape does not join the next word."""
     if "\\" not in text and "\x1b" not in text:
         return text
     return compiled(_ESCAPE).sub(_unescaped, text)

@@ -2,7 +2,7 @@
 
 from versalist.redaction.spans import compiled
 
-# A value's start says enough, and reading no further keeps the work per value bounded.
+# Only a value's start is examined, which bounds the work per value.
 SAMPLE_LENGTH = 128
 
 _PLACEHOLDER = (

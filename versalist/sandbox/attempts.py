@@ -1,4 +1,4 @@
-"""A program against its tests, in a fresh sandbox."""
+"""Runs a program against its tests in a fresh sandbox, and classifies the outcome."""
 
 import asyncio
 import re
@@ -65,7 +65,7 @@ async def attempt(program: str, tests: str, *, seconds: float, entry_point: str 
         return _fault(error)
     result = await _run(program, tests, compiled, seconds, entry_point)
     if result.outcome is Outcome.NO_ASSERTIONS and compiled.has_assertions:
-        # A void must be the tests' doing. If they assert against a stand-in, the program steered them away.
+        # A void must be the tests' fault. If they do assert against a stub program, this program evaded them.
         control = await _run(None, tests, compiled, min(seconds, STAND_IN_SECONDS), entry_point)
         result = replace(result, cleaned_up=result.cleaned_up and control.cleaned_up)
         if control.outcome is not Outcome.NO_ASSERTIONS:
@@ -133,7 +133,7 @@ def _stopped(transcript: Transcript, seconds: float) -> tuple[Outcome, str] | No
 
 
 def _reported(transcript: Transcript, proofs: dict[str, bytes], tests: str) -> tuple[Outcome, str]:
-    """The program can write a report too. Without a proof, all it can choose is which way it failed."""
+    """Parses the harness's report. The program can forge one, but without the secret proof only a failure."""
     if report := _REPORT.search(transcript.report):
         ending, assertions, line = report[1].decode(), int(report[2]), int(report[3])
         message = _one_line(_text(bytes.fromhex(report[4].decode())))

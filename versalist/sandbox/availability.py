@@ -1,4 +1,4 @@
-"""Whether programs can be confined on this machine, found by confining one."""
+"""Checks whether the sandbox works on this machine, by running a probe program in it."""
 
 import asyncio
 import threading
@@ -35,7 +35,7 @@ _REMEDY = (
 )
 
 _probing = threading.Lock()
-# For each bubblewrap found: until when the answer stands, and the answer.
+# By bubblewrap's path: when the cached result expires, and the reason that the sandbox is unavailable.
 _answers: dict[str, tuple[float, str | None]] = {}
 
 
@@ -56,7 +56,7 @@ def unavailable_reason() -> str | None:
 
 
 def _probe() -> str | None:
-    # On a thread of its own, since the caller's may already have an event loop.
+    # Use a new thread, since the caller's may already be running an event loop.
     with ThreadPoolExecutor(1) as thread:
         result = thread.submit(asyncio.run, attempt(_PROBE, _PROBE_TESTS, seconds=10)).result()
     if result.outcome is Outcome.PASSED:

@@ -1,4 +1,4 @@
-"""Python's compiler, made safe for outside text. Nothing is executed here."""
+"""Compiles untrusted Python source within limits. Nothing is executed here."""
 
 import ast
 import marshal
@@ -13,11 +13,11 @@ from versalist import limits
 from versalist.errors import Invalid
 from versalist.sandbox import instrumenting
 
-# Some sources take quadratic time to compile, with the interpreter lock held. Up to here that is not noticed.
+# Some sources take quadratic time to compile, while holding the GIL. Up to this length the delay is negligible.
 SHORT_SOURCE = 30_000
 COMPILE_SECONDS = 20
 
-# Python 3.11 keeps the depth of the tree being built in state that all threads share.
+# Python 3.11's AST recursion counter is shared by all threads.
 _compiler = threading.Lock()
 warnings.filterwarnings("ignore", module="<(tests|source)>")
 

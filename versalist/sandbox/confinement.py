@@ -1,4 +1,4 @@
-"""What a sandbox holds and allows, as arguments for bubblewrap."""
+"""The sandbox's files and limits, as arguments for bubblewrap."""
 
 import functools
 import os
@@ -54,7 +54,7 @@ def _is_host_root() -> bool:
 
 
 def user_for(sandbox_pid: int) -> int | None:
-    """Root ignores the process limit, which is counted per user. So under root, each sandbox gets a user."""
+    """The process limit is per user and does not apply to root. So under root, each sandbox gets its own user id."""
     return _FIRST_SPARE_USER + sandbox_pid if _is_host_root() else None
 
 

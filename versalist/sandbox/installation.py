@@ -9,7 +9,7 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
-# Each library is one more mount in every attempt, and these modules need a screen or a terminal.
+# Each shared library adds a mount to every sandbox, and these modules need a screen or a terminal anyway.
 _UNUSABLE_MODULES = ("_tkinter", "_curses", "readline", "nis")
 
 
@@ -23,7 +23,7 @@ class Installation:
 
 @functools.cache
 def this_python() -> Installation:
-    """The installation behind any virtual environment. Compiled tests fit no other version."""
+    """The base installation of the running Python. The tests' bytecode works on no other version."""
     executable = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
     base = {"base": sys.base_prefix, "platbase": sys.base_exec_prefix}
     folders = sorted({Path(sysconfig.get_path(name, vars=dict(base))).resolve() for name in ("stdlib", "platstdlib")})
@@ -37,6 +37,6 @@ def _libraries_of(binaries: list[Path]) -> list[Path]:
     listing = subprocess.run(["ldd", *binaries], capture_output=True, text=True, check=False).stdout
     paths = re.findall(r"^\t(?:.* => )?(/.*) \(0x[0-9a-f]+\)$", listing, re.MULTILINE)
     libraries = {Path(os.path.normpath(path)) for path in paths}
-    # The C library loads this one by name when a thread ends early, so ldd does not list it.
+    # libc loads libgcc_s with dlopen when a thread ends early, so ldd does not list it.
     libraries |= {path.with_name("libgcc_s.so.1") for path in libraries if path.name.startswith("libc.so")}
     return sorted(path for path in libraries if path.exists())

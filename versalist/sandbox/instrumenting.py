@@ -46,7 +46,7 @@ def _last_name(node: ast.expr | None) -> str:
 
 
 def _replace_final_exit(body: list[ast.stmt]) -> None:
-    """Tests that close with `sys.exit(status)` have run to their end, if the status is zero."""
+    """Rewrites a final `sys.exit(status)` as an assertion, so that tests which exit with zero can pass."""
     match body[-1:]:
         case [ast.If(body=inner, orelse=otherwise)]:
             _replace_final_exit(inner)

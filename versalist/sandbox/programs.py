@@ -1,4 +1,4 @@
-"""The program in an agent's reply."""
+"""Extracts the program from an agent's reply."""
 
 import ast
 import re
@@ -12,14 +12,14 @@ _PYTHON_TAG = re.compile(r"py(thon)?[\d.]*", re.IGNORECASE)
 _DEFINITION = re.compile(r"^(?:async def|def|class) +(\w+)", re.MULTILINE)
 _CODE_START = re.compile(r"(?:async def|def|class) +\w+ *[(:\[]|import +\w|from +[\w.]+ +import |@\w|\w+ *= |[ \t]+\S")
 _FUTURE_IMPORT = re.compile(r"^from __future__ import [\w, ]+.*\n?", re.MULTILINE)
-# Each one costs a compilation.
+# Each block or cut that is tried costs a compilation.
 _MOST_BLOCKS = 20
 _MOST_CUTS = 10
 
 
 @dataclass(slots=True, frozen=True)
 class _Prompt:
-    """An input that is Python source and ends in a function. If that is open, `source` stops where its body goes."""
+    """A case's input that ends in a Python function. If `is_open`, `source` stops where the missing body goes."""
 
     source: str
     function: str
@@ -87,7 +87,7 @@ def _redefined(prompt: _Prompt, code: str) -> str:
 
 
 def _as_bodies(code: str, indent: str) -> list[str]:
-    """The ways to read code as a function's body, the likeliest first."""
+    """The ways to indent code as a function's body, the likeliest first."""
     if code[:1].isspace():
         return [code, textwrap.indent(textwrap.dedent(code), indent), indent + code.lstrip()]
     first_line_lost, all_lost = indent + code, textwrap.indent(code, indent)
@@ -98,7 +98,7 @@ def _as_bodies(code: str, indent: str) -> list[str]:
 
 
 def _code_blocks(reply: str) -> list[str]:
-    """At least one block, which may be empty."""
+    """Returns at least one block, which may be empty."""
     if reply.lstrip().startswith("<think>"):
         reply = reply.partition("</think>")[2]
     # Fences in a docstring or a string are part of the program.
@@ -137,7 +137,7 @@ def _fenced(reply: str) -> list[tuple[str, str]]:
             continue
         content = line.removeprefix(margin)
         before = content.rstrip().rstrip(fence[0])
-        # A fence that is indented further sits in a docstring.
+        # A fence that is indented further is inside a docstring.
         if content.rstrip().endswith(fence) and (before.strip() or len(before) < 4):
             content, fence = before, ""
         blocks[-1][1].append(content)
@@ -164,7 +164,7 @@ def _is_prose(line: str) -> bool:
 
 
 def _joined(blocks: list[str]) -> str:
-    """The definitions and what they build on. Examples of use, sample output and the agent's own tests stay out."""
+    """Joins the blocks with definitions, and their imports. Drops usage examples, output and the agent's own tests."""
     defining = [block for block in blocks if not all(map(_is_test, _DEFINITION.findall(block)))]
     if not defining:
         return "\n".join(filter(parsed, blocks)) or blocks[0]

@@ -1,4 +1,4 @@
-"""One sandbox, from its start until its last process is gone."""
+"""Starts one sandbox, enforces its limits, and waits until its last process is gone."""
 
 import asyncio
 import contextlib
@@ -44,7 +44,7 @@ class Limit(Enum):
 
 @dataclass(slots=True)
 class Transcript:
-    """What a sandbox did. The harness's first words come before the program, which can't take `began` back."""
+    """The harness's first write sets `began` before the program runs, so the program cannot fake a failed start."""
 
     began: bool = False
     exceeded: Limit | None = None
@@ -94,7 +94,7 @@ def _start(channel: socket.socket) -> subprocess.Popen[bytes]:
 
 
 class _Sandbox:
-    """The channel carries the job in and the report out. Hanging it up, as a dying worker does, ends the sandbox."""
+    """`channel` carries the job in and the report out. Closing it, as when the worker dies, ends the sandbox."""
 
     def __init__(self, seconds: float) -> None:
         self.loop = asyncio.get_running_loop()
@@ -140,7 +140,7 @@ class _Sandbox:
                 self._exceed(Limit.MEMORY)
 
     async def close(self) -> None:
-        """bubblewrap waits for process 1, which outlasts all the others. So its own exit confirms the clean-up."""
+        """bubblewrap exits after process 1, which exits last in the sandbox. So its exit confirms the clean-up."""
         self.transcript.duration_ms = round((time.monotonic() - self.started) * 1000, 1)
         try:
             with contextlib.suppress(OSError):

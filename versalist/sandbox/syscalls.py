@@ -51,11 +51,11 @@ def seccomp_filter(machine: str) -> bytes:
     steps += [_step(_LOAD, _NUMBER), _step(_IF_AT_LEAST, _X32_CALLS, 0, 1), refuse]
     for numbers in _REFUSED.values():
         steps += [_step(_IF_EQUAL, numbers[column], 0, 1), refuse]
-    # In a user namespace of its own, a program could mount a disk with no cap.
+    # In a new user namespace, a program could mount a tmpfs with no size limit.
     for numbers in (_CLONE, _UNSHARE):
         steps += [_step(_IF_EQUAL, numbers[column], 0, 4), _step(_LOAD, _FIRST_ARGUMENT)]
         steps += [_step(_IF_ANY_BIT, _NEW_USER_NAMESPACE, 0, 1), refuse, allow]
-    # Not every other family of sockets is held in by a network namespace.
+    # A network namespace does not isolate every other socket family.
     families = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6)
     steps += [_step(_IF_EQUAL, _SOCKET[column], 0, len(families) + 2), _step(_LOAD, _FIRST_ARGUMENT)]
     steps += [_step(_IF_EQUAL, family, len(families) - place) for place, family in enumerate(families)]

@@ -1,4 +1,4 @@
-"""One line of a rubric, and the scorers that it can name."""
+"""One dimension of a rubric, and the scorers that it can use."""
 
 from typing import Annotated, Literal, Self, get_args
 

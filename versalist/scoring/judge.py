@@ -1,4 +1,4 @@
-"""The scorer that asks a model: what it is asked, and how its reply is read."""
+"""The scorer that asks a model: its prompt, and the parser for its reply."""
 
 import contextlib
 from typing import Any, Literal
@@ -40,21 +40,21 @@ class Judge(Picking):
         )
 
     def question(self, case_input: str, expected: str | None, answer: str) -> str:
-        # An answer cannot hold its own hash, so it cannot close its section.
+        # An answer cannot contain its own hash, so it cannot forge the closing tag.
         mark = content_hash(answer)[:12]
         sections = {"task": case_input, "reference": self.target(expected), "answer": answer}
         return "\n\n".join(f"<{name}-{mark}>\n{text}\n</{name}-{mark}>" for name, text in sections.items() if text)
 
 
 def read_verdict(reply: str, *, answer: str, scale: str, max_score: float) -> Verdict:
-    """The judge's own verdict. One that it merely repeats from the answer does not count."""
+    """Parses the judge's verdict, ignoring any that the judge merely repeats from the answer."""
     planted, squeezed = list(json_objects(answer)), _squeezed(answer)
     # A model that thinks aloud may draft a score before it gives one.
     final = reply.partition("</think>")[2] if reply.lstrip().startswith("<think>") else reply
     objects = [
         {name.lower(): value for name, value in each.items()}
         for each in json_objects(final)
-        # The second test finds one that lies inside another object or a string, or behind very many others.
+        # The substring test catches objects that `json_objects` misses: nested, in a string, or past its limit.
         if each not in planted and _squeezed(as_text(each)) not in squeezed
     ]
     own = [found for found in objects if "score" in found]

@@ -11,7 +11,7 @@ _NUMBER = re.compile(
     r"(?:(?:[1-9]\d{0,2}(?:,\d{3}){1,30}(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)"
     r"(?:[eE][-+]?\d{1,3}(?!\d)|/[1-9]\d*(?![\d/]))?"
 )
-# GSM8K and its kin put the final answer after this mark.
+# GSM8K and similar data sets put the final answer after this mark.
 _FINAL_ANSWER_MARK = "####"
 # With words after it, the mark is a Markdown heading.
 _MARKED_ANSWER = re.compile(r"(?m)####(?= *[-−$€£]*[\d.,/]+ *$)")
@@ -23,7 +23,7 @@ def _plain(text: str) -> str:
 
 
 def answered_number(answer: str) -> Decimal | None:
-    """The first after the last mark of a final answer, or else the last of all."""
+    """The first number after the last final-answer mark, or else the last number in the text."""
     text = _plain(answer)
     marked = max(text.rfind("\\boxed{"), *(match.end() for match in _MARKED_ANSWER.finditer(text)), -1)
     if marked >= 0 and (first := _NUMBER.search(text, marked)):

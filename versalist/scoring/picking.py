@@ -45,7 +45,7 @@ def whole_json(text: str) -> Any:
 
 
 def named_values(text: str) -> dict[str, Any]:
-    # Each dimension of a rubric asks for the same two texts.
+    # Cached, because every dimension of a rubric parses the same answer and expected value.
     return (_remembered_values if len(text) < _REMEMBERED_LENGTH else _named_values)(text)
 
 
@@ -98,7 +98,7 @@ class Picking(Strict):
         return extracted
 
     def pick_expected(self, expected: str | None) -> str:
-        """An expected value that is already bare, with no fields or nothing to extract, is taken whole."""
+        """Takes the expected value whole if it has no fields, or if `extract` does not match it."""
         picked = expected
         if expected and self.field and (values := named_values(expected)):
             picked = pick_field(values, self.field)

@@ -26,7 +26,7 @@ class PythonTests(Picking):
         if not (expected and expected.strip()):
             raise Invalid("the expected value, which holds the tests, is empty.")
         check_tests(expected)
-        # Left to the run, the failed import would count against every program.
+        # Refuse missing modules now: in a run, the ImportError would count against every program.
         if lacking := sorted(set(_IMPORTED.findall(expected)) - sys.stdlib_module_names - {"solution"}):
             raise Invalid(f"the tests import {lacking[0]}, and the sandbox has only Python's standard library.")
         return expected

@@ -1,10 +1,10 @@
-"""The regex engine unrolls counted repeats as it compiles, outside any time bound. This says to what size."""
+"""Estimates a pattern's compiled size. The regex engine unrolls counted repeats as it compiles, with no timeout."""
 
 import re
 
 _COUNT = r"\{(?P<count>[\d\s]+)"
 _TOKEN = re.compile(rf"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|{_COUNT}(?:,\d*)?\}}|.", re.DOTALL)
-# With comments, verbose mode or sets inside sets, a bracket may not be what it seems.
+# With comments, verbose mode or nested sets, `_TOKEN` cannot tell which brackets open a group.
 _HIDES_BRACKETS = re.compile(r"\(\?(?:#|[\w-]*x[\w-]*[:)]|[\w-]*V1)|\[:")
 
 
@@ -26,7 +26,7 @@ def unrolled_size(pattern: str) -> int:
 
 
 def _as_if_nested(pattern: str) -> int:
-    """Any count that does not plainly follow a single item is taken to repeat all that came before it."""
+    """A coarser bound: a count that does not clearly follow a single item is taken to repeat all before it."""
     size = end = 0
     for found in re.finditer(r"\{(?P<count>(?:[\d\s]|#.*)+)", pattern):
         size += found.start() - end

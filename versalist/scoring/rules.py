@@ -21,11 +21,11 @@ _TYPOGRAPHY = str.maketrans("\u00a0\u202f‘’“”–", "  ''\"\"-")
 class Rule(Picking):
     @abstractmethod
     def target(self, expected: str | None) -> Any:
-        """What an answer is held against. Raises Invalid when the case does not supply it."""
+        """What an answer is compared with. Raises Invalid if the case does not supply it."""
 
     @abstractmethod
     def shortfall(self, answer: str, target: Any) -> str | None:
-        """Why the answer misses, or None when it earns the marks."""
+        """Why the answer is wrong, or None if it earns the marks."""
 
 
 class TextRule(Rule):

@@ -1,4 +1,4 @@
-"""Holds JSON to a schema. Run as a script, it does so under limits on time and memory."""
+"""Validates JSON against a schema. Run as a script, it does so under limits on CPU time and memory."""
 
 import contextlib
 import json

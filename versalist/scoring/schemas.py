@@ -1,6 +1,6 @@
-"""JSON Schemas. References can make a check take exponential time and memory, and it cannot be interrupted.
+"""JSON Schema validation. References can make it take exponential time and memory, and it cannot be interrupted.
 
-So it runs in this process only where the work is known to be small, and otherwise in one of its own.
+So it runs in this process only if the work is known to be small, and otherwise in a subprocess with limits.
 """
 
 import json
@@ -40,10 +40,10 @@ class Schema:
             raise Invalid(f"the JSON Schema is not valid: {shorten(problem.splitlines()[0], 200)}.")
 
     def misfit(self, answer: Any, length: int) -> str | None:
-        """`length` is that of the answer's text."""
+        """Returns why the answer is invalid, or None. `length` is the length of the answer's text."""
         if self._parts <= _MOST_PARTS and self._parts * length <= _MOST_WORK:
             return schema_check.misfit(self._validator, answer)
-        # A miss, as with a pattern: an answer must not gain by stalling its check.
+        # Counts as a wrong answer, as for a regex timeout: an answer must not gain by stalling its check.
         past_bounds = f"The answer could not be held to the schema within {_BOUNDS}."
         return _in_own_process([self._document, answer], past_bounds=past_bounds)
 
@@ -65,7 +65,7 @@ def _in_own_process(request: list[Any], *, past_bounds: str) -> str | None:
 
 
 def _unfolded_size(part: Any, root: dict[str, Any], depth: int, known: dict[int, float]) -> float:
-    """How many objects and lists there are with each reference written out. Infinite where that cannot be told."""
+    """Counts objects and lists with every reference expanded. Infinite if that cannot be determined."""
     if not isinstance(part, dict | list):
         return 0
     if id(part) not in known:
@@ -77,7 +77,7 @@ def _unfolded_size(part: Any, root: dict[str, Any], depth: int, known: dict[int,
 
 
 def _referred_to(part: dict[str, Any], root: dict[str, Any]) -> list[Any]:
-    """A reference that is not followed here counts as one to the root, and so as endless."""
+    """A reference that cannot be resolved here is treated as one to the root, which makes the size infinite."""
     pointer = part.get("$ref")
     names_a_base = part is not root and any(isinstance(part.get(name), str) for name in ("$id", "id"))
     if names_a_base or "$dynamicRef" in part or "$recursiveRef" in part:

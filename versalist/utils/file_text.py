@@ -1,4 +1,4 @@
-"""A file that a user gave, as text."""
+"""Size checks and decoding for a user's file."""
 
 import io
 from collections.abc import Iterator
@@ -21,5 +21,5 @@ def decode(data: bytes) -> str:
 
 
 def lines_in(text: str) -> Iterator[str]:
-    """With any kind of line ending, and one at a time. A StringIO would hold four bytes for each character."""
+    """Yields lines with any kind of line ending. Not a StringIO, which takes four bytes for each character."""
     return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8")

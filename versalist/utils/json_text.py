@@ -1,4 +1,4 @@
-"""Outside JSON, read within the limits on depth and on the number of values."""
+"""Parses untrusted JSON within the limits on depth and on the number of values."""
 
 import json
 import re

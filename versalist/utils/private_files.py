@@ -13,7 +13,7 @@ def write_private(path: Path, text: str, *, replace: bool) -> None:
 
 @contextmanager
 def private_file(path: Path, *, replace: bool) -> Iterator[BinaryIO]:
-    """Appears whole or not at all, and only its owner can read it. Without `replace`, one that exists is kept."""
+    """Writes a file atomically, readable only by its owner. Without `replace`, an existing file is kept."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent)
     draft = Path(name)

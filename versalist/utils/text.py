@@ -1,4 +1,4 @@
-"""Outside text, made safe to store and to show."""
+"""Makes untrusted text safe to store, and formats text and numbers for display."""
 
 import json
 import re

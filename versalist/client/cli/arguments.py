@@ -10,7 +10,7 @@ VISIBILITIES = ["private", "workspace", "public"]
 
 
 class RefusingParser(argparse.ArgumentParser):
-    """Reports a usage error like any other refusal: exit code 1, and as JSON when that was asked for."""
+    """Raises usage errors as refusals, so that they exit with 1 and follow --json."""
 
     def error(self, message: str) -> NoReturn:
         self.print_usage(sys.stderr)
@@ -37,7 +37,7 @@ def timeout_seconds(text: str) -> float:
 
 
 def _number(text: str) -> float:
-    """What is not a number becomes NaN, which is in no range."""
+    """Returns NaN for text that is not a number, so that every range check fails."""
     try:
         number = float(text)
     except ValueError:

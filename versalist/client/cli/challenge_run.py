@@ -85,7 +85,7 @@ def exit_code(run: dict[str, Any], min_score: float | None) -> int:
 
     if run["status"] != "completed" or run["void_trial_count"]:
         return BROKEN_RUN
-    # The score as it is, not as it is rounded.
+    # Compare the exact score: `score_percentage` is rounded.
     score = 100 * exact(run["total_score"]).limit_denominator(10**9) / exact(run["max_possible_score"])
     return LOW_SCORE if score < exact(min_score or 0) else 0
 
@@ -125,7 +125,7 @@ def _run_here(client: "Client", request: dict[str, Any], options: argparse.Names
         if not stop.is_set():
             insist(client, f"/api/v1/runs/{run_id}/complete", {"error": gave_up and gave_up[:10_000]}, stop)
     except Refusal as refusal:
-        # Cancelled in the browser, which the run itself will say.
+        # EPISODE_NOT_RUNNING means cancelled in the browser. The run's status reports that.
         if refusal.code != "EPISODE_NOT_RUNNING":
             raise
     return run_id

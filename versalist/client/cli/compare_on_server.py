@@ -72,7 +72,7 @@ def _plain(comparison: dict[str, Any]) -> str:
 
 
 def _inert(text: str) -> str:
-    """Plain text in a table cell: no markup, and no mention of a user."""
+    """Escapes Markdown and @mentions, for a table cell."""
     return re.sub(r"([\\`*_\[\]<>|~&#!])", r"\\\1", " ".join(text.split())).replace("@", "@\u200b")
 
 
@@ -82,7 +82,7 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def _markdown(comparison: dict[str, Any]) -> str:
-    """It holds no input or output, since a pull request's readers may not be the runs' owner."""
+    """Leaves out inputs and outputs: a pull request's readers may not be allowed to see them."""
     changed = [case for case in comparison["cases"] if case["delta"]]
     rows = [
         [

@@ -4,7 +4,7 @@ from typing import Any
 
 
 class Interruption:
-    """While entered, a signal that would end this program sets `stop`, so that it can end its commands first."""
+    """Catches termination signals and sets `stop`, so that subprocesses can be stopped before the program exits."""
 
     def __init__(self) -> None:
         self.stop = threading.Event()
@@ -12,7 +12,7 @@ class Interruption:
 
     def __enter__(self) -> "Interruption":
         numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT]
-        # Under nohup, a closed terminal must change nothing.
+        # Under nohup SIGHUP is ignored, and must stay so.
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             numbers.append(signal.SIGHUP)
         self._earlier_handlers = {number: signal.signal(number, self._receive) for number in numbers}

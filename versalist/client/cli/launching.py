@@ -41,7 +41,7 @@ def launch_from(options: argparse.Namespace, stop: threading.Event) -> "Launch":
         if sys.stderr.isatty():
             say(f"Running for up to {figure(options.timeout)} s. To watch: tail -f {folder}/*.log", sys.stderr)
 
-    # A prompt would go unseen into the log, so a terminal is not passed on.
+    # Don't pass a terminal as stdin: the command would wait at a prompt that only the log shows.
     stdin = sys.stdin.buffer if sys.stdin and not sys.stdin.isatty() else None
     return Launch(options.command, options.timeout, stdin, stop, announce)
 

@@ -26,7 +26,7 @@ def _fetch(**query: Any) -> dict[str, Any]:
     try:
         return Client.configured().get("/api/challenges", include_public=True, **query)
     except Refusal as refusal:
-        # A key that the server rejects is not Unauthenticated here, and is reported.
+        # Use the public list if no key is set or it lacks the scope. A rejected key is a plain Refusal, and is raised.
         if not isinstance(refusal, Unauthenticated) and refusal.code != "INSUFFICIENT_SCOPE":
             raise
     return Client(configured_server(), "").get("/api/challenges/public", **query)

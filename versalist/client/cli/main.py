@@ -8,7 +8,7 @@ from types import ModuleType
 from versalist.client.cli.arguments import RefusingParser
 from versalist.errors import Refusal
 
-# name: (summary, module). Those with no module need the server, and are found by entry point.
+# name: (summary, module). Commands with no module belong to the server, and are loaded by entry point.
 COMMANDS: dict[str, tuple[str, str | None]] = {
     "demo": ("Run the bundled example, then serve its results", None),
     "serve": ("Serve pages and run jobs", None),
@@ -33,7 +33,7 @@ _USAGE_ERRORS_ARE_REFUSALS = {"run", "evaluate", "compare"}
 
 
 class _PrintVersion(argparse.Action):
-    """argparse's own action needs the version beforehand, and looking it up would slow every command."""
+    """Looks up the version lazily. argparse's own action needs it up front, which would slow every command."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version

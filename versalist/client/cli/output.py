@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 from versalist.errors import Refusal
 
-# Text from files and servers must not be able to drive the terminal.
+# Untrusted text from files and servers could hold terminal escape sequences.
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 

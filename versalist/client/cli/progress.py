@@ -2,7 +2,7 @@ import sys
 
 
 def show_progress(words: str) -> None:
-    """One line on a terminal, rewritten in place. Empty words clear it."""
+    """Rewrites one line of the terminal in place. Empty text clears the line."""
     if sys.stderr.isatty():
         sys.stderr.write(f"\r\x1b[K{''.join(filter(str.isprintable, words))[:78]}")
         sys.stderr.flush()

@@ -52,7 +52,7 @@ def pull(options: argparse.Namespace) -> None:
     skill, version = read_version(client, reference, number)
     files = read_files(client, skill["id"], version["version"])
     check_files(files)
-    # The slug becomes a folder's name, so it is checked like the paths.
+    # The slug becomes a folder name, so a server must not be able to put a path in it.
     is_named_well = re.fullmatch(r"[a-z0-9][a-z0-9_-]*", skill["slug"])
     if not is_named_well or bundle_hash(version["content"], fingerprints(files)) != version["content_hash"]:
         message = "Nothing was pulled: what the server sent does not match the skill's name or hash."
@@ -74,7 +74,7 @@ def _default_folder(skill: dict[str, Any]) -> Path:
     if here and here.id == skill["id"]:
         return Path()
     folder = Path(skill["slug"])
-    # The author chose this name, and it may be `tests` or `src`.
+    # A slug such as `tests` or `src` may match an unrelated folder.
     if folder.is_dir() and not folder.is_symlink():
         names = [entry.name for entry in folder.iterdir()]
         if names and not any(name in (INSTRUCTIONS, ORIGIN_FILE) or name.startswith(STAGE_PREFIX) for name in names):

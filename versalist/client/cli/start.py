@@ -42,7 +42,7 @@ def start(options: argparse.Namespace) -> None:
 
 
 def _public_cases(client: Client, challenge: dict[str, Any]) -> list[Any]:
-    """Of the brief's version, even if a newer one is pushed meanwhile."""
+    """Fetches the cases of the brief's version, even if a newer one is pushed meanwhile."""
     path = f"{challenge_path(challenge['id'])}/gold-items"
     cases: list[Any] = []
     while True:

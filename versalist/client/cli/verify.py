@@ -19,7 +19,7 @@ def verify(options: argparse.Namespace) -> None:
         package, keys = parse_json(options.package.read_bytes()), signing.public_keys(options.public_key.read_bytes())
     except OSError as error:
         raise Invalid(f"{error.filename} cannot be read: {error.strerror}.") from None
-    # The API's reply, saved as it came, has the envelope inside.
+    # Accept a saved API reply too, which has the envelope under "package".
     envelope = package.get("package", package) if isinstance(package, dict) else package
     statement, key_id = signing.verify(envelope, keys)
     skill = statement["skill"]

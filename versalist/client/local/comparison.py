@@ -1,4 +1,4 @@
-"""Decides whether a candidate run is good enough beside a baseline."""
+"""Compares a local candidate run with a baseline, and decides whether it passes the gate."""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -13,7 +13,7 @@ def is_dirty() -> bool | None:
 
 
 def _git(*arguments: str) -> str | None:
-    """None without Git, outside a repository, or when Git has no answer."""
+    """Returns stdout, or None if Git is missing, fails or times out."""
     try:
         return subprocess.run(
             ["git", "--no-optional-locks", *arguments],

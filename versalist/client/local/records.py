@@ -45,7 +45,7 @@ class Evaluation(Execution):
     run_id: str
     evaluation_id: str
     passed: bool
-    # None when the verifier was interrupted: not scored is not zero.
+    # None if the verifier was interrupted.
     score: int | float | None
 
     def __post_init__(self) -> None:
@@ -58,7 +58,7 @@ Record = TypeVar("Record", Run, Evaluation)
 
 
 def write_record(path: Path, record: Execution) -> None:
-    # The command may have removed the folder, with `git clean` for one.
+    # The command may have removed the folder, for example with `git clean`.
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".draft")
     draft.write_text(json.dumps(asdict(record), indent=2) + "\n", encoding="utf-8")
@@ -79,7 +79,7 @@ def _checked(data: Any, kind: type[Record]) -> Record:
     if not isinstance(data, dict):
         raise Invalid("It is not a JSON object.")
     for name, annotation in get_type_hints(kind).items():
-        # Not isinstance, to which `true` is a number.
+        # Not isinstance, which accepts a bool as an int.
         if name not in data or type(data[name]) not in getattr(annotation, "__args__", [annotation]):
             raise Invalid(f"Its {name} is missing or of the wrong type.")
     return kind(**{field.name: data[field.name] for field in fields(kind)})

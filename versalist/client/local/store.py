@@ -15,7 +15,7 @@ RUNS = Path(".versalist/runs")
 STDOUT_LOG = "stdout.log"
 STDERR_LOG = "stderr.log"
 
-# Ids sort by starting time. Their prefix keeps them apart from the server's UUIDs.
+# Ids sort by start time. The prefix distinguishes them from the server's UUIDs.
 _DATED_ID = re.compile(r"(run|eval)-\d{8}-\d{6}-\d{6}")
 _PLAIN_NAME = re.compile(r"\w[\w-]{0,99}", re.ASCII)
 
@@ -55,7 +55,7 @@ def finished_run(reference: str) -> Run:
         raise Invalid(f"{quoted(reference)} is not a run id. Give the name of a folder in {RUNS}, or `latest`.")
     if not run_folder(run_id).is_dir():
         raise NotFound(f"There is no run {run_id} in {RUNS.absolute()}.")
-    # Paths are built from the id, so the folder's name counts and not what the file claims.
+    # Paths are built from the id, so use the folder's name and don't trust the id in the file.
     run = replace(read_record(run_folder(run_id) / "run.json", Run), run_id=run_id)
     if run.status == Status.RUNNING:
         raise Conflict(f"Run {run_id} is still running, or was killed before its result was saved.")

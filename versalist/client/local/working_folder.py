@@ -16,7 +16,7 @@ _RECORDS = b".versalist/"
 
 
 def set_up(markdown: str, started: dict[str, Any], examples: list[Any]) -> tuple[list[Path], list[Path]]:
-    """Gives what was written and what was removed. No file is replaced until every new one is on disk."""
+    """Returns the paths written and the paths removed. No file is replaced until every new one is on disk."""
     _check_places()
     contents = {BRIEF: markdown.encode(), STARTED: _as_json(started)}
     if examples:
@@ -40,7 +40,7 @@ def set_up(markdown: str, started: dict[str, Any], examples: list[Any]) -> tuple
 
 
 def started_challenge() -> tuple[str, int]:
-    """Its id and version."""
+    """Returns the id and version of the challenge that `versalist start` set up here."""
     again = "Run `versalist start SLUG`, or name one with --challenge."
     if not STARTED.exists():
         raise Invalid(f"No challenge was started in this folder. {again}")
@@ -52,7 +52,7 @@ def started_challenge() -> tuple[str, int]:
 
 
 def _check_places() -> None:
-    # A cloned repository may hold links that lead out of it.
+    # A cloned repository may hold symbolic links that point outside it.
     for path in (EXAMPLES.parent, BRIEF, STARTED, EXAMPLES, GITIGNORE):
         if path.is_symlink():
             raise Conflict(f"{path} is a symbolic link, so nothing was written. Move it away first.")

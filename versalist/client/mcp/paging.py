@@ -1,4 +1,4 @@
-"""Pages that are small enough to reach a model whole."""
+"""Pagination that keeps MCP replies under the size limit."""
 
 from typing import Annotated, Any
 

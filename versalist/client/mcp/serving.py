@@ -14,14 +14,14 @@ from mcp.types import ToolAnnotations
 from versalist.errors import Refusal
 
 MAX_REPLY_CHARACTERS = 40_000
-# (characters in a string, entries in a list), tried in turn until a reply fits.
+# (characters per string, items per list), tried in order until a reply fits.
 _CUTS = ((30_000, 200), (8_000, 100), (2_000, 100), (500, 50), (200, 20), (200, 5))
 
 Tool = Callable[..., Any]
 
 
 def serve(name: str, tools: Iterable[Tool], *, read_only: Collection[Tool] = (), instructions: str = "") -> None:
-    """A tool's name, typed parameters and docstring are what the host sees. It returns text, or data for JSON."""
+    """The host sees each tool's name, typed parameters and docstring. A tool returns text or JSON-like data."""
     server = MCPServer(name, instructions=instructions or None, version=version("versalist"), log_level="WARNING")
     for tool in tools:
         server.add_tool(
@@ -34,7 +34,7 @@ def serve(name: str, tools: Iterable[Tool], *, read_only: Collection[Tool] = (),
 
 
 def bounded(reply: Any) -> str:
-    """Data that is too long stays valid JSON, and says that it was cut."""
+    """Serializes a reply within the size limit. Truncated data stays valid JSON, with `truncated: true`."""
     if isinstance(reply, str):
         return reply if len(reply) <= MAX_REPLY_CHARACTERS else _cut(reply, MAX_REPLY_CHARACTERS - 100, 0)
     text = orjson.dumps(reply).decode()

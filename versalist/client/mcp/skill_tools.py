@@ -13,7 +13,7 @@ from versalist.client.remote.skills import REGISTRY, address, read_files, read_v
 from versalist.formats.skills.bundles import INSTRUCTIONS, text_of
 from versalist.utils.text import shorten
 
-# Together these stay under the limit for a reply, so that paging never meets a cut.
+# Together these stay under MAX_REPLY_CHARACTERS, so that a page is never truncated.
 _PAGE_CHARACTERS = 16_000
 _PAGE_JSON_CHARACTERS = 20_000
 _LISTED_PATH_CHARACTERS = 10_000

@@ -1,1 +1,1 @@
-"""A Versalist server as the CLI, the runner and the MCP tools reach it: over HTTP, with a key."""
+"""The HTTP client that the CLI, the runner and the MCP tools use to reach a Versalist server."""

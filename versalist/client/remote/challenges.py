@@ -1,4 +1,4 @@
-"""What the catalog's commands and the MCP tools both ask of the server."""
+"""Challenge requests shared by the CLI and the MCP tools."""
 
 import re
 from typing import Any
@@ -19,7 +19,7 @@ def given(**values: Any) -> dict[str, Any]:
 
 
 def send_submission(client: Client, reference: str, **fields: Any) -> dict[str, Any]:
-    """An id is sent as it is, so that submitting needs no scope but `submit:solutions`."""
+    """Looks up only a slug, so that submitting by id needs no scope but `submit:solutions`."""
     is_id = re.fullmatch(r"[0-9a-f]{32}", reference.replace("-", ""), re.IGNORECASE)
     challenge_id = reference if is_id else client.get(challenge_path(reference))["id"]
     return client.post("/api/challenges/submissions", given(challenge_id=challenge_id, **fields))

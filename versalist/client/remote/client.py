@@ -37,7 +37,7 @@ class Client:
         return self._send("POST", path, content=orjson.dumps(body), headers=headers)[0]
 
     def upload(self, path: str, lines: IO[bytes], *, seconds: float) -> tuple[Any, int]:
-        """Gives the status too."""
+        """Returns the reply and its HTTP status."""
         return self._send(
             "POST", path, content=lines, headers={"content-type": "application/x-ndjson"}, timeout=seconds
         )

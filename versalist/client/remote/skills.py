@@ -25,7 +25,7 @@ def split_version(written: str) -> tuple[str, int | None]:
 
 
 def read_version(client: Client, reference: str, number: int | None) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The skill, and that version of it or else the current one."""
+    """Returns the skill and its version `number`, by default the current one."""
     skill = client.get(address(reference))
     return skill, client.get(f"{address(skill['id'])}/versions/{skill['version'] if number is None else number}")
 

@@ -17,4 +17,4 @@ class Attempt(NamedTuple):
 
 class Agent(Protocol):
     def answer_all(self, attempts: list[Attempt], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
-        """Delivers a step for each attempt, until `stop` is set. Returns why it gave up, if it did."""
+        """Calls `deliver` with each trial's result, until `stop` is set. Returns the reason if it gave up."""

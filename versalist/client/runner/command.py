@@ -16,7 +16,7 @@ from versalist.client.runner.agents import Attempt, Step
 from versalist.utils.text import storable
 
 _STDERR_BYTES = 16_000
-# What a shell answers when it cannot find or execute the command.
+# The shell's exit codes for a command that cannot be executed or found.
 _DID_NOT_START = (126, 127)
 
 
@@ -50,7 +50,7 @@ class CommandAgent:
     skill: str | None
 
     def answer_all(self, attempts: list[Attempt], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
-        """A command that never once starts is a broken run. One that starts and then fails scores zero."""
+        """If the command never starts, the run is broken. If it starts at least once, each failure scores zero."""
         not_started: list[Step] = []
         ever_started = False
         with tempfile.NamedTemporaryFile(suffix=".md") as skill_file, ThreadPoolExecutor(self.concurrency) as threads:
@@ -107,7 +107,7 @@ class CommandAgent:
         return (None if finished.ending == Ending.STOPPED else step), finished.exit_code
 
     def _environment(self, attempt: Attempt, skill_file: str) -> dict[str, str]:
-        """The user's own key stays behind. The agent's token can add spans to this run, and nothing else."""
+        """Withholds the user's API key. The agent gets a token that can only add spans to this run."""
         names = {"versalist.run.id": self.run_id, "versalist.case.key": attempt.key, "versalist.trial": attempt.trial}
         attributes = [
             os.environ.get("OTEL_RESOURCE_ATTRIBUTES"),

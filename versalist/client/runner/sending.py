@@ -1,4 +1,4 @@
-"""Sends steps as they are finished. Batches are safe to repeat, so one that gets no answer is sent again."""
+"""Sends results in batches as trials finish. A batch is idempotent, so it is retried after a server error."""
 
 import threading
 import time

@@ -23,7 +23,7 @@ _PLAIN_NUMBER = re.compile(r"(?s:.*####)?\s*-?(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]
 class TableCases:
     cases: list[CaseSpec]
     places: list[str]
-    # The scorer that suits the expected values. It is fixed when they were rewritten as patterns.
+    # The scorer inferred from the expected values. It is fixed if they were rewritten as regular expressions.
     scorer: dict[str, Any]
     scorer_is_fixed: bool
 
@@ -42,7 +42,7 @@ def cases_of(table: Table, columns: Columns) -> TableCases:
             case.expected = value
         return TableCases(cases, table.places, scorer, scorer_is_fixed=scorer["kind"] == "regex")
     if columns.expected == "ideal" and any(isinstance(row.get("ideal"), list) for row in table.rows):
-        # In OpenAI's evals, a list names every answer that counts.
+        # In OpenAI's evals, a list holds all the accepted answers.
         for case, row in zip(cases, table.rows, strict=True):
             ideals = row["ideal"] if isinstance(row.get("ideal"), list) else [case.expected]
             case.expected = (
@@ -89,7 +89,7 @@ def _input(row: dict[str, Any], columns: list[str]) -> str:
 
 
 def _said(value: Any) -> str | None:
-    """The text of a list of chat messages."""
+    """Joins the contents of a list of chat messages. Returns None for any other value."""
     is_chat = isinstance(value, list) and all(
         isinstance(each, dict) and {"role", "content"} <= each.keys() for each in value
     )

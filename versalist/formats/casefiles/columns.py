@@ -21,9 +21,9 @@ _USUAL_NAMES = {
     "tags": [["tags"], ["tag"]],
 }
 KNOWN_NAMES = frozenset(name for groups in _USUAL_NAMES.values() for group in groups for name in group)
-# These belong to the input beside them, and come before it.
+# These columns are added to a guessed input column, ahead of it.
 COMPANIONS = ("instruction", "context", "passage")
-# Given for a role, this turns off the guess.
+# Passed as a column's name, this turns off guessing for that role.
 NO_COLUMN = "none"
 
 
@@ -40,7 +40,7 @@ class Columns:
 
 
 def choose_columns(table: Table, given: Columns) -> Columns:
-    """What was given, checked against the table, and the usual names for the rest. The input may stay open."""
+    """Checks the given columns against the table, and guesses the rest by name. `inputs` may stay empty."""
     free = [name for name in table.columns if name not in given.names()]
 
     def column(role: str, asked: str | None) -> str | None:
@@ -60,7 +60,7 @@ def choose_columns(table: Table, given: Columns) -> Columns:
         column("tags", given.tags),
     )
     if not chosen.inputs and promptfoo.holds_assertions(table, chosen.expected):
-        # In that format, every other column is a variable of the prompt.
+        # In promptfoo's format, every other column is a variable of the prompt.
         chosen.inputs = [name for name in free if not name.startswith("__") and name not in chosen.names()]
     elif not chosen.inputs and (usual := _usual("input", free)):
         chosen.inputs = [name for name in COMPANIONS if name in free and name != usual] + [usual]

@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
 
 def read_delimited(text: str, known_names: Collection[str]) -> Table:
-    """`known_names` are likely column names, which tell the header from a title above it."""
+    """`known_names` are likely column names, used to tell the header from a title row above it."""
     if hint := _SEPARATOR_HINT.match(text):
         separator, text = hint[1], text[hint.end() :]
     else:
@@ -61,11 +61,11 @@ def _table(rows: Iterator[Row], separator: str, known_names: Collection[str]) ->
 
 
 def _rows(text: str, separator: str, *, strict: bool, quoting: Any = csv.QUOTE_MINIMAL) -> Iterator[Row]:
-    """The rows that hold anything, without their trailing empty cells."""
+    """Yields the non-empty rows, without their trailing empty cells."""
     line, values, separators = 1, 0, 0
 
     def lines() -> Iterator[str]:
-        """The reader builds a whole row before its width can be seen."""
+        """Limits a row's width before csv.reader builds the whole row in memory."""
         nonlocal separators
         for each in lines_in(text):
             if (separators := separators + each.count(separator)) > limits.VALUES:
@@ -98,7 +98,7 @@ def _rows(text: str, separator: str, *, strict: bool, quoting: Any = csv.QUOTE_M
 
 
 def _fit(text: str, separator: str, known_names: Collection[str]) -> tuple[float, int, int]:
-    """Best is the separator that reveals a header soonest, then most known names, then splits most rows alike."""
+    """Ranks a separator: by earliest header, then most known column names, then most rows of equal width."""
     top = list(islice(_rows(text[: 4 * limits.TEXT_BYTES], separator, strict=False), _SAMPLED_ROWS))
     widths = Counter(len(row.cells) for row in top if len(row.cells) > 1)
     known = {row.line: _known_count(row, known_names) for row in top}
@@ -111,7 +111,7 @@ def _known_count(row: Row, known_names: Collection[str]) -> int:
 
 
 def _header_index(top: list[Row], known_names: Collection[str]) -> int:
-    """The first row that spans the table, unless a later one is plainly the column names."""
+    """The first full-width row, unless a later row clearly holds the column names."""
     usual_width = Counter(len(row.cells) for row in top[len(top) // 2 :]).most_common(1)[0][0]
     spanning = [
         index

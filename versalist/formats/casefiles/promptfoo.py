@@ -11,7 +11,7 @@ from versalist.utils.text import quoted
 
 COLUMN = "__expected"
 
-# type: (our scorer, the same test as a pattern)
+# promptfoo's type: (our scorer, the equivalent regular expression)
 _ASSERTIONS: dict[str, tuple[dict[str, Any] | None, str]] = {
     "equals": ({"kind": "exact"}, r"\A{}\Z"),
     "contains": ({"kind": "contains"}, "{}"),
@@ -39,7 +39,7 @@ def holds_assertions(table: Table, column: str | None) -> bool:
 
 
 def translate(cells: list[str], places: list[str]) -> tuple[dict[str, Any], list[str]]:
-    """One scorer and the expected values that make the same tests. Mixed types become patterns."""
+    """Returns one scorer and the equivalent expected values. Mixed assertion types become regular expressions."""
     assertions = [_assertion(cell, place) for cell, place in zip(cells, places, strict=True)]
     kinds = {kind for kind, _ in assertions}
     if len(kinds) == 1 and (scorer := _ASSERTIONS[kinds.pop()][0]):

@@ -37,7 +37,7 @@ def read_case_file(name: str, data: bytes, known_names: Collection[str]) -> dict
 
 
 def _without_fence(text: str) -> str:
-    """Text copied from a chat keeps its code fence. Line numbers stay as they are."""
+    """Strips the code fence around text copied from a chat, keeping the line numbers."""
     opening = _OPENING_FENCE.match(text)
     return text[opening.end() :].rstrip().removesuffix("```") if opening else text
 

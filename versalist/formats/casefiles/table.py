@@ -4,7 +4,7 @@ from typing import Any
 
 @dataclass(slots=True)
 class Table:
-    """Rows by column name. `places` says where each row stands in its file, such as "Line 7"."""
+    """Rows by column name. `places` has each row's location in the file, such as "Line 7"."""
 
     columns: list[str]
     rows: list[dict[str, Any]]
@@ -12,5 +12,5 @@ class Table:
 
 
 def column_name(written: str) -> str:
-    """Letter case, spacing and a closing mark, as in "Private?", do not tell columns apart."""
+    """Normalizes case, spacing and trailing punctuation, as in "Private?"."""
     return "_".join(written.casefold().strip().rstrip("?:*").split())

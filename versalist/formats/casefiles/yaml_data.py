@@ -1,4 +1,4 @@
-"""YAML in which what was typed stays as typed: `no`, `007`, `1.10` and `2027-01-01` are text."""
+"""A YAML parser with few implicit types: `no`, `007`, `1.10` and `2027-01-01` stay strings."""
 
 import re
 from typing import Any
@@ -50,7 +50,7 @@ def parse_yaml(text: str) -> Any:
 
 
 def _check_size(text: str) -> None:
-    """Runs before anything is built: deep nesting would crash the C loader, and aliases can multiply."""
+    """Checks the parser's events before loading: deep nesting crashes the C loader, and aliases can explode."""
     size = growth = values = 0
     anchored: dict[str | None, int] = {}
     open_collections: list[tuple[str | None, int]] = []

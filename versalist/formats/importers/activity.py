@@ -10,7 +10,7 @@ from versalist.formats.importers.texts import clipped, display_name
 from versalist.records import NO_USAGE, Cause, EventRecord, EventType, Usage
 from versalist.utils.text import as_text, shorten
 
-# ATIF and Inspect AI record a command or an edit only as a call of a tool, so these go by the names that agents use.
+# ATIF and Inspect AI record commands and edits only as tool calls, so they are recognised by the tool's name.
 _SHELL_TOOLS = {
     "bash",
     "bash_command",
@@ -66,7 +66,7 @@ class Activity:
     def tool_use(
         self, name: str, arguments: dict[str, Any], *, status: str | None, output: str, exit_code: int | None = None
     ) -> None:
-        """Of a tool's input, only a shell's command and an edited file's path are kept."""
+        """Keeps none of the arguments except a shell command or an edited file's path."""
         tool = name.lower()
         command = next((arguments[key] for key in _COMMAND_ARGUMENTS if arguments.get(key)), None)
         if tool in _SHELL_TOOLS and command:
@@ -106,7 +106,7 @@ class Activity:
     def account_for(
         self, total: Usage, started: datetime | None = None, latency_ms: float | None = None, model: str | None = None
     ) -> None:
-        """Makes the events add up to the tool's own total, by one more event for what the others do not explain."""
+        """Adds an event for the usage missing from the tool's total. If the events exceed it, the total wins."""
         rest, explained = {}, self.agent_usage
         for name in (each.name for each in fields(Usage)):
             whole, part = getattr(total, name), getattr(explained, name)

@@ -28,7 +28,7 @@ _DAMAGE = (BadZipFile, EOFError, NotImplementedError, UnicodeDecodeError, struct
 
 
 class Allowance:
-    """What an archive, with the archives inside it, may still unpack to."""
+    """The bytes that an archive, with the archives inside it, may still unpack to."""
 
     def __init__(self) -> None:
         self._left = limits.UNPACKED_BYTES
@@ -77,7 +77,7 @@ class Archive:
     def _decompressed(self, member: ZipInfo) -> Any:
         if member.compress_type != ZIP_ZSTANDARD:
             return self._zip.open(member)
-        # Taken as stored bytes, because ZstdFile bounds each read and crosses frames, and zipfile does neither.
+        # Decompress with ZstdFile: unlike zipfile, it bounds each read and handles several frames.
         raw = copy.copy(member)
         raw.compress_type, raw.file_size = ZIP_STORED, member.compress_size
         del raw.CRC
@@ -118,7 +118,7 @@ def open_archive(path: Path, allowance: Allowance) -> Iterator[Archive]:
 
 
 def _check_entry_count(path: Path) -> None:
-    """zipfile builds an object for every entry as it opens an archive, whatever count the archive declares."""
+    """Counts entries before opening: zipfile builds an object for each, whatever count the archive declares."""
     if path.stat().st_size <= _SHORTEST_ENTRY * limits.ARCHIVE_ENTRIES:
         return
     entries, block = 0, b""

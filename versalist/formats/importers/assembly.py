@@ -32,7 +32,7 @@ def assemble(
     main: str,
     identity: object,
 ) -> ImportedRun:
-    """`main` names the score that is the trial's own. `identity` is plain data that tells this run from any other."""
+    """`main` names the score that becomes the trial's score. `identity` is JSON-like data unique to this run."""
     if not attempts:
         raise Invalid("The file holds no results.")
     notes: list[str] = []
@@ -64,7 +64,7 @@ def assemble(
 
 
 def set_times(run: ImportedRun, starts: Iterable[datetime | None], ends: Iterable[datetime | None] = ()) -> None:
-    """The run spans the times that are known. An event with no time of its own gets the run's start."""
+    """Sets the run's earliest start and latest end. An event with no time gets the run's start."""
     run.started_at = min(filter(None, starts), default=None)
     run.finished_at = max(filter(None, ends), default=None)
     started_us = microseconds(run.started_at)
@@ -74,7 +74,7 @@ def set_times(run: ImportedRun, starts: Iterable[datetime | None], ends: Iterabl
 
 
 def outcomes(attempts: Iterable[Attempt]) -> str:
-    """Part of an identity: a log that went on, or was scored again, keeps its ids but is other results."""
+    """A hash of the results, for a run's identity: a resumed or rescored log keeps its ids but is another run."""
     return content_hash(
         sorted(
             content_hash(
@@ -129,7 +129,7 @@ def _trial(attempt: Attempt, position: int, number: int, scales: dict[str, Scale
     score = verdicts[dimension.id].score if dimension.id in verdicts else None
     trial = attempt.as_trial(position, number, score, dimension.max_score)
     if trial.score is not None:
-        # A crash must not raise a dimension by leaving its denominator either.
+        # A crash scores zero on every dimension. Leaving it out would raise their means.
         zeros = {scale.dimension.id: Verdict(0.0) for scale in scales.values()} if score is None else {}
         trial.verdicts = zeros | verdicts
     return trial

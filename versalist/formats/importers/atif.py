@@ -64,13 +64,13 @@ class Trajectory(Shape):
 
 
 def read_trajectory(path: Path) -> Activity:
-    """The trajectory and trace events of a file, and of those beside it that continue it."""
+    """Reads a trajectory file, and the files in the same folder that continue it."""
     activity, seen = Activity(), set()
     while True:
         seen.add(path.name)
         trajectory = Trajectory.read_file(path, steps=each(Step.read))
         _add_steps(activity, trajectory)
-        # Only the name counts, so a file cannot point outside its folder.
+        # Use only the file name, so that the reference cannot point outside the folder.
         following = Path(trajectory.continued_trajectory_ref).name
         path = path.parent / following
         if not following or following in seen or not path.is_file():
@@ -95,7 +95,7 @@ def _add_steps(activity: Activity, trajectory: Trajectory) -> None:
             activity.event(EventType.MODEL_CALL, step.timestamp, model=model, usage=usage)
         _add_tool_calls(activity, step)
     for helper in trajectory.subagent_trajectories:
-        # Its calls cost tokens, but its last message is not the agent's answer.
+        # Keep a subagent's events, for their tokens, but not its messages, which are not the agent's answer.
         helped = Activity()
         _add_steps(helped, helper)
         activity.extend(Activity(events=helped.events))

@@ -1,4 +1,4 @@
-"""One try at one case, as a format reads it, and the trial that it becomes."""
+"""One attempt at one case as another tool recorded it, and its conversion to a TrialRecord."""
 
 from dataclasses import dataclass, field
 
@@ -15,13 +15,13 @@ _LIMITS = (Category.TIMEOUT, Category.OUTPUT_LIMIT)
 @dataclass(slots=True)
 class Attempt:
     case: ImportedCase
-    # Puts the attempts at one case in order.
+    # The sort key among the attempts at one case.
     order: tuple[int, str] = (0, "")
-    # By the tool's own names and on its own scales.
+    # Keyed by the tool's own score names, and on its own scales.
     scores: dict[str, Verdict] = field(default_factory=dict)
     # The tool's own verdict, where it gives one. Otherwise full marks pass.
     passed: bool | None = None
-    # A category is the agent's own fault and scores zero at worst. A cause says why there may be no score.
+    # A Category is the agent's fault: with no score, the trial gets zero. A Cause makes an unscored trial void.
     fault: Category | Cause | None = None
     error: str | None = None
     output: str | None = None

@@ -1,4 +1,4 @@
-"""The way in: files, folders and zipped folders of other tools' results."""
+"""Finds and reads other tools' results in files, folders and zipped folders."""
 
 import stat
 from collections.abc import Iterator, Sequence
@@ -24,13 +24,13 @@ _PARTS = {
     Format.ATIF: "An ATIF trajectory holds no score. Import the Harbor trial or job folder that it belongs to.",
     Format.TERMINAL_BENCH_TRIAL: "This is one trial of a Terminal-Bench run. Import the run's own results.json.",
 }
-# A name decides only whether a file that cannot be recognised is worth a complaint.
+# An unreadable file in a folder is reported as an error only if it has one of these suffixes.
 _RESULT_SUFFIXES = (".eval", ".json", ".jsonl", ".xml", ".zip")
 _CLUTTER = ("__MACOSX", "__pycache__", "node_modules")
 
 
 def read_paths(paths: Sequence[Path]) -> Iterator[Found]:
-    """Reads a file when its turn comes. Harbor's runs come last, since their parts may be in any of the paths."""
+    """Reads files lazily. Harbor's runs come last, since their files may be spread over all the paths."""
     search = _Search()
     for path in paths:
         yield from refusing(path, search.read_named(path))
@@ -70,7 +70,7 @@ class _Search:
                 yield from refusing(inner, self._read_folder(inner, depth + 1))
 
     def _is_working_folder(self, folder: Path) -> bool:
-        """What agents and verifiers left inside a trial is no result of its own."""
+        """Whether the folder holds files that a trial's agent or verifier wrote, which must not be imported."""
         parent = folder.resolve().parent
         beside, above = self._formats_in.get(parent, ()), self._formats_in.get(parent.parent, ())
         if terminal_bench.read_results in beside and (parent / terminal_bench.METADATA_FILE).is_file():

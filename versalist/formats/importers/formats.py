@@ -1,4 +1,4 @@
-"""Tells a file's format from its content."""
+"""Detects a file's format from its content."""
 
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
@@ -20,7 +20,7 @@ class Container(Enum):
 
 
 class Format(Enum):
-    """Files that are no run by themselves. Any other format is known by its reader."""
+    """Formats that are not a whole run. Every other format is identified by its Reader function."""
 
     HARBOR_JOB = auto()
     HARBOR_TRIAL = auto()
@@ -29,7 +29,7 @@ class Format(Enum):
     OTLP = auto()
 
 
-# A file has the first format whose keys have all been met. "[]" stands for a list's first item.
+# A file has the first format whose keys have all been seen. "[]" stands for a list's first item.
 _SIGNATURES: list[tuple[set[str], Format | Reader]] = [
     ({"eval.task", "eval.model"}, inspect_ai.read_json_log),
     ({"results.version", "results.results"}, promptfoo.read_export),
@@ -74,7 +74,7 @@ def container_of(path: Path) -> Container | None:
 
 
 def json_format(path: Path) -> Format | Reader | None:
-    """Reads only as far as it must, whatever the order of the keys."""
+    """Stops reading as soon as a signature matches, whatever the order of the keys."""
     met = set()
     with path.open("rb") as source:
         for key in _outline(JsonStream(source), ""):

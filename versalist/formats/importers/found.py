@@ -1,4 +1,4 @@
-"""What reading a path comes to."""
+"""The possible results of reading one path."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from versalist.formats.importers.imported import ImportedRun
 
 @dataclass(slots=True, frozen=True)
 class TraceFile:
-    """OTLP, not parsed. Read `file` before taking the next item: one from an archive is soon deleted."""
+    """An unparsed OTLP file. Read it before advancing the iterator, which deletes files unpacked from an archive."""
 
     file: Path
 
@@ -19,7 +19,7 @@ class TraceFile:
 @dataclass(slots=True, frozen=True)
 class Skipped:
     reason: str
-    # Met inside a folder, and not worth telling the user about.
+    # True if the file was found inside a folder and need not be reported.
     quiet: bool
 
 
@@ -30,7 +30,7 @@ class Found(NamedTuple):
 
 
 class Unrecognised(Exception):
-    """A file in no format that is read. `problem` is set where it was too broken to tell."""
+    """The file's format is unknown. `problem` is set if the file was too damaged to detect one."""
 
     def __init__(self, problem: Refusal | None = None) -> None:
         self.problem = problem
@@ -45,7 +45,7 @@ def refused(path: Path, problem: Refusal | OSError) -> Found:
 
 
 def refusing(path: Path, reading: Iterator[Found]) -> Iterator[Found]:
-    """Names the one bad file, so that the rest still load."""
+    """Turns an error into a result for `path`, so that the other files still load."""
     try:
         yield from reading
     except (Refusal, OSError) as problem:

@@ -13,7 +13,7 @@ class Census:
         self._trials: Counter[Hashable] = Counter()
 
     def add(self, key: str, variant: Hashable = None) -> None:
-        """`variant` tells apart cases that share a key so far."""
+        """`variant` distinguishes cases that have the same key at this stage."""
         case = (key, variant) if variant else key
         self._trials[case] += 1
         if self._trials[case] > limits.TRIALS:

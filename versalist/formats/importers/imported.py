@@ -1,4 +1,4 @@
-"""What an importer makes of another tool's results."""
+"""The run that an importer produces from another tool's results."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,7 +14,7 @@ TOOL_NAMES = {
     "junit": "JUnit",
     "anpord": "Anpord",
 }
-# The server refuses a trial that goes past these, so a reader leaves such a figure out.
+# The server refuses a trial with larger values, so importers drop them.
 LARGEST_MEASURE = 10**12
 MOST_COMMANDS = 2**31 - 1
 
@@ -37,7 +37,7 @@ class ImportedDimension:
 
 @dataclass(slots=True)
 class Headline:
-    """The tool's own figure. `percentage` is set where it can be read as one, and so held against ours."""
+    """The tool's own summary figure. `percentage` is set if the figure can be compared with our score."""
 
     words: str
     percentage: float | None = None
@@ -46,17 +46,17 @@ class Headline:
 @dataclass(slots=True)
 class ImportedRun:
     tool: str
-    # Runs with the same tool and task land on one challenge.
+    # Runs with the same tool and task share one challenge.
     task: str
     model_id: str
-    # The same for the same run of the tool, however its file was named or saved.
+    # Identifies the tool's run, however its file was named or saved.
     identity: str
     dimensions: list[ImportedDimension]
     cases: list[ImportedCase]
     # A trial's `position` is its case's index in `cases`, and its score is out of `max_score`.
     trials: list[TrialRecord]
     max_score: float = 1
-    # What the tool's score was where ours is 0. Below 0 only where its range was shifted.
+    # The tool's score that maps to our 0. Negative if the range was shifted.
     lowest_score: float = 0
     # Tells apart runs of one model, such as by their prompt or agent.
     label: str = ""
@@ -65,8 +65,8 @@ class ImportedRun:
     started_at: datetime | None = None
     finished_at: datetime | None = None
     skipped_count: int = 0
-    # How many of the tool's optional files were at hand. With more of them, the same run is worth importing again.
+    # How many of the tool's optional files were found. A later import with more of them is not a duplicate.
     detail: int = 0
     headline: Headline | None = None
-    # What a reader should know about how the file was read, such as a score that was left out.
+    # Notes for the user on how the file was read, such as a score that was left out.
     notes: list[str] = field(default_factory=list)

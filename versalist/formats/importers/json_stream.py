@@ -18,13 +18,13 @@ from versalist.utils.json_text import TOO_DEEP, UNSTORABLE_ESCAPE, check_json_si
 CHUNK = 256 * 1024
 _DECODER = json.JSONDecoder()
 _CONTENT = re.compile(r"[^ \t\r\n]")
-# A token that the buffer's end cuts, such as "-Infinit" or "1.5e", goes wrong at most this far before it.
+# A token split by the end of the buffer, such as "-Infinit" or "1.5e", fails at most this far before the end.
 _LONGEST_TOKEN = 16
 _INCOMPLETE = object()
 
 
 class JsonStream:
-    """Whoever iterates `fields` or `items` must consume one value at each turn."""
+    """A caller that iterates `fields` or `items` must consume exactly one value per iteration."""
 
     def __init__(self, source: IO[bytes]) -> None:
         self._source = io.TextIOWrapper(source, encoding="utf-8-sig")
@@ -39,7 +39,7 @@ class JsonStream:
         return tuple(self._path)
 
     def peek(self) -> str:
-        """The first character of what comes next, and nothing at the end of the file."""
+        """Returns the next character that is not white space, or "" at the end of the file."""
         while not (found := _CONTENT.search(self._text, self._at)):
             self._at = len(self._text)
             if self._ended:

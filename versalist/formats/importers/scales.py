@@ -1,4 +1,4 @@
-"""Tools record scores but not their range, so a range is worked out from the scores."""
+"""Tools record scores but not their range, so the range is inferred from the scores."""
 
 import re
 from collections.abc import Sequence
@@ -12,9 +12,9 @@ from versalist.formats.importers.texts import clipped, display_name, fingerprint
 from versalist.records import Verdict
 from versalist.utils.text import counted, quoted
 
-# Round ends, so that runs of one task mostly come to the same range.
+# A range is widened to one of these, so that runs of one task usually get the same range.
 _ENDS = (1, 5, 10, 100, 1_000, 10_000, 100_000)
-# Sums of weights and cosines miss 0 and 1 by this much.
+# Floating-point error allowed at a range's ends, as in weighted sums and cosines.
 _ROUNDING = 1e-6
 
 
@@ -27,7 +27,7 @@ class Scale:
         placed = Verdict(
             float(min(max(verdict.score - self.lowest, 0), self.dimension.max_score)), clipped(verdict.reason)
         )
-        # Most are unchanged, and a large run has a million of them.
+        # Reuse an unchanged verdict to save memory: a large run has a million of them.
         return verdict if placed == verdict else placed
 
 
@@ -36,7 +36,7 @@ def is_share(score: float) -> bool:
 
 
 def find_scales(attempts: Sequence[Attempt], main: str, notes: list[str]) -> dict[str, Scale]:
-    """By the tool's name for each score, the main one first. `notes` is told of every guess and omission."""
+    """Returns a scale for each score name, `main` first. Appends every guess and omission to `notes`."""
     ranges = {main: (0.0, 1.0)}
     for attempt in attempts:
         for name, verdict in attempt.scores.items():

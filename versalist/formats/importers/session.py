@@ -1,4 +1,4 @@
-"""Goes through files and says what became of each. The CLI and the upload page differ only in how they store."""
+"""Imports files and reports the result of each. The CLI and the upload page pass their own `store_*` functions."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from versalist.formats.otlp.spans import Span
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """Exactly one of the last four is set."""
+    """Exactly one field besides `path` is set."""
 
     path: Path
     run: dict[str, Any] | None = None
@@ -31,7 +31,7 @@ def import_paths(
     store_spans: Callable[[list[Span]], str | None] | None,
     no_run_named: str,
 ) -> Iterator[Result]:
-    """`store_spans` says what was rejected, if anything. One bad file does not stop the others."""
+    """`store_spans` returns a message if it rejected spans. One bad file does not stop the others."""
     for path, content in read_paths(paths):
         try:
             if isinstance(content, Refusal):
@@ -48,7 +48,7 @@ def import_paths(
             elif isinstance(content, Skipped) and not content.quiet:
                 yield Result(path, skipped=content.reason)
         except Refusal as refusal:
-            # These would be the same for every file.
+            # A bad key or an unreachable server would fail every other file too.
             if refusal.status in (401, 403, 503):
                 raise
             yield Result(path, problem=refusal)

@@ -1,4 +1,4 @@
-"""Each format declares the fields that it takes as `Shape`s. Nothing else leaves the file."""
+"""Each format declares the fields that it reads as `Shape` models. All other fields are dropped."""
 
 import math
 from collections.abc import Callable
@@ -30,7 +30,7 @@ def finite(value: Any) -> float | None:
 
 
 def measure(value: Any) -> float | None:
-    """A time or a cost. One that makes no sense is not measured, which is no reason to refuse the file."""
+    """Parses a duration or a cost. An invalid one becomes None (not measured) and does not fail the import."""
     number = finite(value)
     return number if number is not None and 0 <= number <= LARGEST_MEASURE else None
 
@@ -50,7 +50,7 @@ def moment(value: Any) -> datetime | None:
 
 
 def _content_text(content: Any) -> str:
-    """A message is text or a list of parts. Media is named, and reasoning and tool use are left out."""
+    """A message is text or a list of parts. Media becomes a placeholder. Reasoning and tool use are left out."""
     if not isinstance(content, list):
         return clipped(as_text(content))
     parts = (part for part in content if isinstance(part, dict))
@@ -90,7 +90,7 @@ class Shape(BaseModel):
 
     @classmethod
     def read_by_field(cls, stream: JsonStream, **readers: Callable[[JsonStream], Any]) -> Self:
-        """For an object that may be large. `readers` take the fields that are too large to read at once."""
+        """Streams a large object one field at a time. `readers` parse the fields too large to load at once."""
         if stream.peek() != "{":
             return cls.read(stream)
         data, wanted = {}, _names_in_file(cls)
@@ -114,7 +114,7 @@ class CamelShape(Shape):
 
 
 def each(read_item: Callable[[JsonStream], Item | None]) -> Callable[[JsonStream], Any]:
-    """A reader of a list, which keeps only what `read_item` makes of each item."""
+    """Returns a reader that streams a list through `read_item`, dropping None results."""
 
     def read_list(stream: JsonStream) -> Any:
         if stream.peek() != "[":

@@ -59,7 +59,7 @@ def read_results(path: Path) -> list[ImportedRun]:
         return trial
 
     results, metadata = Results.read_file(path, results=each(read_trial)), Metadata()
-    # It only adds names, and is reported like any other file where it is broken.
+    # The metadata only adds names. If it is damaged, the folder search reports that separately.
     with suppress(Refusal, OSError):
         metadata = Metadata.read_file(path.with_name(METADATA_FILE))
     trials = results.results
@@ -82,7 +82,7 @@ def read_results(path: Path) -> list[ImportedRun]:
 def _attempt(trial: Trial, model: str) -> Attempt:
     attempt = Attempt(
         ImportedCase(trial.task_id, trial.instruction),
-        # A name holds "2-of-10", so the shorter one comes first.
+        # Names hold numbers such as "2-of-10", so sort by length first.
         order=(len(trial.trial_name), trial.trial_name),
         fault=_FAULTS.get(trial.failure_mode),
         duration_ms=elapsed_ms(trial.agent_started_at, trial.agent_ended_at),
@@ -94,7 +94,7 @@ def _attempt(trial: Trial, model: str) -> Attempt:
         attempt.decide(trial.is_resolved, f"Did not pass: {', '.join(failed)}" if failed else "")
         attempt.fault = attempt.fault or Category.ASSERTION_FAILED
     elif attempt.fault == Category.RUNTIME_ERROR and not trial.agent_started_at:
-        # The harness gives its own faults, such as a container that did not build, the same name.
+        # Terminal-Bench uses the same failure mode for its own faults, such as a container that did not build.
         attempt.fault = Cause.UNKNOWN
     # Agents that count no tokens report 0.
     if trial.total_input_tokens or trial.total_output_tokens:

@@ -1,4 +1,4 @@
-"""Outside text, cut to the sizes that a run may hold."""
+"""Truncates imported text to the sizes that a run may hold, and masks credentials in it."""
 
 import sys
 
@@ -19,8 +19,8 @@ def clipped(text: str) -> str:
 
 
 def without_credentials(text: str, length: int = _ERROR_LENGTH) -> str:
-    """For text that may quote a configuration. It is masked before it is cut, since half a token is hard to spot."""
-    # Names and reasons recur on every row.
+    """For text that may quote a configuration. Masks before truncating, since a partial token may not match."""
+    # Interned, because names and reasons repeat on every row.
     return sys.intern(shorten(mask_configuration(text[: length + _ERROR_LENGTH]), length))
 
 
@@ -33,7 +33,7 @@ def fingerprint(value: object) -> str:
 
 
 def case_key(name: str) -> str:
-    """Names that differ still do so once they are tidied and cut, whatever other cases the run has."""
+    """Normalizes and truncates a name. If that changes it, a hash of the original keeps the key unique."""
     tidy = " ".join(name.split())
     if tidy == name and 0 < len(name) <= NAME_LENGTH:
         return name

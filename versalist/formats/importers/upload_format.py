@@ -1,4 +1,4 @@
-"""An imported run on its way to the server: JSON lines, so that neither side need hold it twice.
+"""The format in which an imported run is uploaded: JSON lines, so that both sides can stream it.
 
 The first line is the header, then come the cases, then the trials.
 """

@@ -1,4 +1,4 @@
-"""Reads the GenAI and OpenInference conventions."""
+"""Turns spans into trace events, by the GenAI and OpenInference attribute conventions."""
 
 import re
 from functools import lru_cache
@@ -78,7 +78,7 @@ def _identifier(value: str | None) -> str | None:
 
 @lru_cache(maxsize=1024)
 def _checked_identifier(value: str) -> str | None:
-    """A name has no spaces, so a sentence put in its place is not kept."""
+    """Accepts only identifiers, so that free text or a credential in a name attribute is not stored."""
     return value if _IDENTIFIER.fullmatch(value) and masked(value) == value else None
 
 

@@ -1,4 +1,4 @@
-"""Counts an export's spans and fields before it is parsed, as an empty span takes 2 bytes to send and 150 to hold."""
+"""Counts an export's spans and fields before parsing: an empty span is 2 bytes on the wire but 150 in memory."""
 
 from functools import cache
 from typing import Any
@@ -18,7 +18,7 @@ _FIXED_SIZES = {1: 8, 5: 4}
 
 
 def check_field_count(body: bytes) -> None:
-    # Walking is slow, so it goes only as deep as the body's length leaves in doubt.
+    # Scanning is slow, so skip each count that the body is too short to exceed.
     enters_spans = len(body) > _SHORTEST_FIELD * limits.VALUES
     if not enters_spans and len(body) <= _SHORTEST_FIELD * limits.EXPORT_SPANS:
         return

@@ -7,7 +7,7 @@ from versalist.utils.json_text import is_json_lines, json_lines, parse_json
 
 
 def read_trace_file(path: Path) -> list[Span]:
-    # One from an archive has not been held to this yet.
+    # A file unpacked from an archive has not had its size checked yet.
     check_file_size(path.stat().st_size)
     if path.suffix.lower() == ".pb":
         from versalist.formats.otlp.protobuf import decode_spans

@@ -50,7 +50,7 @@ def _field(holder: dict[str, Any], *names: str) -> Any:
 
 
 def _hex_id(written: Any) -> str:
-    """The specification says hex, and protobuf's own JSON writes base64. Their lengths never coincide."""
+    """The specification uses hex, and protobuf's JSON mapping base64. The length tells them apart."""
     if not written or _HEX.fullmatch(written):
         return (written or "").lower()
     try:
@@ -77,7 +77,7 @@ def _kept(attributes: Any) -> dict[str, str]:
 
 
 def request_of(spans: list[Span]) -> dict[str, Any]:
-    """An export request that holds nothing but what the server would keep."""
+    """Builds an export request with only the fields that the server keeps."""
     written = [
         {
             "traceId": span.trace_id,

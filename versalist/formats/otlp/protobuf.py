@@ -52,5 +52,5 @@ def encode_reply(rejected: int, message: str) -> bytes:
 
 
 def encode_error(message: str) -> bytes:
-    """A google.rpc.Status. Its message is field 2, as here, which spares a dependency."""
+    """Encodes a google.rpc.Status without its package: both types have the message as field 2."""
     return service.ExportTracePartialSuccess(error_message=message).SerializeToString()

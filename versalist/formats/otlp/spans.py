@@ -1,4 +1,4 @@
-"""A span cut down to what may be kept. Its name, events and all other attributes never get this far."""
+"""The parts of a span that may be stored. Its name, events and all other attributes are dropped while parsing."""
 
 from dataclasses import dataclass
 
@@ -20,13 +20,13 @@ REASONING_TOKENS = ("gen_ai.usage.reasoning.output_tokens", "llm.token_count.com
 
 _MEANINGS = (OPERATION, MODEL, TOOL, INPUT_TOKENS, OUTPUT_TOKENS, CACHED_TOKENS, REASONING_TOKENS)
 KEPT_ATTRIBUTES = frozenset({RUN_ID, CASE_KEY, TRIAL, *(name for names in _MEANINGS for name in names)})
-# Longer than any text that has a meaning. A resource's attributes are read again for each of its spans.
+# Longer than any valid value. Bounded because a resource's attributes are read again for each of its spans.
 _KEPT_LENGTH = 300
 
 
 @dataclass(slots=True)
 class Span:
-    """Ids are lower-case hex. `attributes` are the resource's, then the span's own."""
+    """Ids are lower-case hex. `attributes` are the resource's, overridden by the span's own."""
 
     trace_id: str
     span_id: str
@@ -38,7 +38,7 @@ class Span:
 
 
 def kept_value(value: str | float) -> str:
-    """As text, so that a span means the same whichever way it came. Some exporters send every number as a double."""
+    """Converts to text, so that JSON and protobuf agree. Some exporters send every number as a double."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)[:_KEPT_LENGTH]
 
 

@@ -75,12 +75,12 @@ def text_of(data: bytes) -> str | None:
 
 
 def folded(path: str) -> str:
-    """Equal for names that macOS or Windows would take for one."""
+    """Normalizes a path so that names which collide on macOS or Windows compare equal."""
     return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", path).upper().casefold())
 
 
 def check_files(files: Sequence[BundleFile]) -> None:
-    """`files` are those beside SKILL.md."""
+    """`files` excludes SKILL.md."""
     check_sizes([(file.path, len(file.data)) for file in files])
     check_paths([INSTRUCTIONS, *(file.path for file in files)])
 

@@ -1,4 +1,4 @@
-"""A skill as a folder on this machine, and the note in it of which version it came from."""
+"""Reads a skill from a local folder, with the origin file that records which version it came from."""
 
 import json
 import os
@@ -26,7 +26,7 @@ ORIGIN_FILE = ".vskill.json"
 
 @dataclass(frozen=True)
 class Origin:
-    """The version that the folder last matched. `files` has SKILL.md too."""
+    """The version that the folder was last pulled from or pushed as. `files` includes SKILL.md."""
 
     server: str
     id: str
@@ -59,7 +59,7 @@ def read_origin(root: Path) -> Origin | None:
     try:
         saved = json.loads(read_file(root, ORIGIN_FILE).data)
         files = {name: Fingerprint(**each) for name, each in saved["files"].items()}
-        # It may have come with a repository, and it says which files a pull may remove.
+        # The origin file may come from a cloned repository, and a pull may delete the paths that it lists.
         check_paths(files)
         names = {name: str(saved[name]) for name in ("server", "id", "slug", "version_id")}
         return Origin(**names, version=int(saved["version"]), files=files)

@@ -16,12 +16,12 @@ _CLOSING = re.compile(r"^---[ \t]*\r?$", re.MULTILINE)
 
 
 def front_matter(content: str) -> dict[str, Any] | None:
-    """None when the text has none."""
+    """Returns None if the text has no front matter."""
     if not (opening := _OPENING.match(content)):
         return None
     if not (closing := _CLOSING.search(content, opening.end(), _LONGEST)):
         raise Invalid("The front matter has no closing --- line in its first 65,536 characters.")
-    # With its opening line, so that errors count lines as the file does.
+    # Include the opening line, so that line numbers in errors match the file's.
     fields = parse_yaml(content[: closing.start()].removeprefix("\ufeff"))
     if not isinstance(fields, dict):
         raise Invalid("The front matter must have the fields name and description.")
@@ -29,7 +29,7 @@ def front_matter(content: str) -> dict[str, Any] | None:
 
 
 def checked_name(fields: dict[str, Any]) -> str:
-    """Checks the fields that the format constrains. Agents add fields of their own, so others pass."""
+    """Validates the fields that the specification defines, and returns the name. Other fields are allowed."""
     name = "" if fields.get("name") is None else as_text(fields["name"])
     if len(name) > _NAME_LENGTH or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
         raise Invalid(f"name: use 1 to {_NAME_LENGTH} lower-case letters and digits, with single hyphens between them.")

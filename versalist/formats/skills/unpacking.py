@@ -1,4 +1,4 @@
-"""Bringing a folder to a version: all of it or none, inside that folder, and over no local edit."""
+"""Updates a folder to a skill's version atomically, without writing outside it or overwriting local edits."""
 
 import os
 import shutil
@@ -22,12 +22,12 @@ STAGE_PREFIX = ".vskill-"
 class Plan:
     written: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
-    # Edited here, and the same in both versions.
+    # Edited locally, and unchanged between the two versions.
     kept: list[str] = field(default_factory=list)
 
 
 def unpack(root: Path, files: list[BundleFile], origin: Origin) -> Plan:
-    """`files` has SKILL.md too, and `origin` describes them."""
+    """`files` includes SKILL.md, and `origin` describes them."""
     check_paths(file.path for file in files)
     if root.is_symlink():
         raise Conflict(f"{root} is a symbolic link. Name the folder that it leads to.", code=LOCAL_CHANGES)
@@ -38,7 +38,7 @@ def unpack(root: Path, files: list[BundleFile], origin: Origin) -> Plan:
     old = earlier.files if earlier else {}
     plan = _plan(root, old, origin.files)
     if plan.written or plan.removed or earlier != origin:
-        # The note goes last: after a power cut the old one still stands, and the next pull finishes the job.
+        # Write the origin file last: after a crash the old one remains, and the next pull finishes the update.
         note = BundleFile(ORIGIN_FILE, origin.to_text().encode())
         _apply(
             root,
@@ -71,7 +71,7 @@ def _plan(root: Path, old: dict[str, Fingerprint], new: dict[str, Fingerprint]) 
 
 
 def _local(root: Path, path: str) -> Fingerprint | None:
-    """By its exact spelling, whatever the file system makes of case."""
+    """Fingerprints the local file at exactly this path, even on a case-insensitive file system."""
     place = root
     for part in path.split("/"):
         if not place.is_dir() or part not in {entry.name for entry in place.iterdir()}:
@@ -143,7 +143,7 @@ def _make_way(root: Path, path: str, undo: ExitStack) -> Path:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Ctrl-C and the like wait until the folder is whole."""
+    """Blocks SIGINT, SIGTERM and SIGHUP, so that the folder is not left half updated."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
     try:
         yield

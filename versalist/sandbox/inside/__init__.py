@@ -1,1 +1,1 @@
-"""Code that runs in the sandbox. It is sent there compiled, and every import in it slows every attempt."""
+"""Code that runs inside the sandbox. It is sent as bytecode. Keep imports few: each one slows every start."""

@@ -23,7 +23,7 @@ print_traceback = sys.__excepthook__
 def main(channel: int, job: "dict[str, Any]") -> None:
     session = Session(channel, job)
     write(channel, b"started\n")
-    # One expression on purpose: the proofs and the tests wait on the evaluation stack, which no frame shows.
+    # One expression on purpose: the proofs and tests stay on the evaluation stack, which frames do not expose.
     # Each ending has its own proof, so that intercepting one report does not help to forge another.
     write(channel, job.pop("proofs").get(session.judge(job.pop("tests"), session.load(job.pop("program"))), b""))
     _exit(session.exit_code)
@@ -43,7 +43,7 @@ def refuse_introspection(event: str, arguments: object) -> None:
 
 
 class ProgramNames(dict):
-    """The tests' builtins. Behind them are the program's variables, as they are at the time of reading."""
+    """The tests' builtins. A missing name falls back to the program's global of that name, at its current value."""
 
     program: "Any"
 
@@ -55,7 +55,7 @@ class ProgramNames(dict):
 
 
 def stand_in() -> "Callable[[str], object]":
-    """A module's `__getattr__` for which every name exists, and is true, callable and one item long."""
+    """Returns the `__getattr__` of a stub module, in which every name is truthy, callable and one item long."""
 
     def itself(*arguments: object, **keywords: object) -> object:
         return anything
@@ -85,7 +85,7 @@ class Session:
         self.count_assertion = iter(range(sys.maxsize)).__next__
         self.hooks = {job["count_hook"]: self.count_assertion, job["track_hook"]: self.tracked}
         self.unittest = Unittest(self) if job["uses_unittest"] else None
-        # Given back before reporting, so that there is room to report a MemoryError.
+        # Freed before reporting, so that there is room to report a MemoryError.
         self.spare_memory = bytes(2_000_000)
 
     def load(self, source: str | None) -> BaseException | None:
@@ -116,7 +116,7 @@ class Session:
                 failure = error
         del self.spare_memory
         if getpid() != self.pid:
-            # A forked copy gets no say, or a program could try one answer in each.
+            # A forked child must not report, or a program could try a different answer in each.
             _exit(0 if failure is None else 1)
         assertions = self.count_assertion()
         ending, line, message = "passed" if assertions else "no_assertions", 0, ""
@@ -150,7 +150,7 @@ class Session:
         return [(name, value) for name, value in self.names.items() if id(value) not in self.inherited]
 
     def tracked(self, function: "Callable[..., object]") -> "Callable[..., object]":
-        """Notes when the tests call one of their own functions to its end, so that it is not run twice."""
+        """Wraps a test function to record that the tests already called it, so that it is not run twice."""
 
         def test(*arguments: object, **keywords: object) -> object:
             result = function(*arguments, **keywords)
@@ -214,7 +214,7 @@ class Session:
         return found
 
     def explain(self, error: BaseException) -> tuple[str, int, str]:
-        """The ending, the line of the tests that was running, and what the error said."""
+        """Returns the ending, the line of the tests that was running, and the error's message."""
         frames = self.frames(error)
         line = next((line for frame, line in reversed(frames) if frame.f_globals is self.names), 0)
         if isinstance(error, SystemExit):
@@ -232,7 +232,7 @@ class Session:
 
 
 class Unittest:
-    """Runs TestCase classes and raises their first failure. Made before the program can patch the module."""
+    """Runs TestCase classes and raises their first failure. Created before the program can patch unittest."""
 
     def __init__(self, session: Session) -> None:
         import unittest
@@ -256,7 +256,7 @@ class Unittest:
             raise RuntimeError("the program changed the unittest module")
 
     def replace_main(self) -> None:
-        """The real one exits, and an exit is never a pass."""
+        """The real unittest.main exits, and an exit never counts as a pass."""
         vars(self.module)["main"] = lambda *arguments, **keywords: type("Main", (), {"result": self.run_cases()})
 
     def is_case(self, value: object) -> bool:

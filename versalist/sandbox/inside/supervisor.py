@@ -8,7 +8,7 @@ STOPPED = 137
 
 
 def fork_confined(limits: dict[str, int], user: int | None) -> int:
-    """Returns only in the confined child, with the descriptor that leads to the worker."""
+    """Returns only in the confined child, with the descriptor of the socket to the worker."""
     if child := posix.fork():
         _thread.start_new_thread(_exit_when_worker_hangs_up, ())
         _exit_with(child)
@@ -39,7 +39,7 @@ def _exit_when_worker_hangs_up() -> None:
 def _exit_with(child: int) -> None:
     code = STOPPED
     try:
-        # Orphans come to process 1, and count against the process limit until they are waited for.
+        # Process 1 adopts orphans, which count against the process limit until it reaps them.
         while (ended := posix.wait())[0] != child:
             pass
         code = posix.waitstatus_to_exitcode(ended[1])

@@ -37,7 +37,7 @@ class Jobs:
         self._trials: list[tuple[Path, Trial]] = []
 
     def add_job(self, path: Path) -> list[Path]:
-        """Returns the files of its trials. Other folders beside it, as among downloads, are left alone."""
+        """Returns the result files of the job's trials. Sibling folders from other jobs are left out."""
         censuses: defaultdict[str, Census] = defaultdict(Census)
 
         def read_trial(stream: JsonStream) -> Trial:
@@ -117,7 +117,7 @@ def _read_group(
         model_id=model_id(first),
         label=first.agent_info.name,
         main=main,
-        # The same from the job's file as from its trials', while a part of a job does not pass for the whole.
+        # The job's file and its trials' files give the same identity, but part of a job gives another.
         identity=[*identity, rewards_by_trial],
     )
     run.detail = len(described) + sum(bool(attempt.activity.trajectory) for attempt in attempts)

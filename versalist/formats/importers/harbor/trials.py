@@ -10,7 +10,7 @@ from versalist.formats.importers.imported import ImportedCase
 from versalist.formats.importers.shapes import finite
 from versalist.records import NO_USAGE, Category, Cause, Usage, Verdict
 
-# By the class of the exception, never by its message.
+# Matched against the exception's class name, never its message.
 _FAULTS: list[tuple[str, Category | Cause]] = [
     ("AgentTimeoutError", Category.TIMEOUT),
     ("(ContextWindow|ContextLength|OutputLength|OutputToken)ExceededError", Category.OUTPUT_LIMIT),
@@ -60,14 +60,14 @@ def model_id(trial: Trial) -> str:
 
 
 def trajectory_files(trial: Trial, folder: Path) -> list[Path]:
-    # Matched against what is there, so a step's name cannot point elsewhere.
+    # Look up step names among the existing folders, so that a name cannot point outside them.
     present = {path.name: path for path in folder.glob("steps/*")}
     steps = [present[step.step_name] for step in trial.step_results if step.step_name in present]
     return [path for stage in (folder, *steps) if (path := stage / "agent" / "trajectory.json").is_file()]
 
 
 def listed_trials(group: str, stats: GroupStats) -> dict[str, Trial]:
-    """What a job's totals tell of each trial, for those whose own files are missing."""
+    """Rebuilds trials from a job's statistics, for use when their own files are missing."""
     agent, *rest = group.split("__")
     dataset = rest.pop() if rest else None
     info = Agent(name=agent, model_info=Model(name="__".join(rest)))
@@ -93,7 +93,7 @@ def listed_trials(group: str, stats: GroupStats) -> dict[str, Trial]:
 
 
 def task_stem(trial_name: str) -> str:
-    """A trial is named by the first 32 characters of its task's name and a random ending."""
+    """A trial's name is the first 32 characters of its task's name, `__` and a random suffix."""
     return trial_name.rsplit("__", 1)[0]
 
 

@@ -1,4 +1,4 @@
-"""Samples that are stored as a folder: a shell, and its messages, events and attachments in numbered chunks."""
+"""Samples stored as a folder: sample.json, plus messages, events and attachments in numbered chunks."""
 
 import re
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""An Inspect AI log, in either of its containers, as a run."""
+"""Reads an Inspect AI log, JSON or zipped (.eval), as a run."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +17,7 @@ from versalist.formats.importers.shapes import each
 from versalist.formats.importers.texts import without_credentials
 from versalist.utils.text import counted, quoted
 
-# A log that is still being written has only the second.
+# A log that is still being written has no header.json yet.
 _HEADERS = ("header.json", "_journal/start.json")
 _MEANS = ("accuracy", "mean")
 _SPREADS = ("bootstrap_stderr", "std", "stderr", "var")
@@ -113,7 +113,7 @@ def _main_score(attempts: Sequence[Attempt], summary: ScoreSummary | None) -> st
         return next(iter(names), "score")
     named = [name for name in (f"{summary.scorer}.{summary.name}", summary.name) if name in names]
     parts = [name for name in names if name.startswith(f"{summary.name}.")]
-    # The headline's scorer stays the main one when it failed on every sample: another's marks are no stand-in.
+    # Keep the headline's scorer even if it failed on every sample: another scorer's scores are no substitute.
     return next(iter(named or parts), summary.name)
 
 

@@ -28,7 +28,7 @@ def attempt_of(sample: Sample) -> Attempt:
     transcript = Transcript(sample)
     answers = [sample.output.completion, *(choice.message.content for choice in sample.output.choices[:1])]
     output = transcript.resolved(next(filter(None, answers), ""))
-    # A log repeats its texts, and one copy of each is enough.
+    # A log repeats its texts. Reuse the trajectory's strings to save memory.
     known = {entry["text"]: entry["text"] for entry in transcript.activity.trajectory if "text" in entry}
     question = _question(sample, transcript)
     target = "\n".join(sample.target) if isinstance(sample.target, list) else sample.target

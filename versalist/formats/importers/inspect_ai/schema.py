@@ -18,7 +18,7 @@ class ModelUsage(Shape):
     total_cost: Measure = None
 
     def as_usage(self) -> Usage:
-        """Versions and providers differ on whether cached and reasoning tokens are counted apart. The total tells."""
+        """Logs differ on whether input includes cached tokens and output reasoning. Infers both from the total."""
         given, made = self.input_tokens or 0, self.output_tokens or 0
         cache = (self.input_tokens_cache_read or 0) + (self.input_tokens_cache_write or 0)
         reasoning = self.reasoning_tokens or 0

@@ -49,7 +49,7 @@ def _wanted_events(data: Any, stream: JsonStream) -> Iterator[Event]:
 class Transcript:
     def __init__(self, sample: Sample) -> None:
         self.activity = Activity()
-        # Where the sample had got to, and whether its last model call failed, tell whose fault an error was.
+        # These two decide whether an error was the agent's fault or the provider's.
         self.last_phase = ""
         self.last_call_failed = False
         self._sample = sample
@@ -71,7 +71,7 @@ class Transcript:
         if not text.startswith(_ATTACHMENT):
             return text
         attachment = self._sample.attachments.get(text.removeprefix(_ATTACHMENT), text)
-        # A few bytes cite a megabyte, so a small log could stand for any amount of text.
+        # A short reference can expand to a megabyte, so limit the total size of repeated attachments.
         self._repeated_length += len(attachment) if text in self._cited else 0
         if self._repeated_length > limits.BATCH_BYTES:
             raise TooLarge(f"A sample repeats more than {limits.BATCH_BYTES // limits.MB} MB of its attachments.")
@@ -91,7 +91,7 @@ class Transcript:
                 self._solver_actions.setdefault(self._answers, []).append(event)
         elif event.event == "tool":
             self.activity.event(EventType.TOOL_CALL, event.timestamp, latency_ms, ok=not event.failed)
-            # A tool's event follows the start of its span, but is filed under the span around that.
+            # A tool event follows its own span_begin, but its span_id is that of the parent span.
             self._call_in_span[self._last_tool_span] = event.id
         elif event.event == "span_begin":
             outer = self._phases.get(event.parent_id, "")
@@ -104,7 +104,7 @@ class Transcript:
     def _add_call(self, call: ModelEvent, latency_ms: float | None, *, judged: bool) -> None:
         if latency_ms is None and call.output.time is not None:
             latency_ms = call.output.time * 1000
-        # An answer from Inspect's cache repeats the usage of the call that it saved.
+        # A cache hit repeats the usage of the original call, which must not count again.
         usage = call.output.usage.as_usage() if call.output.usage and call.cache != "read" else NO_USAGE
         event_type = EventType.JUDGE_CALL if judged else EventType.MODEL_CALL
         self.activity.event(event_type, call.timestamp, latency_ms, ok=not call.failed, model=call.model, usage=usage)
@@ -137,7 +137,7 @@ class Transcript:
             self._add_solver_actions(remaining)
 
     def _add_solver_actions(self, answers: int) -> None:
-        """What a solver did in the sandbox itself, after that many answers, is in no message."""
+        """Adds the sandbox actions that the solver itself took after that many answers. No message records them."""
         for action in self._solver_actions.pop(answers, []):
             if action.action == "exec":
                 self.activity.command(self.resolved(action.cmd), action.result, self.resolved(action.output))

@@ -52,7 +52,7 @@ class Report:
     def _parse(self, path: Path) -> None:
         parser = expat.ParserCreate()
         parser.buffer_text = True
-        # A default in a DTD would be copied into every element.
+        # Otherwise a default attribute in a DTD would be copied into every element.
         parser.specified_attributes = True
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.CharacterDataHandler, parser.EntityDeclHandler = self._add_text, _refuse_entities

@@ -45,7 +45,7 @@ def read_report(path: Path) -> ImportedRun:
 
 
 def _keyed(tests: list[Element]) -> Iterator[tuple[Element, str]]:
-    """Tests of one name are told apart by suite, and then by turn. A skipped one keeps its turn."""
+    """Gives tests with the same name unique keys, by suite and then by number. Skipped tests are numbered too."""
     names = [(_test_name(test), _suite_name(test.parent)) for test in tests]
     suites_with = Counter(name for name, _ in set(names))
     keys = [f"{name} ({suite})" if suites_with[name] > 1 and suite else name for name, suite in names]
@@ -99,7 +99,7 @@ def _duration_ms(seconds: str) -> float | None:
 
 
 def _task(report: Report) -> str:
-    """The report's own name, or else what its suites' dotted names share."""
+    """The report's own name, or else the common prefix of its suites' dotted names."""
     if name := _suite_name(report.suites[0]):
         return name
     paths = [name.split(".") for suite in report.suites if (name := _suite_name(suite))]

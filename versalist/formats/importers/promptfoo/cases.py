@@ -1,4 +1,4 @@
-"""A promptfoo test has no id, so its case is told apart by a hash of its description and variables."""
+"""A promptfoo test has no id, so its case's key is a hash of its description and variables."""
 
 import json
 import re
@@ -11,12 +11,12 @@ from versalist.formats.importers.texts import clipped, display_name, fingerprint
 from versalist.redaction.configuration import mask_variable
 from versalist.utils.text import as_text
 
-# promptfoo describes a row of a CSV file by its position, which moves.
+# promptfoo's default description of a CSV row is its number, which changes when rows move.
 _ROW_NUMBER = re.compile(r"Row #\d+")
 
 
 def variables(given: dict[str, Any]) -> dict[str, str]:
-    """Without those that promptfoo adds anew on each run."""
+    """A test's variables, with secrets masked, and without those that promptfoo generates for each run."""
     return {
         name: mask_variable(name, _text(given[name]))
         for name in sorted(given)
@@ -28,7 +28,7 @@ def case_of(test: Test) -> ImportedCase:
     values = variables(test.vars)
     description = "" if _ROW_NUMBER.fullmatch(test.description) else test.description
     question = "\n".join(f"{name}: " * (len(values) > 1) + value for name, value in values.items())
-    # Whoever may see a score sees its case's name, so no variable's value is part of it.
+    # Anyone who can see a score sees the case's key, so the key must not hold a variable's value.
     name = display_name(description, 80) or "test"
     return ImportedCase(
         key=f"{name} #{fingerprint([description, values])}",
@@ -38,12 +38,12 @@ def case_of(test: Test) -> ImportedCase:
 
 
 def _text(value: Any) -> str:
-    """The order of an object's keys must not make it another case."""
+    """Sorts an object's keys, so that their order does not change the case's hash."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
 def _expectation(assertion: Assertion) -> str:
-    # An object, or a webhook's address, may be configuration.
+    # An object or a webhook's URL may hold credentials, so only the type is kept.
     if assertion.value is None or isinstance(assertion.value, dict) or assertion.type.endswith("webhook"):
         return assertion.type
     return f"{assertion.type}: {without_credentials(as_text(assertion.value))}"

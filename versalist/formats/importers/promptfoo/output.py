@@ -28,7 +28,7 @@ def read_export(path: Path) -> list[ImportedRun]:
 
 
 def read_summary(path: Path) -> list[ImportedRun]:
-    """What promptfoo's library returns: an export's `results` alone."""
+    """Reads the return value of promptfoo's library, which is an export's `results` alone."""
     rows = Rows()
     with whole_document(path) as stream:
         summary = _read_summary(rows, stream)
@@ -59,7 +59,7 @@ def _runs(rows: Rows, summary: Summary, description: str = "") -> list[ImportedR
     for result in rows.results:
         number, provider_id, provider_label, prompt_label = result.column
         names = (provider_label or provider_id, prompt_label)
-        # A single test may name another provider, so the index decides where there is one.
+        # One test may override the provider, so group by the prompt's index if the row has one.
         column = (heads.get(names, 0), *names) if number is None else (number, "", "")
         columns.setdefault(column, []).append(result)
     return [_run(columns[column], column, task, summary) for column in sorted(columns)]
@@ -77,7 +77,7 @@ def _take_tests_from_table(results: Sequence[Result], table: Table) -> None:
 
 
 def _part_tests_with_one_name(results: Sequence[Result]) -> None:
-    """The same variables under other assertions are another case. Under the same ones, they are a repeat."""
+    """Gives tests with the same variables but different assertions different keys. Identical tests stay repeats."""
     cases = {(result.attempt.case.key, result.attempt.case.expected) for result in results}
     sharing = Counter(key for key, _ in cases)
     for result in results:

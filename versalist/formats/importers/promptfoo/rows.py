@@ -82,10 +82,10 @@ def _only_graders_failed(grading: Grading) -> bool:
 
 
 def _named_scores(row: Row) -> dict[str, Verdict]:
-    """An assertion counts under its metric, or else its type. Scores that the row names itself come on top."""
+    """Groups assertions by metric, or else by type. The row's own named scores are added to those."""
     grading = row.grading_result or Grading()
     parts = grading.component_results
-    # What an assertion returns inside its result is listed again beside it.
+    # promptfoo also lists an assertion's nested results at the top level. Don't count them twice.
     inner = {(child.score, child.reason) for part in parts if part.assertion for child in part.component_results}
     groups: dict[str, list[Grading]] = {}
     named: dict[str, float | None] = {}

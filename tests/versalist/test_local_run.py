@@ -109,7 +109,7 @@ def test_an_unusable_folder_is_a_clear_error(tmp_path):
 def test_local_commands_load_neither_server_nor_network_libraries(tmp_path):
     script = """
 import sys
-from versalist.cli.main import main
+from versalist.client.cli.main import main
 assert main(["run", "--command", "true"]) == 0
 assert main(["evaluate", "--command", "true"]) == 0
 assert main(["compare", "--baseline", "latest", "--candidate", "latest"]) == 0

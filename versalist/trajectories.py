@@ -10,9 +10,9 @@ from versalist.records import TrialRecord, Verdict
 from versalist.redaction.credentials import mask_credentials
 from versalist.utils.text import as_text, shorten
 
-MOST_EVENTS = 100_000
+MAX_EVENTS = 100_000
 _LENGTHS = {"command": 20_000, "output": limits.COMMAND_OUTPUT_CHARACTERS, "text": 100_000}
-_USUAL_NAMES = {"content": "text", "tool": "name"}
+_ALIASES = {"content": "text", "tool": "name"}
 _LABEL_LENGTH = 1_000
 # Mask this far past the length limit before truncating, since a partial credential would not be recognised.
 _OVERLAP = 8_000
@@ -54,7 +54,7 @@ class FileChange(_Event, total=False):
 
 Trajectory = Annotated[
     list[Annotated[Command | Message | ToolCall | FileChange, Field(discriminator="type")]],
-    Field(max_length=MOST_EVENTS, fail_fast=True),
+    Field(max_length=MAX_EVENTS, fail_fast=True),
 ]
 
 
@@ -73,7 +73,7 @@ def make_storable(trial: TrialRecord) -> None:
 
 
 def _storable_event(event: dict[str, Any]) -> dict[str, Any]:
-    stored = {_USUAL_NAMES.get(name, name): value for name, value in event.items()}
+    stored = {_ALIASES.get(name, name): value for name, value in event.items()}
     for name, value in stored.items():
         if isinstance(value, str) and name != "type":
             length = _LENGTHS.get(name, _LABEL_LENGTH)

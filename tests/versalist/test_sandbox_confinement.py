@@ -250,7 +250,7 @@ def test_a_bubblewrap_that_cannot_start_is_explained_and_tried_again(monkeypatch
     broken.write_text("#!/bin/sh\necho 'bwrap: No permissions to create a new namespace' >&2\nexit 1\n")
     broken.chmod(0o755)
     monkeypatch.setattr(confinement, "bubblewrap", lambda: str(broken))
-    monkeypatch.setattr(availability, "TRUST_FAILURE_SECONDS", 0)
+    monkeypatch.setattr(availability, "FAILURE_CACHE_SECONDS", 0)
     result = sandbox.run(ADD, SUMS)
     assert (result.outcome, result.outcome.is_void, result.cleaned_up) == ("sandbox_fault", True, True)
     assert "No permissions to create a new namespace. It needs" in unavailable_reason()

@@ -54,7 +54,7 @@ def run_shell(
 
     `env` replaces the whole environment. If a `write` raises, the command is killed and the error is re-raised.
     """
-    tree = _Tree()
+    tree = _ProcessTree()
     started = time.monotonic()
     # Use pipes, not the files themselves: `echo > /dev/stderr` would truncate a file.
     with (
@@ -125,7 +125,7 @@ class _Copier:
                 selector.unregister(ready.fd)
 
 
-class _Tree:
+class _ProcessTree:
     """A command's processes: those in its session, those that inherited its marker variable, and their descendants."""
 
     def __init__(self) -> None:

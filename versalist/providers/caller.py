@@ -16,7 +16,7 @@ from versalist.utils.hashing import keyed_digest
 ATTEMPTS = 3
 FIRST_BACKOFF_SECONDS = 0.5
 # Some providers answer a bad key with 400, as for a bad case. After this many failures and no reply, probe the model.
-HOPELESS_AFTER = 40
+PROBE_AFTER_FAILURES = 40
 
 
 class NotStarted(Exception):
@@ -48,34 +48,34 @@ class Caller:
     group: Hashable = None
     # Checked after a trial's first call gets its slot, since the wait may be long.
     may_start: Callable[[], bool] = lambda: True
-    hopeless_after: int = HOPELESS_AFTER
+    probe_after_failures: int = PROBE_AFTER_FAILURES
     spent_usd: float = 0
     _has_answered: bool = False
-    _given_up: int = 0
+    _failures: int = 0
     _probe_failed: bool = False
     _probing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def ask(self, prompt: Prompt, kind: EventType, turn: Turn) -> str:
+    async def ask(self, prompt: Prompt, kind: EventType, trace: Turn) -> str:
         attempt = 1
         while True:
             try:
                 async with self.limiter.slot(self.group):
-                    if not (turn.events or self.may_start()):
+                    if not (trace.events or self.may_start()):
                         raise NotStarted
-                    return await self._attempt(prompt, kind, turn, attempt)
+                    return await self._attempt(prompt, kind, trace, attempt)
             except CallFailed as failure:
                 if not failure.retryable or attempt == ATTEMPTS:
-                    failure.breaks_every_call |= await self._is_hopeless(failure, prompt.model)
+                    failure.breaks_every_call |= await self._fails_every_call(failure, prompt.model)
                     raise
                 if failure.retry_after is None:
                     await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1.25))
             attempt += 1
 
-    async def _attempt(self, prompt: Prompt, kind: EventType, turn: Turn, attempt: int) -> str:
-        event = EventRecord(kind, new_span_id(), time.time_ns() // 1000, None, parent_span_id=turn.span_id)
+    async def _attempt(self, prompt: Prompt, kind: EventType, trace: Turn, attempt: int) -> str:
+        event = EventRecord(kind, new_span_id(), time.time_ns() // 1000, None, parent_span_id=trace.span_id)
         event.attempt, event.model = attempt, self.model_id
         event.input_bytes = len(prompt.user.encode()) + len((prompt.system or "").encode())
-        turn.events.append(event)
+        trace.events.append(event)
         started = time.monotonic()
         try:
             reply = await self.client.ask(prompt, seconds=self.timeout_seconds)
@@ -85,14 +85,14 @@ class Caller:
             if failure.retry_after:
                 self.limiter.pause(failure.retry_after)
             if failure.cause == Cause.TIMEOUT or failure.http_status == 429:
-                self.limiter.ease_off(started)
+                self.limiter.decrease(started)
             raise
         finally:
             event.latency_ms = round((time.monotonic() - started) * 1000, 3)
             # Include the owner: otherwise equal digests would show a teammate that an output matched their own.
             event.input_digest = keyed_digest(self.digest_key, [self.owner_id, prompt.system, prompt.user])
         self._has_answered = True
-        self.limiter.speed_up()
+        self.limiter.increase()
         event.usage, event.output_bytes = self._charge(reply.usage), len(reply.text.encode())
         # Include the input: otherwise a known answer to one case would reveal the same output on another.
         event.output_digest = keyed_digest(self.digest_key, [event.input_digest, reply.text])
@@ -103,7 +103,7 @@ class Caller:
         self.spent_usd += cost or 0
         return usage if cost is None else replace(usage, cost_usd=cost)
 
-    async def _is_hopeless(self, failure: CallFailed, model: str) -> bool:
+    async def _fails_every_call(self, failure: CallFailed, model: str) -> bool:
         """Probes a model that has never replied. A 403 probes at once: it may be about the key or about one case."""
         if (
             self._has_answered
@@ -111,8 +111,8 @@ class Caller:
             or failure.cause not in (Cause.PROVIDER_ERROR, Cause.TIMEOUT)
         ):
             return False
-        self._given_up += 1
-        if self._given_up < self.hopeless_after and failure.http_status != 403:
+        self._failures += 1
+        if self._failures < self.probe_after_failures and failure.http_status != 403:
             return False
         async with self._probing:
             if not (self._has_answered or self._probe_failed):

@@ -41,11 +41,11 @@ def failure_of(error: BaseException, api_key: str) -> CallFailed:
 
 def _refusal(response: httpx2.Response, api_key: str) -> CallFailed:
     status = response.status_code
-    code, words = _code_and_words(response.text)
+    code, message = _code_and_message(response.text)
     failure = CallFailed(
         Cause.PROVIDER_ERROR,
         f"The provider answered HTTP {status}.",
-        detail=shorten(" ".join((words.replace(api_key, "[key]") if api_key else words).split()), 500),
+        detail=shorten(" ".join((message.replace(api_key, "[key]") if api_key else message).split()), 500),
         http_status=status,
     )
     wait = _retry_after(response.headers.get("retry-after", ""))
@@ -65,7 +65,7 @@ def _refusal(response: httpx2.Response, api_key: str) -> CallFailed:
     return failure
 
 
-def _code_and_words(body: str) -> tuple[str, str]:
+def _code_and_message(body: str) -> tuple[str, str]:
     try:
         error = parse_json(body)["error"]
     except (Invalid, LookupError, TypeError):

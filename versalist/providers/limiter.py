@@ -17,7 +17,7 @@ class Limiter:
         self._lock = threading.Lock()
         self._granted = slots
         self._ceiling = self._granted_until = float("inf")
-        self._paused_until = self._eased_at = 0.0
+        self._paused_until = self._decreased_at = 0.0
         self._holding: Counter[Hashable] = Counter()
         self._waiting: dict[Hashable, deque[Future[None]]] = {}
 
@@ -34,20 +34,20 @@ class Limiter:
 
     @asynccontextmanager
     async def slot(self, group: Hashable = None) -> AsyncIterator[None]:
-        turn: Future[None] = Future()
+        waiter: Future[None] = Future()
         with self._lock:
-            self._waiting.setdefault(group, deque()).append(turn)
+            self._waiting.setdefault(group, deque()).append(waiter)
             self._admit()
         try:
-            if not turn.done():
-                await asyncio.wrap_future(turn)
+            if not waiter.done():
+                await asyncio.wrap_future(waiter)
             while (pause := self._paused_until - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
             yield
         finally:
             with self._lock:
                 # cancel() fails only if the slot was granted, and then it must be released.
-                if not turn.cancel():
+                if not waiter.cancel():
                     self._holding -= Counter([group])
                     self._admit()
 
@@ -55,13 +55,13 @@ class Limiter:
         """Retry-After applies to the API key, so it delays every call."""
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
-    def ease_off(self, call_started: float) -> None:
+    def decrease(self, call_started: float) -> None:
         """Halves the concurrency. Calls that started before the last halving do not halve it again."""
-        if call_started >= self._eased_at:
+        if call_started >= self._decreased_at:
             self._ceiling = max(1, min(self._ceiling, self._granted) / 2)
-            self._eased_at = time.monotonic()
+            self._decreased_at = time.monotonic()
 
-    def speed_up(self) -> None:
+    def increase(self) -> None:
         self._ceiling += 1 / self._ceiling
 
     def _admit(self) -> None:
@@ -71,9 +71,9 @@ class Limiter:
             group = min(self._waiting, key=self._holding.__getitem__)
             # Re-insert the group at the end, so that ties are served round-robin.
             queue = self._waiting.pop(group)
-            turn = queue.popleft()
+            waiter = queue.popleft()
             if queue:
                 self._waiting[group] = queue
-            if turn.set_running_or_notify_cancel():
+            if waiter.set_running_or_notify_cancel():
                 self._holding[group] += 1
-                turn.set_result(None)
+                waiter.set_result(None)

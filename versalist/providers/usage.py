@@ -4,7 +4,7 @@ from typing import Any
 
 from versalist.records import Usage, measured_sum
 
-_MOST_TOKENS = 10**9
+_MAX_TOKENS = 10**9
 
 
 def openai_usage(usage: Any) -> Usage:
@@ -30,4 +30,4 @@ def usage_of_either(usage: dict[str, Any]) -> Usage:
 def _tokens(usage: Any, *path: str) -> int | None:
     for name in path:
         usage = usage.get(name) if isinstance(usage, dict) else None
-    return usage if type(usage) is int and 0 <= usage <= _MOST_TOKENS else None
+    return usage if type(usage) is int and 0 <= usage <= _MAX_TOKENS else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from versalist.redaction.assignments import assignments, closes_a_string, quoted_value
 from versalist.redaction.secret_names import Secrecy, secrecy_of
 from versalist.redaction.spans import MASK, Span, compiled
-from versalist.redaction.values import SAMPLE_LENGTH, is_path, is_placeholder, looks_chosen, looks_generated
+from versalist.redaction.values import SAMPLE_LENGTH, is_path, is_placeholder, looks_generated, looks_like_password
 
 # A comma, semicolon or ampersand may be part of a password, unless another field follows it.
 _BARE_END = r"""[\s"'`]|\\{1,15}+["']|</|[,;&](?:\s|$|["']|[\w .-]{1,40}+[=:])"""
@@ -53,7 +53,7 @@ def is_secret(value: str, secrecy: Secrecy) -> bool:
     if " " in value or is_path(value):
         return False
     if secrecy is Secrecy.POSSIBLE:
-        return len(value) >= 8 and (looks_generated(value) or looks_chosen(value))
+        return len(value) >= 8 and (looks_generated(value) or looks_like_password(value))
     return len(value) >= 20 and looks_generated(value) and not compiled(_DIGEST).match(value)
 
 
@@ -87,8 +87,8 @@ def _is_literal(value: str, following: str, assignment: re.Match[str], *, after_
     in_shell = separator == "=" and not assignment["gap"] and assignment["name"].isupper()
     if compiled(_CODE).match(value):
         if "(" in value or "[" in value:
-            return in_shell and looks_chosen(value) and following[:1] not in (")", "]", '"', "'")
-        return looks_chosen(value) and (in_shell or looks_generated(value))
+            return in_shell and looks_like_password(value) and following[:1] not in (")", "]", '"', "'")
+        return looks_like_password(value) and (in_shell or looks_generated(value))
     if not in_shell and value.isidentifier() and assignment["name"].endswith(value):
         return False
     if looks_generated(value):
@@ -96,7 +96,7 @@ def _is_literal(value: str, following: str, assignment: re.Match[str], *, after_
     if value.isdigit():
         return len(value) >= 4
     is_argument = following[:1] in (",", ")") and not assignment["quote"]
-    if looks_chosen(value):
+    if looks_like_password(value):
         return not (is_argument and value.isidentifier() and secrecy_of(value.rstrip("0123456789")))
     if in_shell or separator == ">":
         return True

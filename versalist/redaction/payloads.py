@@ -41,7 +41,7 @@ def _redacted(value: Any, depth: int, seen: dict[str, str]) -> Any:
     if isinstance(value, dict):
         return _redacted_mapping(value, depth, seen)
     return [
-        MASK if _hides(_name_before(value, index), item) else _redacted(item, depth + 1, seen)
+        MASK if _should_mask(_name_before(value, index), item) else _redacted(item, depth + 1, seen)
         for index, item in enumerate(value)
     ]
 
@@ -58,7 +58,7 @@ def _redacted_mapping(mapping: dict[Any, Any], depth: int, seen: dict[str, str])
             while new_key in result or new_key in mapping:
                 uses[mask] += 1
                 new_key = f"{mask} ({uses[mask] + 1})"
-        result[new_key] = MASK if _hides(name, item) else _redacted(item, depth + 1, seen)
+        result[new_key] = MASK if _should_mask(name, item) else _redacted(item, depth + 1, seen)
     return result
 
 
@@ -70,7 +70,7 @@ def _name_before(items: Sequence[Any], index: int) -> str | None:
     return name if len(items) == 2 or name.startswith("--") else None
 
 
-def _hides(name: Any, value: Any) -> bool:
+def _should_mask(name: Any, value: Any) -> bool:
     if not isinstance(name, str) or value in (None, "") or isinstance(value, bool):
         return False
     name = name[-LONGEST_NAME:]

@@ -5,7 +5,7 @@ import binascii
 from collections.abc import Iterator
 
 from versalist.redaction.spans import Span, compiled, lowered
-from versalist.redaction.values import is_path, is_placeholder, looks_chosen, looks_generated
+from versalist.redaction.values import is_path, is_placeholder, looks_generated, looks_like_password
 
 _ARGUMENT = r"""(?:'([^'\n]{1,200}+)'|"([^"\n]{1,200}+)"|([^\s'"`-][^\s'"`]*+))"""
 # (substrings, pattern). The pattern runs on lower-cased text that has one of the substrings. Group 1 is the secret.
@@ -26,11 +26,11 @@ _PASSWORD_OPTIONS = {
 _PROGRAM = rf"\b({'|'.join(_PASSWORD_OPTIONS)}) "
 _COMMAND = _PROGRAM + r"[^\n\v|]*+"
 _SCHEME = r"(bearer|basic)(?: ++|%20)([\w.~+/-]{8,}+=*+)"
-_SPOKEN_PASSWORD = (
+_PASSWORD_IN_PROSE = (
     r"\b(?:password|passphrase|passwort|passcode)(?:(?: [a-z]{1,20}){0,4}? (?:is|was|to|ist):?)? "
     r"""["'`]?([^\s"'`]{6,}+)"""
 )
-_SPOKEN_KEY = (
+_KEY_IN_PROSE = (
     r"(?:api key|access key|secret key|license key|token|secret)(?: [a-z]{1,20}+){0,4}:? "
     r"""["'`]?([\w+/.-]{20,}+=*+)"""
 )
@@ -48,7 +48,7 @@ def placed_secret_spans(text: str) -> Iterator[Span]:
     if "bearer" in lower or "basic" in lower:
         yield from _scheme_spans(text, lower)
     if "pass" in lower or "key" in lower or "token" in lower or "secret" in lower:
-        yield from _spoken_spans(text, lower)
+        yield from _prose_spans(text, lower)
 
 
 def _command_spans(text: str) -> Iterator[Span]:
@@ -76,8 +76,8 @@ def _is_login(encoded: str) -> bool:
     return ":" in login and login.isprintable()
 
 
-def _spoken_spans(text: str, lower: str) -> Iterator[Span]:
-    for pattern, is_secret in [(_SPOKEN_PASSWORD, looks_chosen), (_SPOKEN_KEY, looks_generated)]:
+def _prose_spans(text: str, lower: str) -> Iterator[Span]:
+    for pattern, is_secret in [(_PASSWORD_IN_PROSE, looks_like_password), (_KEY_IN_PROSE, looks_generated)]:
         for phrase in compiled(pattern).finditer(lower):
             start = phrase.start(1)
             value = text[start : phrase.end()].rstrip(".,;)")

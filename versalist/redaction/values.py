@@ -30,6 +30,6 @@ def looks_generated(value: str) -> bool:
     return False
 
 
-def looks_chosen(value: str) -> bool:
+def looks_like_password(value: str) -> bool:
     """Whether it mixes letters with digits or symbols, as passwords do and words do not."""
     return len(value) >= 6 and bool(compiled("[A-Za-z]").search(value) and compiled(r"[\d!@#$%^&*+]").search(value))

@@ -11,12 +11,12 @@ from versalist.errors import Invalid
 from versalist.limits import MB
 from versalist.sandbox import confinement, instrumenting, running
 from versalist.sandbox.compiling import SHORT_SOURCE, CompiledTests, compile_tests
-from versalist.sandbox.running import Limit, Transcript
+from versalist.sandbox.running import Limit, ProcessResult
 from versalist.utils.text import counted, shorten, storable
 
-SHORTEST_SECONDS = 1
-LONGEST_SECONDS = 300
-STAND_IN_SECONDS = 5
+MIN_SECONDS = 1
+MAX_SECONDS = 300
+STUB_SECONDS = 5
 
 _REPORT = re.compile(rb"\n([a-z_]+) (\d{1,19}) (\d{1,9}) ((?:[0-9a-f]{2})*)\n([0-9a-f]*)\Z")
 
@@ -55,8 +55,8 @@ def check_tests(tests: str) -> None:
 
 
 async def attempt(program: str, tests: str, *, seconds: float, entry_point: str | None = None) -> Attempt:
-    if not SHORTEST_SECONDS <= seconds <= LONGEST_SECONDS:
-        raise Invalid(f"The deadline must be from {SHORTEST_SECONDS} to {LONGEST_SECONDS} seconds.")
+    if not MIN_SECONDS <= seconds <= MAX_SECONDS:
+        raise Invalid(f"The deadline must be from {MIN_SECONDS} to {MAX_SECONDS} seconds.")
     try:
         compiled = await asyncio.to_thread(compile_tests, tests) if len(tests) > SHORT_SOURCE else compile_tests(tests)
     except Invalid as refusal:
@@ -66,7 +66,7 @@ async def attempt(program: str, tests: str, *, seconds: float, entry_point: str 
     result = await _run(program, tests, compiled, seconds, entry_point)
     if result.outcome is Outcome.NO_ASSERTIONS and compiled.has_assertions:
         # A void must be the tests' fault. If they do assert against a stub program, this program evaded them.
-        control = await _run(None, tests, compiled, min(seconds, STAND_IN_SECONDS), entry_point)
+        control = await _run(None, tests, compiled, min(seconds, STUB_SECONDS), entry_point)
         result = replace(result, cleaned_up=result.cleaned_up and control.cleaned_up)
         if control.outcome is not Outcome.NO_ASSERTIONS:
             reason = "What the program returned or raised kept the tests from reaching any of their assertions."
@@ -92,20 +92,20 @@ async def _run(
         "track_hook": instrumenting.TRACK_HOOK,
     }
     try:
-        transcript = await running.run(job, seconds)
+        process = await running.run(job, seconds)
     except (OSError, confinement.Unavailable) as error:
         return _fault(error)
-    outcome, reason = _stopped(transcript, seconds) or _reported(transcript, proofs, tests)
+    outcome, reason = _stopped(process, seconds) or _reported(process, proofs, tests)
     return Attempt(
         outcome,
         storable(reason),
-        exit_code=transcript.exit_code,
-        duration_ms=transcript.duration_ms,
-        stdout=_text(transcript.stdout),
-        stderr=_text(transcript.stderr),
-        stdout_bytes=transcript.stdout_bytes,
-        stderr_bytes=transcript.stderr_bytes,
-        cleaned_up=transcript.cleaned_up,
+        exit_code=process.exit_code,
+        duration_ms=process.duration_ms,
+        stdout=_text(process.stdout),
+        stderr=_text(process.stderr),
+        stdout_bytes=process.stdout_bytes,
+        stderr_bytes=process.stderr_bytes,
+        cleaned_up=process.cleaned_up,
     )
 
 
@@ -117,11 +117,11 @@ def _one_line(text: str) -> str:
     return shorten(" ".join(text.split()), 200)
 
 
-def _stopped(transcript: Transcript, seconds: float) -> tuple[Outcome, str] | None:
-    if not transcript.began:
-        last_words = _one_line(_text(transcript.stderr).strip().rpartition("\n")[2])
-        return Outcome.SANDBOX_FAULT, _fault(last_words or "it gave no sign of life").reason
-    match transcript.exceeded:
+def _stopped(process: ProcessResult, seconds: float) -> tuple[Outcome, str] | None:
+    if not process.began:
+        last_line = _one_line(_text(process.stderr).strip().rpartition("\n")[2])
+        return Outcome.SANDBOX_FAULT, _fault(last_line or "it gave no sign of life").reason
+    match process.exceeded:
         case Limit.TIME:
             return Outcome.TIMEOUT, f"The program was still running after {counted(seconds, 'second')}."
         case Limit.OUTPUT:
@@ -132,9 +132,9 @@ def _stopped(transcript: Transcript, seconds: float) -> tuple[Outcome, str] | No
     return None
 
 
-def _reported(transcript: Transcript, proofs: dict[str, bytes], tests: str) -> tuple[Outcome, str]:
+def _reported(process: ProcessResult, proofs: dict[str, bytes], tests: str) -> tuple[Outcome, str]:
     """Parses the harness's report. The program can forge one, but without the secret proof only a failure."""
-    if report := _REPORT.search(transcript.report):
+    if report := _REPORT.search(process.report):
         ending, assertions, line = report[1].decode(), int(report[2]), int(report[3])
         message = _one_line(_text(bytes.fromhex(report[4].decode())))
         proven = report[5] == proofs.get(ending)
@@ -148,7 +148,7 @@ def _reported(transcript: Transcript, proofs: dict[str, bytes], tests: str) -> t
             return Outcome.ASSERTION_FAILED, f"Line {line} of the tests failed: {_one_line(source)}{detail}"
         if ending == Outcome.RUNTIME_ERROR:
             return Outcome.RUNTIME_ERROR, f"{message} (at line {line} of the tests)" if line else message
-    code = transcript.exit_code or 0
+    code = process.exit_code or 0
     if code - 128 in signal.valid_signals():
         return Outcome.RUNTIME_ERROR, f"The program was ended by a signal: {signal.strsignal(code - 128)}."
     return Outcome.RUNTIME_ERROR, f"The program exited with code {code} before the tests had finished."

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from versalist.sandbox import confinement
 from versalist.sandbox.attempts import Outcome, attempt
 
-TRUST_SUCCESS_SECONDS = 300
-TRUST_FAILURE_SECONDS = 5
+SUCCESS_CACHE_SECONDS = 300
+FAILURE_CACHE_SECONDS = 5
 
 _PROBE = """
 import os, resource, zlib
@@ -36,20 +36,20 @@ _REMEDY = (
 
 _probing = threading.Lock()
 # By bubblewrap's path: when the cached result expires, and the reason that the sandbox is unavailable.
-_answers: dict[str, tuple[float, str | None]] = {}
+_cache: dict[str, tuple[float, str | None]] = {}
 
 
 def unavailable_reason() -> str | None:
     try:
         bubblewrap = confinement.bubblewrap()
-    except confinement.Unavailable as lack:
-        return str(lack)
+    except confinement.Unavailable as error:
+        return str(error)
     with _probing:
-        expires, reason = _answers.get(bubblewrap, (0, None))
+        expires, reason = _cache.get(bubblewrap, (0, None))
         if time.monotonic() >= expires:
             reason = _probe()
-            _answers[bubblewrap] = (
-                time.monotonic() + (TRUST_FAILURE_SECONDS if reason else TRUST_SUCCESS_SECONDS),
+            _cache[bubblewrap] = (
+                time.monotonic() + (FAILURE_CACHE_SECONDS if reason else SUCCESS_CACHE_SECONDS),
                 reason,
             )
         return reason

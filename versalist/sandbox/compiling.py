@@ -33,7 +33,7 @@ def compile_tests(tests: str) -> CompiledTests:
     if len(tests.encode(errors="replace")) > limits.TEXT_BYTES:
         raise Invalid(f"The tests are larger than {limits.TEXT_BYTES // limits.MB} MB.")
     if len(tests) > SHORT_SOURCE:
-        compiled = _compile_in_own_process(tests)
+        compiled = _compile_in_subprocess(tests)
     else:
         with _compiler:
             compiled = instrumenting.compile_or_explain(tests)
@@ -42,7 +42,7 @@ def compile_tests(tests: str) -> CompiledTests:
     return CompiledTests(*compiled)
 
 
-def _compile_in_own_process(tests: str) -> instrumenting.Compiled | str:
+def _compile_in_subprocess(tests: str) -> instrumenting.Compiled | str:
     command = [sys.executable, "-I", "-S", instrumenting.__file__]
     try:
         done = subprocess.run(

@@ -13,8 +13,8 @@ _DEFINITION = re.compile(r"^(?:async def|def|class) +(\w+)", re.MULTILINE)
 _CODE_START = re.compile(r"(?:async def|def|class) +\w+ *[(:\[]|import +\w|from +[\w.]+ +import |@\w|\w+ *= |[ \t]+\S")
 _FUTURE_IMPORT = re.compile(r"^from __future__ import [\w, ]+.*\n?", re.MULTILINE)
 # Each block or cut that is tried costs a compilation.
-_MOST_BLOCKS = 20
-_MOST_CUTS = 10
+_MAX_BLOCKS = 20
+_MAX_CUTS = 10
 
 
 @dataclass(slots=True, frozen=True)
@@ -113,7 +113,7 @@ def _code_blocks(reply: str) -> list[str]:
     blocks = [code for code in python if not code.startswith(">>>")] or [code for _, code in fenced[:1]]
     if inline := not blocks and re.fullmatch(r"(`+)(?:python )?([^`]+)\1", reply.strip()):
         return [_trimmed(inline[2])]
-    return blocks[:_MOST_BLOCKS] or [_without_prose(reply)]
+    return blocks[:_MAX_BLOCKS] or [_without_prose(reply)]
 
 
 def _is_code(text: str) -> bool:
@@ -151,7 +151,7 @@ def _without_prose(reply: str) -> str:
     if all(_is_prose(line) for line in lines[:start] if line.strip()):
         lines = lines[start:]
     ends = [place for place, line in enumerate(lines) if place and line[:1].strip()]
-    for end in [len(lines), *ends[::-1][:_MOST_CUTS], *ends[:_MOST_CUTS]]:
+    for end in [len(lines), *ends[::-1][:_MAX_CUTS], *ends[:_MAX_CUTS]]:
         code = _trimmed("\n".join(lines[:end]))
         if all(map(_is_prose, lines[end : end + 1])) and _is_code(code):
             return code

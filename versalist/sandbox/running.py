@@ -43,7 +43,7 @@ class Limit(Enum):
 
 
 @dataclass(slots=True)
-class Transcript:
+class ProcessResult:
     """The harness's first write sets `began` before the program runs, so the program cannot fake a failed start."""
 
     began: bool = False
@@ -58,14 +58,14 @@ class Transcript:
     cleaned_up: bool = True
 
 
-async def run(job: dict[str, Any], seconds: float) -> Transcript:
+async def run(job: dict[str, Any], seconds: float) -> ProcessResult:
     """Raises OSError or Unavailable only if nothing was started."""
     sandbox = _Sandbox(seconds)
     try:
         await sandbox.supervise(job)
     finally:
         await sandbox.close()
-    return sandbox.transcript
+    return sandbox.result
 
 
 @functools.cache
@@ -98,7 +98,7 @@ class _Sandbox:
 
     def __init__(self, seconds: float) -> None:
         self.loop = asyncio.get_running_loop()
-        self.transcript = Transcript()
+        self.result = ProcessResult()
         self.seconds = seconds
         self.started = time.monotonic()
         self.deadline = self.started + START_SECONDS
@@ -141,7 +141,7 @@ class _Sandbox:
 
     async def close(self) -> None:
         """bubblewrap exits after process 1, which exits last in the sandbox. So its exit confirms the clean-up."""
-        self.transcript.duration_ms = round((time.monotonic() - self.started) * 1000, 1)
+        self.result.duration_ms = round((time.monotonic() - self.started) * 1000, 1)
         try:
             with contextlib.suppress(OSError):
                 self.channel.shutdown(socket.SHUT_WR)
@@ -159,8 +159,8 @@ class _Sandbox:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self.process.wait(None if self.drained.done() else STOP_SECONDS)
         code = self.process.returncode
-        self.transcript.cleaned_up = code is not None and code >= 0
-        self.transcript.exit_code = None if self.transcript.exceeded else code
+        self.result.cleaned_up = code is not None and code >= 0
+        self.result.exit_code = None if self.result.exceeded else code
 
     def _holds_too_much_memory(self) -> bool:
         try:
@@ -169,7 +169,7 @@ class _Sandbox:
             return False
 
     def _exceed(self, limit: Limit) -> None:
-        self.transcript.exceeded = self.transcript.exceeded or limit
+        self.result.exceeded = self.result.exceeded or limit
         if not self.over.done():
             self.over.set_result(None)
 
@@ -192,17 +192,17 @@ class _Sandbox:
                 self.over.set_result(None)
 
     def _keep_report(self, chunk: bytes) -> None:
-        if not self.transcript.began:
-            self.transcript.began = True
+        if not self.result.began:
+            self.result.began = True
             self.deadline = time.monotonic() + self.seconds
-        self.transcript.report = (self.transcript.report + chunk)[-REPORT_BYTES:]
+        self.result.report = (self.result.report + chunk)[-REPORT_BYTES:]
 
     def _keep_stdout(self, chunk: bytes) -> None:
-        self.transcript.stdout += chunk[: confinement.STDOUT_BYTES - len(self.transcript.stdout)]
-        self.transcript.stdout_bytes += len(chunk)
-        if self.transcript.stdout_bytes > confinement.STDOUT_BYTES:
+        self.result.stdout += chunk[: confinement.STDOUT_BYTES - len(self.result.stdout)]
+        self.result.stdout_bytes += len(chunk)
+        if self.result.stdout_bytes > confinement.STDOUT_BYTES:
             self._exceed(Limit.OUTPUT)
 
     def _keep_stderr(self, chunk: bytes) -> None:
-        self.transcript.stderr = (self.transcript.stderr + chunk)[-confinement.STDERR_BYTES :]
-        self.transcript.stderr_bytes += len(chunk)
+        self.result.stderr = (self.result.stderr + chunk)[-confinement.STDERR_BYTES :]
+        self.result.stderr_bytes += len(chunk)

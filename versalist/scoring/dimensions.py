@@ -5,13 +5,13 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import Field, StringConstraints, model_validator
 
 from versalist.scoring.judge import Judge
-from versalist.scoring.picking import Picking
+from versalist.scoring.picking import BaseScorer
 from versalist.scoring.python_tests import PythonTests
 from versalist.scoring.rules import Contains, Exact, JsonSchema, Numeric, Regex
 from versalist.utils.validation import Label, Strict
 
 Scorer = Annotated[Exact | Contains | Regex | Numeric | JsonSchema | Judge | PythonTests, Field(discriminator="kind")]
-SCORERS: dict[str, type[Picking]] = {
+SCORERS: dict[str, type[BaseScorer]] = {
     get_args(scorer.model_fields["kind"].annotation)[0]: scorer for scorer in get_args(get_args(Scorer)[0])
 }
 

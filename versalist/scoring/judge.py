@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from versalist.records import Verdict
-from versalist.scoring.picking import Picking, json_objects
+from versalist.scoring.picking import BaseScorer, json_objects
 from versalist.utils.hashing import content_hash
 from versalist.utils.text import as_text, figure, shorten
 
@@ -17,7 +17,7 @@ class NoVerdict(Exception):
     pass
 
 
-class Judge(Picking):
+class Judge(BaseScorer):
     kind: Literal["judge"]
     model_id: str = Field(min_length=1, max_length=300)
     criteria: str = Field(min_length=1, max_length=20_000)

@@ -11,14 +11,14 @@ from versalist.utils.text import quoted
 
 PATTERN_SECONDS = 1.0
 PATTERN_LENGTH = 10_000
-_MOST_UNROLLED = 100_000
+_MAX_UNROLLED = 100_000
 
 
 def compile_pattern(pattern: str, *, ignore_case: bool = False) -> regex.Pattern[str]:
     if len(pattern) > PATTERN_LENGTH:
         raise Invalid(f"the regular expression is longer than {PATTERN_LENGTH:,} characters.")
-    if "{" in pattern and unrolled_size(pattern) > _MOST_UNROLLED:
-        raise Invalid(f"{quoted(pattern)} repeats more than {_MOST_UNROLLED:,} characters in all.")
+    if "{" in pattern and unrolled_size(pattern) > _MAX_UNROLLED:
+        raise Invalid(f"{quoted(pattern)} repeats more than {_MAX_UNROLLED:,} characters in all.")
     try:
         return regex.compile(pattern, regex.IGNORECASE if ignore_case else 0)
     except (regex.error, RecursionError, ValueError) as error:

@@ -16,11 +16,11 @@ from versalist.utils.text import as_text, quoted
 from versalist.utils.validation import Strict
 
 # Each failed start may read to the end of the text, so the number of starts is bounded.
-_MOST_OBJECT_STARTS = 100
+_MAX_OBJECT_STARTS = 100
 _OBJECT_START = re.compile(r'\{\s*"')
 _BETWEEN_FIELDS = re.compile(r"[;\n]|,(?= ?\w{1,40}:\s)")
 _LIST_NUMBER = re.compile(r"^\s*\d+[.)]\s")
-_REMEMBERED_LENGTH = 10_000
+_CACHED_LENGTH = 10_000
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -28,7 +28,7 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
     """The outermost JSON objects in a text, whatever prose or code fence surrounds them."""
     end = 0
     outer_starts = (match.start() for match in _OBJECT_START.finditer(text) if match.start() >= end)
-    for start in islice(outer_starts, _MOST_OBJECT_STARTS):
+    for start in islice(outer_starts, _MAX_OBJECT_STARTS):
         try:
             found, end = _DECODER.raw_decode(text, start)
             yield storable_data(found)
@@ -46,7 +46,7 @@ def whole_json(text: str) -> Any:
 
 def named_values(text: str) -> dict[str, Any]:
     # Cached, because every dimension of a rubric parses the same answer and expected value.
-    return (_remembered_values if len(text) < _REMEMBERED_LENGTH else _named_values)(text)
+    return (_cached_values if len(text) < _CACHED_LENGTH else _named_values)(text)
 
 
 def _named_values(text: str) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _named_values(text: str) -> dict[str, Any]:
     return values
 
 
-_remembered_values = lru_cache(maxsize=64)(_named_values)
+_cached_values = lru_cache(maxsize=64)(_named_values)
 
 
 def pick_field(values: dict[str, Any], path: str) -> str | None:
@@ -82,7 +82,7 @@ class NothingPicked(Exception):
     pass
 
 
-class Picking(Strict):
+class BaseScorer(Strict):
     """The options that every scorer has. Both apply to the output and the expected value alike."""
 
     field: str | None = Field(default=None, min_length=1, max_length=200)

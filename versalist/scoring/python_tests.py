@@ -5,12 +5,12 @@ from typing import Literal
 from pydantic import Field
 
 from versalist.errors import Invalid
-from versalist.scoring.picking import Picking
+from versalist.scoring.picking import BaseScorer
 
 _IMPORTED = re.compile(r"(?m)^(?:import|from(?= [\w.]+ import ))[ ]+(\w+)")
 
 
-class PythonTests(Picking):
+class PythonTests(BaseScorer):
     """The case's expected value is test code. `field` and `extract` pick from the answer only."""
 
     kind: Literal["python_tests"]

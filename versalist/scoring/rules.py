@@ -11,14 +11,14 @@ from pydantic import ConfigDict, Field
 from versalist.errors import Invalid
 from versalist.scoring.numbers import WIDE_ARITHMETIC, answered_number, only_number
 from versalist.scoring.patterns import Pattern, compile_pattern, search
-from versalist.scoring.picking import Picking, whole_json
+from versalist.scoring.picking import BaseScorer, whole_json
 from versalist.scoring.schemas import Schema, schema_of
 from versalist.utils.text import as_text, quoted, shorten, storable
 
 _TYPOGRAPHY = str.maketrans("\u00a0\u202f‘’“”–", "  ''\"\"-")
 
 
-class Rule(Picking):
+class Rule(BaseScorer):
     @abstractmethod
     def target(self, expected: str | None) -> Any:
         """What an answer is compared with. Raises Invalid if the case does not supply it."""
@@ -99,5 +99,5 @@ class JsonSchema(Rule):
             parsed = whole_json(answer)
         except Invalid:
             return "The answer is not valid JSON."
-        misfit = target.misfit(parsed, len(answer))
-        return misfit and shorten(storable(misfit), 300)
+        first_error = target.first_error(parsed, len(answer))
+        return first_error and shorten(storable(first_error), 300)

@@ -19,7 +19,7 @@ def validator_for(schema: dict[str, Any]) -> Any:
         raise ValueError(str(error)) from None
 
 
-def misfit(validator: Any, answer: Any) -> str | None:
+def first_error(validator: Any, answer: Any) -> str | None:
     try:
         validator.validate(answer)
     except jsonschema_rs.ValidationError as error:
@@ -48,4 +48,4 @@ if __name__ == "__main__":
     except ValueError as problem:
         print(json.dumps(str(problem)))
     else:
-        print(json.dumps(misfit(checker, answers[0]) if answers else None))
+        print(json.dumps(first_error(checker, answers[0]) if answers else None))

@@ -16,10 +16,10 @@ from versalist.scoring import schema_check
 from versalist.utils.json_text import parse_json
 from versalist.utils.text import shorten
 
-_MOST_PARTS = 10_000
+_MAX_PARTS = 10_000
 # The schema's parts times the answer's length.
-_MOST_WORK = 1_000_000
-_DEEPEST = 100
+_MAX_WORK = 1_000_000
+_MAX_DEPTH = 100
 _PLAIN_POINTER = re.compile(r"#(/[\w$.-]+)+")
 _BOUNDS = f"{schema_check.SECONDS} s and {schema_check.MEMORY_BYTES // 2**20} MB"
 
@@ -27,10 +27,10 @@ _BOUNDS = f"{schema_check.SECONDS} s and {schema_check.MEMORY_BYTES // 2**20} MB
 class Schema:
     def __init__(self, document: dict[str, Any]) -> None:
         self._document = document
-        self._parts = _unfolded_size(document, document, 0, {})
+        self._parts = _expanded_size(document, document, 0, {})
         problem = None
-        if self._parts > _MOST_PARTS:
-            problem = _in_own_process([document], past_bounds=f"it cannot be read within {_BOUNDS}")
+        if self._parts > _MAX_PARTS:
+            problem = _in_subprocess([document], limit_message=f"it cannot be read within {_BOUNDS}")
         else:
             try:
                 self._validator = schema_check.validator_for(document)
@@ -39,13 +39,13 @@ class Schema:
         if problem is not None:
             raise Invalid(f"the JSON Schema is not valid: {shorten(problem.splitlines()[0], 200)}.")
 
-    def misfit(self, answer: Any, length: int) -> str | None:
+    def first_error(self, answer: Any, length: int) -> str | None:
         """Returns why the answer is invalid, or None. `length` is the length of the answer's text."""
-        if self._parts <= _MOST_PARTS and self._parts * length <= _MOST_WORK:
-            return schema_check.misfit(self._validator, answer)
+        if self._parts <= _MAX_PARTS and self._parts * length <= _MAX_WORK:
+            return schema_check.first_error(self._validator, answer)
         # Counts as a wrong answer, as for a regex timeout: an answer must not gain by stalling its check.
-        past_bounds = f"The answer could not be held to the schema within {_BOUNDS}."
-        return _in_own_process([self._document, answer], past_bounds=past_bounds)
+        limit_message = f"The answer could not be held to the schema within {_BOUNDS}."
+        return _in_subprocess([self._document, answer], limit_message=limit_message)
 
 
 @lru_cache(maxsize=256)
@@ -55,24 +55,24 @@ def schema_of(text: str) -> Schema:
     return Schema(parse_json(text))
 
 
-def _in_own_process(request: list[Any], *, past_bounds: str) -> str | None:
+def _in_subprocess(request: list[Any], *, limit_message: str) -> str | None:
     command = [sys.executable, "-P", schema_check.__file__]
     done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True, check=False)
     if done.returncode < 0 or b"MemoryError" in done.stderr:
-        return past_bounds
+        return limit_message
     done.check_returncode()
     return json.loads(done.stdout)
 
 
-def _unfolded_size(part: Any, root: dict[str, Any], depth: int, known: dict[int, float]) -> float:
+def _expanded_size(part: Any, root: dict[str, Any], depth: int, known: dict[int, float]) -> float:
     """Counts objects and lists with every reference expanded. Infinite if that cannot be determined."""
     if not isinstance(part, dict | list):
         return 0
     if id(part) not in known:
         known[id(part)] = math.inf
         inner = [*part.values(), *_referred_to(part, root)] if isinstance(part, dict) else part
-        if depth < _DEEPEST:
-            known[id(part)] = 1 + sum(_unfolded_size(each, root, depth + 1, known) for each in inner)
+        if depth < _MAX_DEPTH:
+            known[id(part)] = 1 + sum(_expanded_size(each, root, depth + 1, known) for each in inner)
     return known[id(part)]
 
 

@@ -24,7 +24,7 @@ Visibility = Literal["private", "workspace", "public"]
 # These are routes beside /challenges/<slug> and /skill-bundles/<slug>.
 _RESERVED_SLUGS = {"new", "public", "submissions"}
 _SHOWN_PROBLEMS = 3
-_MOST_FIELDS = 100
+_MAX_FIELDS = 100
 
 
 class Strict(BaseModel):
@@ -36,8 +36,8 @@ class Strict(BaseModel):
     @classmethod
     def _has_few_fields(cls, data: Any) -> Any:
         """Otherwise each of millions of unknown fields would become an error of its own."""
-        if type(data) is dict and len(data) > _MOST_FIELDS:
-            raise ValueError(f"it has more than {_MOST_FIELDS} fields")
+        if type(data) is dict and len(data) > _MAX_FIELDS:
+            raise ValueError(f"it has more than {_MAX_FIELDS} fields")
         return data
 
 

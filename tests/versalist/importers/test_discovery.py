@@ -8,7 +8,7 @@ from versalist import limits
 from versalist.errors import Refusal
 from versalist.formats.importers.archives import ZIP_ZSTANDARD
 from versalist.formats.importers.discovery import read_paths
-from versalist.formats.importers.found import TraceFile
+from versalist.formats.importers.read_results import TraceFile
 
 REPORT = (FILES / "junit.xml").read_bytes()
 LOG = '{"eval": {"task": "t", "model": "m"}, "metadata": '

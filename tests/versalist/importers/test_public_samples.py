@@ -6,7 +6,7 @@ import pytest
 from tests.support.imports import contents, only_run, runs, traced_usage
 from tests.support.needs import sample
 from versalist.formats.importers.atif import read_trajectory
-from versalist.formats.importers.found import TraceFile
+from versalist.formats.importers.read_results import TraceFile
 
 
 def expected(prefix):

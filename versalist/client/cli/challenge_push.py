@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 _TABLE_OPTIONS = ("input", "expected", "key", "private", "tags", "scorer", "field", "extract", "ignore_case")
 
 
-class _TableReading(NamedTuple):
+class _TableImport(NamedTuple):
     places: list[str]
-    words: str
+    summary: str
     scorer_is_a_guess: bool
 
 
@@ -48,17 +48,17 @@ def push(options: argparse.Namespace) -> None:
     from versalist.client.remote.client import Client
 
     try:
-        challenge, reading = _read(options)
+        challenge, table_import = _read(options)
     except Refusal as refusal:
         raise Refusal(f"{options.file.name}: {refusal.message}", code=refusal.code) from None
-    if reading:
-        say(reading.words, sys.stderr)
+    if table_import:
+        say(table_import.summary, sys.stderr)
     if options.dry_run:
         report(challenge, "", as_json=True)
         return
     client = Client.configured()
     # A scorer that was only guessed must not replace a rubric that someone wrote.
-    challenge["keep_rubric"] = bool(reading and reading.scorer_is_a_guess)
+    challenge["keep_rubric"] = bool(table_import and table_import.scorer_is_a_guess)
     try:
         stored = client.post("/api/challenges", {**challenge, "confirm_private_changes": options.confirm})
     except Refusal as refusal:
@@ -68,18 +68,18 @@ def push(options: argparse.Namespace) -> None:
     if stored["rubric_kept"]:
         say("The challenge keeps the rubric that it had. Give --scorer to replace it.", sys.stderr)
     stored["url"] = f"{client.server}/challenges/{stored['id']}"
-    words = (
+    summary = (
         f"{stored['slug']} version {stored['version']}{'' if stored['created'] else ' (unchanged)'}: "
         f"{counted(stored['case_count'], 'case')}\nid {stored['id']}\n{stored['url']}"
     )
-    report(stored, words, as_json=options.json)
+    report(stored, summary, as_json=options.json)
 
 
-def _read(options: argparse.Namespace) -> tuple[dict[str, Any], _TableReading | None]:
+def _read(options: argparse.Namespace) -> tuple[dict[str, Any], _TableImport | None]:
     from versalist.challenges import ChallengeSpec, check_challenge
     from versalist.formats.casefiles.columns import KNOWN_NAMES
-    from versalist.formats.casefiles.reading import read_case_file
     from versalist.formats.casefiles.table import column_name
+    from versalist.formats.casefiles.table_import import read_case_file
     from versalist.utils.validation import validate
 
     try:
@@ -89,35 +89,35 @@ def _read(options: argparse.Namespace) -> tuple[dict[str, Any], _TableReading | 
         raise Invalid(f"{error.strerror}.") from None
     named = {column_name(name) for name in [*(options.input or []), options.expected] if name}
     content = read_case_file(options.file.name, data, KNOWN_NAMES | named)
-    reading = None
+    table_import = None
     if not isinstance(content, dict):
-        content, reading = _from_table(content, options)
+        content, table_import = _from_table(content, options)
     elif unused := [name for name in _TABLE_OPTIONS if getattr(options, name)]:
         raise Invalid(f"--{unused[0].replace('_', '-')} is for a bare table, and this file is a whole challenge.")
     overrides = {name: value for name in ("slug", "title", "visibility") if (value := getattr(options, name))}
     spec = validate(ChallengeSpec, content | overrides)
-    check_challenge(spec, reading.places if reading else None)
-    return spec.model_dump(exclude_unset=True), reading
+    check_challenge(spec, table_import.places if table_import else None)
+    return spec.model_dump(exclude_unset=True), table_import
 
 
-def _from_table(table: "Table", options: argparse.Namespace) -> tuple[dict[str, Any], _TableReading]:
+def _from_table(table: "Table", options: argparse.Namespace) -> tuple[dict[str, Any], _TableImport]:
     from versalist.formats.casefiles.cases import cases_of
-    from versalist.formats.casefiles.columns import Columns, choose_columns, listed
+    from versalist.formats.casefiles.columns import Columns, choose_columns, column_list
 
     if not options.slug:
         raise Invalid("A bare table has no name of its own. Give one with --slug.")
     given = Columns(options.input or [], options.expected, options.key, options.private, options.tags)
     columns = choose_columns(table, given)
     if table.rows and not (columns.inputs and columns.expected):
-        raise Invalid(f"Name the columns with --input and --expected. The columns are: {listed(table)}.")
+        raise Invalid(f"Name the columns with --input and --expected. The columns are: {column_list(table)}.")
     read = cases_of(table, columns)
     if read.scorer_is_fixed and options.scorer not in (None, read.scorer["kind"]):
         raise Invalid(f"The column {columns.expected} names its own test ({read.scorer['kind']}). Leave out --scorer.")
     scorer = read.scorer if options.scorer in (None, read.scorer["kind"]) else {"kind": options.scorer}
     scorer |= {name: value for name in ("field", "extract", "ignore_case") if (value := getattr(options, name))}
     challenge = {"dimensions": [{"id": "correct", "label": "Correct", "scorer": scorer}], "cases": read.cases}
-    words = f"Input: {', '.join(columns.inputs)}. Expected: {columns.expected}. Scorer: {scorer['kind']}."
+    summary = f"Input: {', '.join(columns.inputs)}. Expected: {columns.expected}. Scorer: {scorer['kind']}."
     if unused := [name for name in table.columns if name not in columns.names()]:
-        words += f" Not used: {shorten(', '.join(unused), 200)}."
+        summary += f" Not used: {shorten(', '.join(unused), 200)}."
     is_a_guess = not options.scorer and scorer in ({"kind": "exact"}, {"kind": "numeric"}, {"kind": "python_tests"})
-    return challenge, _TableReading(read.places, words, is_a_guess)
+    return challenge, _TableImport(read.places, summary, is_a_guess)

@@ -11,7 +11,7 @@ from versalist.client.cli.arguments import VISIBILITIES, points, shell_command, 
 from versalist.client.cli.interruption import Interruption
 from versalist.client.cli.output import add_json_flag, report, say
 from versalist.client.cli.progress import show_count, show_progress
-from versalist.client.cli.run_words import score_words
+from versalist.client.cli.scores import format_score
 from versalist.errors import Invalid, Refusal
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def run_challenge(options: argparse.Namespace) -> int:
         run = _wait(client, run_id, interruption)
     show_progress("")
     run["url"] = f"{client.server}/runs/{run_id}"
-    lines = [f"{run['status'].capitalize()}: {score_words(run)}. {run['diagnosis']}", run["error_message"], run["url"]]
+    lines = [f"{run['status'].capitalize()}: {format_score(run)}. {run['diagnosis']}", run["error_message"], run["url"]]
     code = interruption.exit_code or exit_code(run, options.min_score)
     if code == LOW_SCORE:
         lines.insert(1, f"That is below the minimum of {options.min_score:g}%.")
@@ -91,12 +91,12 @@ def exit_code(run: dict[str, Any], min_score: float | None) -> int:
 
 
 def _skill(client: "Client", written: str | None) -> dict[str, str]:
-    from versalist.client.remote.skills import address, split_version
+    from versalist.client.remote.skills import skill_path, split_version
 
     if not written:
         return {}
     name, number = split_version(written)
-    skill = client.get(address(name))
+    skill = client.get(skill_path(name))
     versions = {None: skill["current_version_id"], **{each["version"]: each["id"] for each in skill["versions"]}}
     if number not in versions:
         raise Invalid(f"{name} has no version {number}.")
@@ -110,20 +110,18 @@ def _start_hosted(client: "Client", request: dict[str, Any], options: argparse.N
         "comparison_role": not options.skill and "baseline",
     }
     body = request | {name: value for name, value in chosen.items() if value}
-    return _announced(client, client.post("/api/episodes", body, {"Idempotency-Key": str(uuid.uuid4())}))
+    return _announce(client, client.post("/api/episodes", body, {"Idempotency-Key": str(uuid.uuid4())}))
 
 
 def _run_here(client: "Client", request: dict[str, Any], options: argparse.Namespace, stop: threading.Event) -> str:
-    from versalist.client.runner.sending import IDLE_SECONDS, insist, run_agent
+    from versalist.client.runner.sending import IDLE_SECONDS, post_with_retries, run_agent
 
-    begun = client.post(
-        "/api/v1/runs", request | {"model_id": options.model or "command", "idle_seconds": IDLE_SECONDS}
-    )
-    run_id = _announced(client, begun)
+    run = client.post("/api/v1/runs", request | {"model_id": options.model or "command", "idle_seconds": IDLE_SECONDS})
+    run_id = _announce(client, run)
     try:
-        gave_up = run_agent(client, begun, _agent(client, begun, options), stop, partial(show_count, noun="trials"))
+        gave_up = run_agent(client, run, _agent(client, run, options), stop, partial(show_count, noun="trials"))
         if not stop.is_set():
-            insist(client, f"/api/v1/runs/{run_id}/complete", {"error": gave_up and gave_up[:10_000]}, stop)
+            post_with_retries(client, f"/api/v1/runs/{run_id}/complete", {"error": gave_up and gave_up[:10_000]}, stop)
     except Refusal as refusal:
         # EPISODE_NOT_RUNNING means cancelled in the browser. The run's status reports that.
         if refusal.code != "EPISODE_NOT_RUNNING":
@@ -131,21 +129,21 @@ def _run_here(client: "Client", request: dict[str, Any], options: argparse.Names
     return run_id
 
 
-def _agent(client: "Client", begun: dict[str, Any], options: argparse.Namespace) -> "Agent":
+def _agent(client: "Client", run: dict[str, Any], options: argparse.Namespace) -> "Agent":
     timeout = options.timeout or 900
     if options.command:
         from versalist.client.runner.command import CommandAgent
 
         at_once = options.concurrency or 4
         return CommandAgent(
-            options.command, timeout, at_once, client.server, begun["id"], begun["trace_token"], begun["skill"]
+            options.command, timeout, at_once, client.server, run["id"], run["trace_token"], run["skill"]
         )
     from versalist.client.runner.ollama import OllamaAgent
 
-    return OllamaAgent(options.model.removeprefix(_OLLAMA), timeout, options.concurrency or 2, begun["skill"])
+    return OllamaAgent(options.model.removeprefix(_OLLAMA), timeout, options.concurrency or 2, run["skill"])
 
 
-def _announced(client: "Client", run: dict[str, Any]) -> str:
+def _announce(client: "Client", run: dict[str, Any]) -> str:
     say(f"Running at {client.server}/runs/{run['id']}", sys.stderr)
     return run["id"]
 

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from versalist.client.cli.output import aligned, report
-from versalist.client.cli.run_words import score_words
+from versalist.client.cli.scores import format_score
 from versalist.client.remote.client import Client
 from versalist.stats.arithmetic import exact
 from versalist.utils.text import p_words, shorten, signed
@@ -53,7 +53,7 @@ def _evidence(comparison: dict[str, Any]) -> list[str]:
 
 def _rows(comparison: dict[str, Any]) -> list[list[str]]:
     old, new = comparison["baseline"], comparison["candidate"]
-    rows = [["Model", old["model_id"], new["model_id"], ""], ["Score", score_words(old), score_words(new), ""]]
+    rows = [["Model", old["model_id"], new["model_id"], ""], ["Score", format_score(old), format_score(new), ""]]
     for each in comparison["dimensions"]:
         rows.append([each["label"], f"{each['baseline']:.1f}%", f"{each['candidate']:.1f}%", signed(each["delta"])])
     for label, name, form in (
@@ -71,13 +71,13 @@ def _plain(comparison: dict[str, Any]) -> str:
     return "\n".join([comparison["summary"], *_evidence(comparison), "", *aligned(rows), "", comparison["url"]])
 
 
-def _inert(text: str) -> str:
+def _escape_markdown(text: str) -> str:
     """Escapes Markdown and @mentions, for a table cell."""
     return re.sub(r"([\\`*_\[\]<>|~&#!])", r"\\\1", " ".join(text.split())).replace("@", "@\u200b")
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:
-    cells = [header, ["---"] * len(header), *([_inert(cell) for cell in row] for row in rows)]
+    cells = [header, ["---"] * len(header), *([_escape_markdown(cell) for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(row)} |" for row in cells)
 
 

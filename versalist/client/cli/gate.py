@@ -31,11 +31,11 @@ def gate(options: argparse.Namespace) -> int:
         time.sleep(_POLL_SECONDS)
     show_progress("")
     amendment["url"] = f"{client.server}/governance/amendments/{options.amendment}"
-    report(amendment, _words(amendment), as_json=options.json)
+    report(amendment, _describe(amendment), as_json=options.json)
     return _EXIT_CODES.get(amendment["status"], _NOT_DECIDED)
 
 
-def _words(amendment: dict[str, Any]) -> str:
+def _describe(amendment: dict[str, Any]) -> str:
     rows = [[each["state"], each["label"], each["value"], each["limit"]] for each in amendment["gates"]]
     heading = f"{amendment['skill_slug']} v{amendment['base_version']} to v{amendment['proposed_version']}"
     return "\n".join([f"{heading}: {amendment['summary']}", "", *aligned(rows), "", amendment["url"]])

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from versalist.client.cli.arguments import VISIBILITIES
 from versalist.client.cli.output import add_json_flag, report, say
 from versalist.client.cli.progress import show_progress
-from versalist.client.cli.run_words import score_words
+from versalist.client.cli.scores import format_score
 from versalist.utils.batching import batched
 from versalist.utils.text import counted
 
 if TYPE_CHECKING:
     from versalist.client.remote.client import Client
     from versalist.formats.importers.imported import ImportedRun
-    from versalist.formats.importers.session import Result
+    from versalist.formats.importers.session import ImportResult
     from versalist.formats.otlp.spans import Span
 
 _SPANS_AT_ONCE = 10_000
@@ -46,10 +46,10 @@ def import_files(options: argparse.Namespace) -> int:
         no_run_named="Name it with --run ID.",
     ):
         show_progress("")
-        kind, entry, words = _describe(result)
+        kind, entry, text = _describe(result)
         listed[kind].append({"path": str(result.path), **entry})
         if kind in ("errors", "skipped") or not options.json:
-            say(f"{result.path}: {words}", sys.stderr if kind in ("errors", "skipped") else None)
+            say(f"{result.path}: {text}", sys.stderr if kind in ("errors", "skipped") else None)
     runs = listed["runs"]
     if options.json:
         report(listed, "", as_json=True)
@@ -58,7 +58,7 @@ def import_files(options: argparse.Namespace) -> int:
     return 1 if listed["errors"] or not (runs or listed["traces"]) else 0
 
 
-def _describe(result: "Result") -> tuple[str, dict[str, Any], str]:
+def _describe(result: "ImportResult") -> tuple[str, dict[str, Any], str]:
     if result.problem:
         return "errors", result.problem.as_json(), result.problem.message
     if result.run is None:
@@ -78,8 +78,8 @@ def _describe(result: "Result") -> tuple[str, dict[str, Any], str]:
     )
     own = f" (the tool's own: {run['source']['headline']})" if run["source"]["headline_differs"] else ""
     own += f", {run['source']['skipped_count']:,} skipped" if run["source"]["skipped_count"] else ""
-    words = f"{run['model_id']} {score_words(run)}{own}{'' if run['created'] else ', already imported'}\n  {run['url']}"
-    return "runs", {name: run[name] for name in shown}, words
+    text = f"{run['model_id']} {format_score(run)}{own}{'' if run['created'] else ', already imported'}\n  {run['url']}"
+    return "runs", {name: run[name] for name in shown}, text
 
 
 def _send_run(client: "Client", options: argparse.Namespace, imported: "ImportedRun") -> dict[str, Any]:

@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def list_challenges(options: argparse.Namespace) -> None:
     found = _fetch(search=options.search, limit=options.limit, offset=options.offset)
-    report(found, _words(found, options), as_json=options.json)
+    report(found, _describe(found, options), as_json=options.json)
 
 
 def _fetch(**query: Any) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def _fetch(**query: Any) -> dict[str, Any]:
     return Client(configured_server(), "").get("/api/challenges/public", **query)
 
 
-def _words(found: dict[str, Any], options: argparse.Namespace) -> str:
+def _describe(found: dict[str, Any], options: argparse.Namespace) -> str:
     if not found["items"]:
         return f"No challenge matches {quoted(options.search)}." if options.search else "No challenges."
     rows = [

@@ -23,8 +23,8 @@ def login(options: argparse.Namespace) -> None:
         raise Unauthenticated(f"No API key was given. Make one at {server}/profile/api-keys.")
     me = Client(server, api_key).get("/api/v1/me")
     save_login(server, api_key)
-    words = f"Signed in to {server} as {me['email']}, in {me['workspace']['name']}. Saved to {login_file()}."
-    report({"server": server, **me}, words, as_json=options.json)
+    text = f"Signed in to {server} as {me['email']}, in {me['workspace']['name']}. Saved to {login_file()}."
+    report({"server": server, **me}, text, as_json=options.json)
 
 
 def _ask_for_key(server: str) -> str:

@@ -20,8 +20,8 @@ def say(text: str, stream: TextIO | None = None) -> None:
     print(shown.encode(stream.encoding, "replace").decode(stream.encoding), file=stream, flush=True)
 
 
-def report(result: Any, words: str, *, as_json: bool) -> None:
-    say(json.dumps(result, indent=2) if as_json else words)
+def report(result: Any, text: str, *, as_json: bool) -> None:
+    say(json.dumps(result, indent=2) if as_json else text)
 
 
 def report_refusal(refusal: Refusal, *, as_json: bool) -> None:

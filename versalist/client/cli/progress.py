@@ -1,10 +1,10 @@
 import sys
 
 
-def show_progress(words: str) -> None:
+def show_progress(text: str) -> None:
     """Rewrites one line of the terminal in place. Empty text clears the line."""
     if sys.stderr.isatty():
-        sys.stderr.write(f"\r\x1b[K{''.join(filter(str.isprintable, words))[:78]}")
+        sys.stderr.write(f"\r\x1b[K{''.join(filter(str.isprintable, text))[:78]}")
         sys.stderr.flush()
 
 

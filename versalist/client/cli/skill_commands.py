@@ -6,7 +6,7 @@ from typing import Any
 
 from versalist.client.cli.output import report, say
 from versalist.client.remote.client import Client
-from versalist.client.remote.skills import REGISTRY, address, read_files, read_version, split_version
+from versalist.client.remote.skills import REGISTRY, read_files, read_version, skill_path, split_version
 from versalist.errors import Conflict, Forbidden, Invalid, Refusal
 from versalist.formats.skills.bundles import INSTRUCTIONS, bundle_hash, check_files, fingerprints, with_instructions
 from versalist.formats.skills.folders import ORIGIN_FILE, Folder, Origin, changes, read_folder, read_origin
@@ -26,13 +26,13 @@ def search(options: argparse.Namespace) -> None:
     found = Client.configured().get(
         REGISTRY, q=" ".join(options.words), scope=options.scope, limit=options.limit, offset=options.offset
     )
-    lines = [line for skill in found["items"] for line in _listed(skill)] or ["No skill matches."]
+    lines = [line for skill in found["items"] for line in _describe_skill(skill)] or ["No skill matches."]
     if (seen := options.offset + len(found["items"])) < found["total"]:
         lines.append(f"{found['total'] - seen:,} more: add --offset {seen}.")
     report(found, "\n".join(lines), as_json=options.json)
 
 
-def _listed(skill: dict[str, Any]) -> list[str]:
+def _describe_skill(skill: dict[str, Any]) -> list[str]:
     place = skill["visibility"] if skill["in_workspace"] else f"public, from another workspace, id {skill['id']}"
     lines = [f"{skill['slug']}  v{skill['version']}  {place}"]
     if skill["description"]:
@@ -64,9 +64,9 @@ def pull(options: argparse.Namespace) -> None:
         say(_NO_FRONT_MATTER, sys.stderr)
     done = {path: action for action, paths in vars(plan).items() for path in paths}
     heading = f"{origin.slug} version {origin.version} is in {root.absolute()}"
-    result = {**_named(origin, root), "content_hash": version["content_hash"], **vars(plan)}
-    words = _table(heading, done) + ("\nThe kept files have your edits." if plan.kept else "")
-    report(result, words, as_json=options.json)
+    result = {**_origin_fields(origin, root), "content_hash": version["content_hash"], **vars(plan)}
+    text = _table(heading, done) + ("\nThe kept files have your edits." if plan.kept else "")
+    report(result, text, as_json=options.json)
 
 
 def _default_folder(skill: dict[str, Any]) -> Path:
@@ -91,8 +91,8 @@ def push(options: argparse.Namespace) -> None:
         say(f"Left out {path} ({reason}).", sys.stderr)
     listed = {"files": sorted(folder.fingerprints), "skipped": folder.skipped}
     if options.dry_run:
-        words = "\n  ".join([f"Would push to {slug}:", *listed["files"]])
-        report({"slug": slug, **listed}, words, as_json=options.json)
+        text = "\n  ".join([f"Would push to {slug}:", *listed["files"]])
+        report({"slug": slug, **listed}, text, as_json=options.json)
         return
     client = Client.configured()
     body = {
@@ -110,11 +110,11 @@ def push(options: argparse.Namespace) -> None:
     except OSError as error:
         say(f"The skill was stored, but {ORIGIN_FILE} could not be written: {error.strerror}.", sys.stderr)
     url = f"{client.server}/skill-bundles/{stored['id']}"
-    words = (
+    text = (
         f"{slug} version {stored['version']}{'' if stored['created'] else ' (unchanged)'}: "
         f"{counted(len(listed['files']), 'file')}, {stored['visibility']}\n{url}"
     )
-    report({**stored, **listed, "url": url}, words, as_json=options.json)
+    report({**stored, **listed, "url": url}, text, as_json=options.json)
 
 
 def _store(client: Client, body: dict[str, Any]) -> dict[str, Any]:
@@ -174,27 +174,27 @@ def suggest(options: argparse.Namespace) -> None:
     if others:
         say(left_out, sys.stderr)
     url = f"{client.server}/governance/amendments/{amendment['id']}"
-    words = f"Proposed version {amendment['proposed_version']} of {origin.slug}. Compare and release it at\n{url}"
-    report({**amendment, "url": url, "files_left_out": others}, words, as_json=options.json)
+    text = f"Proposed version {amendment['proposed_version']} of {origin.slug}. Compare and release it at\n{url}"
+    report({**amendment, "url": url, "files_left_out": others}, text, as_json=options.json)
 
 
 def status(options: argparse.Namespace) -> None:
     folder, origin = read_folder(options.folder), _required_origin(options.folder)
     edits = changes(origin.files, folder.fingerprints)
-    result = {**_named(origin, options.folder), "changes": edits, "skipped": folder.skipped}
+    result = {**_origin_fields(origin, options.folder), "changes": edits, "skipped": folder.skipped}
     try:
-        skill = Client.configured().get(address(origin.id))
+        skill = Client.configured().get(skill_path(origin.id))
     except Refusal as refusal:
         result |= {"current_version": None, "is_current": None, "is_released": None, "server_error": refusal.message}
-        standing = f"The server's version is unknown. {refusal.message}"
+        advice = f"The server's version is unknown. {refusal.message}"
     else:
         is_current = skill["current_version_id"] == origin.version_id
         result |= {"current_version": skill["version"], "is_current": is_current, "is_released": skill["is_released"]}
-        standing = "That is the current version." if is_current else f"Version {skill['version']} is current: pull it."
+        advice = "That is the current version." if is_current else f"Version {skill['version']} is current: pull it."
         if edits:
-            standing += f" Send your edits with `vskill {'suggest' if skill['is_released'] else 'push'}`."
+            advice += f" Send your edits with `vskill {'suggest' if skill['is_released'] else 'push'}`."
     heading = f"{origin.slug} version {origin.version}, with {'local edits:' if edits else 'no local edits.'}"
-    report(result, f"{_table(heading, edits)}\n{standing}", as_json=options.json)
+    report(result, f"{_table(heading, edits)}\n{advice}", as_json=options.json)
 
 
 def _required_origin(root: Path) -> Origin:
@@ -203,7 +203,7 @@ def _required_origin(root: Path) -> Origin:
     return origin
 
 
-def _named(origin: Origin, root: Path) -> dict[str, Any]:
+def _origin_fields(origin: Origin, root: Path) -> dict[str, Any]:
     names = {name: getattr(origin, name) for name in ("id", "slug", "version", "version_id")}
     return {**names, "folder": str(root.absolute())}
 

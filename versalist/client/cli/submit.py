@@ -38,9 +38,9 @@ def submit(options: argparse.Namespace) -> None:
     made = send_submission(
         client, challenge, version=None if options.run else version, episode_id=options.run, **fields
     )
-    words = (
+    text = (
         f"Submitted to {made['challenge_slug']}, version {made['challenge_version']}. "
         f"{_READERS[made['visibility']]} can see it.\n"
         f"{client.server}/challenges/{made['challenge_id']}?version={made['challenge_version']}"
     )
-    report(made, words, as_json=options.json)
+    report(made, text, as_json=options.json)

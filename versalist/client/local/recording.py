@@ -25,7 +25,7 @@ class Launch:
 
 
 def record_run(launch: Launch, *, label: str | None) -> Run:
-    run = Run(run_id=store.new_run_id(), label=label and storable(label), **_starting_facts(launch))
+    run = Run(run_id=store.new_run_id(), label=label and storable(label), **_initial_fields(launch))
     # Saved first, so that `latest` can't fall back to an older run if this one is killed.
     store.save_run(run)
     run = _execute(launch, run, store.run_folder(run.run_id), _variables_of(run))
@@ -36,7 +36,7 @@ def record_run(launch: Launch, *, label: str | None) -> Run:
 def record_evaluation(launch: Launch, run: Run, *, score: float | None) -> Evaluation:
     evaluation_id = store.new_evaluation_id(run.run_id)
     started = Evaluation(
-        run_id=run.run_id, evaluation_id=evaluation_id, passed=False, score=None, **_starting_facts(launch)
+        run_id=run.run_id, evaluation_id=evaluation_id, passed=False, score=None, **_initial_fields(launch)
     )
     folder = store.run_folder(run.run_id).absolute()
     variables = _variables_of(run) | {
@@ -55,7 +55,7 @@ def record_evaluation(launch: Launch, run: Run, *, score: float | None) -> Evalu
     return evaluation
 
 
-def _starting_facts(launch: Launch) -> dict[str, Any]:
+def _initial_fields(launch: Launch) -> dict[str, Any]:
     return {
         "command": storable(launch.command),
         "timeout_seconds": launch.timeout,

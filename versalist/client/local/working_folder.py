@@ -17,12 +17,12 @@ _RECORDS = b".versalist/"
 
 def set_up(markdown: str, started: dict[str, Any], examples: list[Any]) -> tuple[list[Path], list[Path]]:
     """Returns the paths written and the paths removed. No file is replaced until every new one is on disk."""
-    _check_places()
+    _check_targets()
     contents = {BRIEF: markdown.encode(), STARTED: _as_json(started)}
     if examples:
         EXAMPLES.parent.mkdir(exist_ok=True)
         contents[EXAMPLES] = _as_json(examples)
-    if ignoring := _ignoring_records():
+    if ignoring := _updated_gitignore():
         contents[GITIGNORE] = ignoring
     drafts = {path: path.with_name(f".{uuid.uuid4().hex}.tmp") for path in contents}
     try:
@@ -51,7 +51,7 @@ def started_challenge() -> tuple[str, int]:
         raise Invalid(f"{STARTED} is damaged. {again}") from None
 
 
-def _check_places() -> None:
+def _check_targets() -> None:
     # A cloned repository may hold symbolic links that point outside it.
     for path in (EXAMPLES.parent, BRIEF, STARTED, EXAMPLES, GITIGNORE):
         if path.is_symlink():
@@ -61,7 +61,7 @@ def _check_places() -> None:
             raise Conflict(f"{path} is a {kind}, so nothing was written. Move it away first.")
 
 
-def _ignoring_records() -> bytes | None:
+def _updated_gitignore() -> bytes | None:
     """The new .gitignore, or None where it needs no change."""
     text = GITIGNORE.read_bytes() if GITIGNORE.exists() else b""
     if any(line.rstrip().strip(b"/") == _RECORDS.strip(b"/") for line in text.splitlines()):

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from versalist.client.mcp.paging import Limit, Offset, page_of, pick
 from versalist.client.mcp.run_tools import RUN_FIELDS
-from versalist.client.remote.challenges import challenge_path, given, send_submission
+from versalist.client.remote.challenges import challenge_path, send_submission, without_none
 from versalist.client.remote.client import Client
 from versalist.utils.validation import Visibility
 
@@ -64,7 +64,7 @@ class ChallengeTools:
     ) -> dict[str, Any]:
         """Rank the runs you may see on one version of a challenge, with 95% intervals. Scores on different boards
         are not comparable. The default is the first board that has a run. Needs read:challenges."""
-        query = given(board=board, version=version, limit=limit, offset=offset)
+        query = without_none(board=board, version=version, limit=limit, offset=offset)
         found = self.client.get(f"{challenge_path(challenge)}/leaderboard", **query)
         entries = [pick(each, f"rank score_interval {RUN_FIELDS}") for each in found["items"]]
         return {**pick(found, "version board boards"), **page_of(entries, offset, found["total"])}

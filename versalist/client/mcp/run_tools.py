@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import Field
 
 from versalist.client.mcp.paging import Limit, Offset, page_of, pick
-from versalist.client.remote.challenges import challenge_path, given
+from versalist.client.remote.challenges import challenge_path, without_none
 from versalist.client.remote.client import Client
 from versalist.errors import NotFound
 
@@ -38,7 +38,7 @@ class RunTools:
     ) -> dict[str, Any]:
         """List your workspace's runs, newest first. Needs read:runs, and read:challenges to name a challenge."""
         challenge_id = self.client.get(challenge_path(challenge))["id"] if challenge else None
-        query = given(challenge_id=challenge_id, status=status, limit=limit, offset=offset)
+        query = without_none(challenge_id=challenge_id, status=status, limit=limit, offset=offset)
         found = self.client.get("/api/episodes", **query)
         return page_of([pick(each, RUN_FIELDS) for each in found["items"]], offset, found["total"])
 
@@ -82,7 +82,7 @@ class RunTools:
         """Propose new instructions for a skill. The skill stays as it is until the change has been compared and an
         admin releases it. get_run gives the ids of the version that ran, and `vskill mcp`'s get_skill those of the
         current one. Needs write:governance."""
-        body = given(
+        body = without_none(
             skill_bundle_id=skill_bundle_id,
             base_version_id=base_version_id,
             proposed_content=proposed_content,

@@ -15,7 +15,7 @@ from versalist.errors import Refusal
 
 MAX_REPLY_CHARACTERS = 40_000
 # (characters per string, items per list), tried in order until a reply fits.
-_CUTS = ((30_000, 200), (8_000, 100), (2_000, 100), (500, 50), (200, 20), (200, 5))
+_TRUNCATIONS = ((30_000, 200), (8_000, 100), (2_000, 100), (500, 50), (200, 20), (200, 5))
 
 Tool = Callable[..., Any]
 
@@ -36,12 +36,12 @@ def serve(name: str, tools: Iterable[Tool], *, read_only: Collection[Tool] = (),
 def bounded(reply: Any) -> str:
     """Serializes a reply within the size limit. Truncated data stays valid JSON, with `truncated: true`."""
     if isinstance(reply, str):
-        return reply if len(reply) <= MAX_REPLY_CHARACTERS else _cut(reply, MAX_REPLY_CHARACTERS - 100, 0)
+        return reply if len(reply) <= MAX_REPLY_CHARACTERS else _truncate(reply, MAX_REPLY_CHARACTERS - 100, 0)
     text = orjson.dumps(reply).decode()
-    for characters, entries in _CUTS:
+    for characters, entries in _TRUNCATIONS:
         if len(text) <= MAX_REPLY_CHARACTERS:
             return text
-        shorter = _cut(reply, characters, entries)
+        shorter = _truncate(reply, characters, entries)
         text = orjson.dumps(
             (shorter if isinstance(shorter, dict) else {"items": shorter}) | {"truncated": True}
         ).decode()
@@ -50,13 +50,13 @@ def bounded(reply: Any) -> str:
     return text
 
 
-def _cut(value: Any, characters: int, entries: int) -> Any:
+def _truncate(value: Any, characters: int, entries: int) -> Any:
     if isinstance(value, str) and len(value) > characters:
         return f"{value[:characters]}[{len(value) - characters} more characters cut]"
     if isinstance(value, list | tuple):
-        return [_cut(entry, characters, entries) for entry in value[:entries]]
+        return [_truncate(entry, characters, entries) for entry in value[:entries]]
     if isinstance(value, dict):
-        return {key: _cut(entry, characters, entries) for key, entry in value.items()}
+        return {key: _truncate(entry, characters, entries) for key, entry in value.items()}
     return value
 
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from versalist.client.mcp.serving import serve
 from versalist.client.remote.client import Client
-from versalist.client.remote.skills import REGISTRY, address, read_files, read_version
+from versalist.client.remote.skills import REGISTRY, read_files, read_version, skill_path
 from versalist.formats.skills.bundles import INSTRUCTIONS, text_of
 from versalist.utils.text import shorten
 
@@ -84,7 +84,7 @@ def report_outcome(
     """Record how a task went with a skill. Everyone who can see the skill sees the counts, labelled self-reported.
 
     Needs the scope write:skills."""
-    return _client().post(f"{address(skill)}/outcomes", {"outcome": outcome, "version": version, "note": note})
+    return _client().post(f"{skill_path(skill)}/outcomes", {"outcome": outcome, "version": version, "note": note})
 
 
 def serve_skills() -> None:

@@ -14,7 +14,7 @@ def challenge_path(reference: str) -> str:
     return f"/api/challenges/{reference}"
 
 
-def given(**values: Any) -> dict[str, Any]:
+def without_none(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
@@ -22,4 +22,4 @@ def send_submission(client: Client, reference: str, **fields: Any) -> dict[str, 
     """Looks up only a slug, so that submitting by id needs no scope but `submit:solutions`."""
     is_id = re.fullmatch(r"[0-9a-f]{32}", reference.replace("-", ""), re.IGNORECASE)
     challenge_id = reference if is_id else client.get(challenge_path(reference))["id"]
-    return client.post("/api/challenges/submissions", given(challenge_id=challenge_id, **fields))
+    return client.post("/api/challenges/submissions", without_none(challenge_id=challenge_id, **fields))

@@ -11,7 +11,7 @@ from versalist.utils.text import quoted
 REGISTRY = "/api/skills/registry"
 
 
-def address(reference: str) -> str:
+def skill_path(reference: str) -> str:
     if not reference.strip("."):
         raise Invalid("Name a skill by its slug or id.")
     return f"{REGISTRY}/{quote(reference, safe='')}"
@@ -26,10 +26,10 @@ def split_version(written: str) -> tuple[str, int | None]:
 
 def read_version(client: Client, reference: str, number: int | None) -> tuple[dict[str, Any], dict[str, Any]]:
     """Returns the skill and its version `number`, by default the current one."""
-    skill = client.get(address(reference))
-    return skill, client.get(f"{address(skill['id'])}/versions/{skill['version'] if number is None else number}")
+    skill = client.get(skill_path(reference))
+    return skill, client.get(f"{skill_path(skill['id'])}/versions/{skill['version'] if number is None else number}")
 
 
 def read_files(client: Client, skill_id: str, number: int, **query: str) -> list[BundleFile]:
-    found = client.get(f"{address(skill_id)}/versions/{number}/files", **query)
+    found = client.get(f"{skill_path(skill_id)}/versions/{number}/files", **query)
     return [BundleFile.from_json(each) for each in found["items"]]

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from versalist import limits
 from versalist.client.processes import Ending, run_shell
-from versalist.client.runner.agents import Attempt, Step
+from versalist.client.runner.agents import PendingTrial, Step
 from versalist.utils.text import storable
 
 _STDERR_BYTES = 16_000
@@ -20,18 +20,18 @@ _STDERR_BYTES = 16_000
 _DID_NOT_START = (126, 127)
 
 
-class _Flood(Exception):
+class _OutputTooLarge(Exception):
     pass
 
 
-class _Answer(io.BytesIO):
+class _LimitedBuffer(io.BytesIO):
     def write(self, data: Any) -> int:
         if self.tell() + len(data) > limits.TEXT_BYTES:
-            raise _Flood
+            raise _OutputTooLarge
         return super().write(data)
 
 
-class _Tail(io.BytesIO):
+class _TailBuffer(io.BytesIO):
     tail = b""
 
     def write(self, data: Any) -> int:
@@ -49,7 +49,9 @@ class CommandAgent:
     trace_token: str
     skill: str | None
 
-    def answer_all(self, attempts: list[Attempt], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
+    def answer_all(
+        self, pending: list[PendingTrial], deliver: Callable[[Step], None], stop: threading.Event
+    ) -> str | None:
         """If the command never starts, the run is broken. If it starts at least once, each failure scores zero."""
         not_started: list[Step] = []
         ever_started = False
@@ -57,27 +59,27 @@ class CommandAgent:
             skill_file.write((self.skill or "").encode())
             skill_file.flush()
 
-            def answer(attempt: Attempt) -> None:
+            def answer(trial: PendingTrial) -> None:
                 nonlocal ever_started
-                step, exit_code = (None, None) if stop.is_set() else self._answer(attempt, skill_file.name, stop)
+                step, exit_code = (None, None) if stop.is_set() else self._answer(trial, skill_file.name, stop)
                 if step and exit_code in _DID_NOT_START:
                     not_started.append(step)
                 elif step:
                     ever_started = True
                     deliver(step)
 
-            list(threads.map(answer, attempts))
+            list(threads.map(answer, pending))
         for step in not_started:
             deliver(step if ever_started else step | {"failure_category": None, "agent_output": None})
         return f"The command did not start. {not_started[0]['error']}" if not_started and not ever_started else None
 
-    def _answer(self, attempt: Attempt, skill_file: str, stop: threading.Event) -> tuple[Step | None, int | None]:
-        flooded = attempt.step(failure_category="output_limit", error="The command wrote more than 1 MB.")
-        stdout, stderr = _Answer(), _Tail()
+    def _answer(self, trial: PendingTrial, skill_file: str, stop: threading.Event) -> tuple[Step | None, int | None]:
+        too_large = trial.step(failure_category="output_limit", error="The command wrote more than 1 MB.")
+        stdout, stderr = _LimitedBuffer(), _TailBuffer()
         with tempfile.TemporaryFile() as stdin:
-            stdin.write(attempt.input.encode())
+            stdin.write(trial.input.encode())
             stdin.seek(0)
-            environment = self._environment(attempt, skill_file)
+            environment = self._environment(trial, skill_file)
             try:
                 finished = run_shell(
                     self.command,
@@ -88,27 +90,27 @@ class CommandAgent:
                     timeout=self.timeout,
                     stop=stop,
                 )
-            except _Flood:
-                return flooded, None
-        output, complaint = (storable(data.decode(errors="replace")) for data in (stdout.getvalue(), stderr.tail))
+            except _OutputTooLarge:
+                return too_large, None
+        output, errors = (storable(data.decode(errors="replace")) for data in (stdout.getvalue(), stderr.tail))
         if len(output.encode()) > limits.TEXT_BYTES:
-            return flooded, None
-        step = attempt.step(agent_output=output.removesuffix("\n"), duration_ms=finished.duration_ms)
+            return too_large, None
+        step = trial.step(agent_output=output.removesuffix("\n"), duration_ms=finished.duration_ms)
         if finished.ending == Ending.TIMED_OUT:
             step |= {
                 "failure_category": "timeout",
-                "error": f"The command ran past {self.timeout:g} s.\n{complaint}".strip(),
+                "error": f"The command ran past {self.timeout:g} s.\n{errors}".strip(),
             }
         elif finished.exit_code:
             step |= {
                 "failure_category": "runtime_error",
-                "error": f"It exited with {finished.exit_code}.\n{complaint}".strip(),
+                "error": f"It exited with {finished.exit_code}.\n{errors}".strip(),
             }
         return (None if finished.ending == Ending.STOPPED else step), finished.exit_code
 
-    def _environment(self, attempt: Attempt, skill_file: str) -> dict[str, str]:
+    def _environment(self, trial: PendingTrial, skill_file: str) -> dict[str, str]:
         """Withholds the user's API key. The agent gets a token that can only add spans to this run."""
-        names = {"versalist.run.id": self.run_id, "versalist.case.key": attempt.key, "versalist.trial": attempt.trial}
+        names = {"versalist.run.id": self.run_id, "versalist.case.key": trial.key, "versalist.trial": trial.number}
         attributes = [
             os.environ.get("OTEL_RESOURCE_ATTRIBUTES"),
             *(f"{k}={quote(str(v), safe='')}" for k, v in names.items()),
@@ -128,7 +130,7 @@ class CommandAgent:
             "OTEL_LOGS_EXPORTER": "none",
             "OTEL_RESOURCE_ATTRIBUTES": ",".join(filter(None, attributes)),
             "VERSALIST_RUN_ID": self.run_id,
-            "VERSALIST_CASE_KEY": attempt.key,
-            "VERSALIST_TRIAL": str(attempt.trial),
+            "VERSALIST_CASE_KEY": trial.key,
+            "VERSALIST_TRIAL": str(trial.number),
             **({"VERSALIST_SKILL_FILE": skill_file} if self.skill else {}),
         }

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from urllib.parse import urlsplit
 
-from versalist.client.runner.agents import Attempt, Step
+from versalist.client.runner.agents import PendingTrial, Step
 from versalist.providers.addresses import AddressPolicy
 from versalist.providers.caller import Caller, Turn
 from versalist.providers.calls import CallFailed, Endpoint, Prompt
@@ -34,12 +34,14 @@ class OllamaAgent:
     skill: str | None
     _gave_up: str | None = None
 
-    def answer_all(self, attempts: list[Attempt], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
-        asyncio.run(self._answer_all(deque(attempts), deliver, stop))
+    def answer_all(
+        self, pending: list[PendingTrial], deliver: Callable[[Step], None], stop: threading.Event
+    ) -> str | None:
+        asyncio.run(self._answer_all(deque(pending), deliver, stop))
         return self._gave_up
 
     async def _answer_all(
-        self, attempts: deque[Attempt], deliver: Callable[[Step], None], stop: threading.Event
+        self, pending: deque[PendingTrial], deliver: Callable[[Step], None], stop: threading.Event
     ) -> None:
         client = ChatClient(Endpoint(PROVIDERS["ollama"], ollama_address(), "", AddressPolicy(allow_any=True)))
         caller = Caller(
@@ -50,12 +52,12 @@ class OllamaAgent:
             self.timeout,
             digest_key=b"",
             owner_id="",
-            hopeless_after=4,
+            probe_after_failures=4,
         )
 
         async def work() -> None:
-            while attempts and self._gave_up is None:
-                deliver(await self._answer(caller, attempts.popleft()))
+            while pending and self._gave_up is None:
+                deliver(await self._answer(caller, pending.popleft()))
 
         working = asyncio.gather(*(work() for _ in range(self.concurrency)))
         while not (working.done() or stop.is_set()):
@@ -66,16 +68,16 @@ class OllamaAgent:
         if not stop.is_set():
             working.result()
 
-    async def _answer(self, caller: Caller, attempt: Attempt) -> Step:
-        turn = Turn()
+    async def _answer(self, caller: Caller, trial: PendingTrial) -> Step:
+        trace = Turn()
         try:
             result = {
                 "agent_output": await caller.ask(
-                    Prompt(self.model, self.skill, attempt.input), EventType.MODEL_CALL, turn
+                    Prompt(self.model, self.skill, trial.input), EventType.MODEL_CALL, trace
                 )
             }
         except CallFailed as failure:
             result = {"error": failure.message, "failure_cause": failure.cause}
             if failure.breaks_every_call:
                 self._gave_up = f"Ollama at {ollama_address()}: {failure.message}"
-        return attempt.step(**result, duration_ms=turn.events[-1].latency_ms, usage=asdict(turn.events[-1].usage))
+        return trial.step(**result, duration_ms=trace.events[-1].latency_ms, usage=asdict(trace.events[-1].usage))

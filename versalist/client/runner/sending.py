@@ -9,18 +9,18 @@ from typing import Any
 
 from versalist import limits
 from versalist.client.remote.client import Client
-from versalist.client.runner.agents import Agent, Attempt, Step
+from versalist.client.runner.agents import Agent, PendingTrial, Step
 from versalist.errors import Refusal
 
 IDLE_SECONDS = 120
 _HEARTBEAT_SECONDS = 10
 _SEND_SECONDS = 0.3
 _BATCH_CHARACTERS = 4 * limits.MB
-_WAITS = (0.5, 1, 2, 4, 8, 15, 30)
+_RETRY_DELAYS = (0.5, 1, 2, 4, 8, 15, 30)
 
 
-def insist(client: Client, path: str, body: Any, stop: threading.Event) -> Any:
-    for pause in _WAITS:
+def post_with_retries(client: Client, path: str, body: Any, stop: threading.Event) -> Any:
+    for pause in _RETRY_DELAYS:
         try:
             return client.post(path, body)
         except Refusal as refusal:
@@ -30,23 +30,23 @@ def insist(client: Client, path: str, body: Any, stop: threading.Event) -> Any:
 
 
 def run_agent(
-    client: Client, begun: dict[str, Any], agent: Agent, stop: threading.Event, on_progress: Callable[[int, int], None]
+    client: Client, run: dict[str, Any], agent: Agent, stop: threading.Event, on_progress: Callable[[int, int], None]
 ) -> str | None:
     """Returns why the agent gave up, if it did."""
-    trials = range(1, begun["trials"] + 1)
-    attempts = [Attempt(case["gold_item_id"], case["key"], case["input"], n) for case in begun["cases"] for n in trials]
-    path, finished = f"/api/v1/runs/{begun['id']}/steps", deque[Step]()
+    cases, numbers = run["cases"], range(1, run["trials"] + 1)
+    pending = [PendingTrial(case["gold_item_id"], case["key"], case["input"], n) for case in cases for n in numbers]
+    path, finished = f"/api/v1/runs/{run['id']}/steps", deque[Step]()
     sent, last_sent = 0, time.monotonic()
     with ThreadPoolExecutor(1) as thread:
-        answering = thread.submit(agent.answer_all, attempts, finished.append, stop)
+        answering = thread.submit(agent.answer_all, pending, finished.append, stop)
         try:
             while not answering.done() or finished:
                 wait([answering], _SEND_SECONDS)
                 while finished or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
                     batch = _next_batch(finished)
-                    insist(client, path, {"steps": batch}, stop)
+                    post_with_retries(client, path, {"steps": batch}, stop)
                     sent, last_sent = sent + len(batch), time.monotonic()
-                on_progress(sent, len(attempts))
+                on_progress(sent, len(pending))
         except BaseException:
             stop.set()
             raise

@@ -7,7 +7,7 @@ from typing import Any
 from versalist.challenges import CaseSpec
 from versalist.errors import Invalid
 from versalist.formats.casefiles import promptfoo
-from versalist.formats.casefiles.columns import COMPANIONS, Columns, listed
+from versalist.formats.casefiles.columns import CONTEXT_COLUMNS, Columns, column_list
 from versalist.formats.casefiles.table import Table
 from versalist.utils.json_text import parse_json
 from versalist.utils.text import as_text, quoted
@@ -32,7 +32,7 @@ def cases_of(table: Table, columns: Columns) -> TableCases:
     if not table.rows:
         raise Invalid("The file has no cases: there are no rows below its header.")
     if not columns.inputs:
-        raise Invalid(f"Say which column is the input. The columns are: {listed(table)}.")
+        raise Invalid(f"Say which column is the input. The columns are: {column_list(table)}.")
     if columns.expected in columns.inputs:
         raise Invalid(f"The column {quoted(columns.expected or '')} cannot be both the input and the expected value.")
     cases = [_case(row, columns, place) for row, place in zip(table.rows, table.places, strict=True)]
@@ -76,7 +76,9 @@ def _cell(row: dict[str, Any], column: str | None) -> str | None:
 
 def _input(row: dict[str, Any], columns: list[str]) -> str:
     cells = {
-        column: cell for column in columns if (cell := _said(row.get(column)) or _cell(row, column)) and cell.strip()
+        column: cell
+        for column in columns
+        if (cell := _chat_text(row.get(column)) or _cell(row, column)) and cell.strip()
     }
     if not cells:
         raise Invalid(f"the input ({', '.join(columns)}) is empty or missing.")
@@ -84,11 +86,11 @@ def _input(row: dict[str, Any], columns: list[str]) -> str:
         return cells[columns[0]]
     return "\n".join(
         f"{column}: {cell}"
-        for column, cell in sorted(cells.items(), key=lambda pair: (pair[0] not in COMPANIONS, pair[0]))
+        for column, cell in sorted(cells.items(), key=lambda pair: (pair[0] not in CONTEXT_COLUMNS, pair[0]))
     )
 
 
-def _said(value: Any) -> str | None:
+def _chat_text(value: Any) -> str | None:
     """Joins the contents of a list of chat messages. Returns None for any other value."""
     is_chat = isinstance(value, list) and all(
         isinstance(each, dict) and {"role", "content"} <= each.keys() for each in value

@@ -22,7 +22,7 @@ _USUAL_NAMES = {
 }
 KNOWN_NAMES = frozenset(name for groups in _USUAL_NAMES.values() for group in groups for name in group)
 # These columns are added to a guessed input column, ahead of it.
-COMPANIONS = ("instruction", "context", "passage")
+CONTEXT_COLUMNS = ("instruction", "context", "passage")
 # Passed as a column's name, this turns off guessing for that role.
 NO_COLUMN = "none"
 
@@ -45,12 +45,12 @@ def choose_columns(table: Table, given: Columns) -> Columns:
 
     def column(role: str, asked: str | None) -> str | None:
         if not asked:
-            return _usual(role, free)
+            return _guess_column(role, free)
         if column_name(asked) in table.columns:
             return column_name(asked)
         if asked == NO_COLUMN:
             return None
-        raise Invalid(f"There is no column {quoted(asked)}. The columns are: {listed(table)}.")
+        raise Invalid(f"There is no column {quoted(asked)}. The columns are: {column_list(table)}.")
 
     chosen = Columns(
         [name for asked in given.inputs if (name := column("input", asked))],
@@ -62,8 +62,8 @@ def choose_columns(table: Table, given: Columns) -> Columns:
     if not chosen.inputs and promptfoo.holds_assertions(table, chosen.expected):
         # In promptfoo's format, every other column is a variable of the prompt.
         chosen.inputs = [name for name in free if not name.startswith("__") and name not in chosen.names()]
-    elif not chosen.inputs and (usual := _usual("input", free)):
-        chosen.inputs = [name for name in COMPANIONS if name in free and name != usual] + [usual]
+    elif not chosen.inputs and (usual := _guess_column("input", free)):
+        chosen.inputs = [name for name in CONTEXT_COLUMNS if name in free and name != usual] + [usual]
     if not (given.private or chosen.private) and _visibility_says_private(table):
         chosen.private = "visibility"
     return chosen
@@ -73,11 +73,11 @@ def _visibility_says_private(table: Table) -> bool:
     return any(str(row.get("visibility")).strip().casefold() in ("private", "hidden") for row in table.rows)
 
 
-def listed(table: Table) -> str:
+def column_list(table: Table) -> str:
     return shorten(", ".join(table.columns), 300)
 
 
-def _usual(role: str, free: list[str]) -> str | None:
+def _guess_column(role: str, free: list[str]) -> str | None:
     for group in _USUAL_NAMES[role]:
         if found := [name for name in group if name in free]:
             return found[0] if len(found) == 1 or role == "private" else None

@@ -37,7 +37,7 @@ def read_delimited(text: str, known_names: Collection[str]) -> Table:
     if hint := _SEPARATOR_HINT.match(text):
         separator, text = hint[1], text[hint.end() :]
     else:
-        separator = max(SEPARATORS, key=lambda candidate: _fit(text, candidate, known_names))
+        separator = max(SEPARATORS, key=lambda candidate: _separator_rank(text, candidate, known_names))
     try:
         return _table(_rows(text, separator, strict=True), separator, known_names)
     except _BadQuoting:
@@ -97,7 +97,7 @@ def _rows(text: str, separator: str, *, strict: bool, quoting: Any = csv.QUOTE_M
         ) from None
 
 
-def _fit(text: str, separator: str, known_names: Collection[str]) -> tuple[float, int, int]:
+def _separator_rank(text: str, separator: str, known_names: Collection[str]) -> tuple[float, int, int]:
     """Ranks a separator: by earliest header, then most known column names, then most rows of equal width."""
     top = list(islice(_rows(text[: 4 * limits.TEXT_BYTES], separator, strict=False), _SAMPLED_ROWS))
     widths = Counter(len(row.cells) for row in top if len(row.cells) > 1)

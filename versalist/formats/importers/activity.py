@@ -103,7 +103,7 @@ class Activity:
             )
         )
 
-    def account_for(
+    def reconcile_usage(
         self, total: Usage, started: datetime | None = None, latency_ms: float | None = None, model: str | None = None
     ) -> None:
         """Adds an event for the usage missing from the tool's total. If the events exceed it, the total wins."""
@@ -118,7 +118,7 @@ class Activity:
                 rest[name] = gap
             elif gap < 0:
                 rest[name] = whole
-                self._forget(name)
+                self._clear_usage(name)
         if rest:
             self.event(EventType.AGENT_TURN, started, latency_ms, model=model, usage=Usage(**rest))
 
@@ -126,7 +126,7 @@ class Activity:
         self.trajectory += other.trajectory
         self.events += other.events
 
-    def _forget(self, name: str) -> None:
+    def _clear_usage(self, name: str) -> None:
         for event in self.events:
             if event.type != EventType.JUDGE_CALL:
                 event.usage = replace(event.usage, **{name: None})

@@ -145,7 +145,7 @@ def _attempt(trial: Trial, case: ImportedCase, model: str) -> Attempt:
         attempt.error = f"Anpord recorded the trial as {trial.status}."
     if tokens.input_tokens or tokens.output_tokens:
         usage = Usage(tokens.input_tokens, tokens.output_tokens, tokens.cache_read_tokens or None)
-        activity.account_for(usage, latency_ms=trial.model_ms, model=model)
+        activity.reconcile_usage(usage, latency_ms=trial.model_ms, model=model)
     return attempt
 
 

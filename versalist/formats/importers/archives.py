@@ -24,10 +24,18 @@ else:
 ZIP_ZSTANDARD = 93
 _ENTRY_MARK = b"PK\x01\x02"
 _SHORTEST_ENTRY = 46
-_DAMAGE = (BadZipFile, EOFError, NotImplementedError, UnicodeDecodeError, struct.error, zlib.error, zstd.ZstdError)
+_DAMAGED_ARCHIVE_ERRORS = (
+    BadZipFile,
+    EOFError,
+    NotImplementedError,
+    UnicodeDecodeError,
+    struct.error,
+    zlib.error,
+    zstd.ZstdError,
+)
 
 
-class Allowance:
+class UnpackBudget:
     """The bytes that an archive, with the archives inside it, may still unpack to."""
 
     def __init__(self) -> None:
@@ -43,11 +51,11 @@ class Allowance:
 
 
 class Archive:
-    def __init__(self, zip_file: ZipFile, allowance: Allowance) -> None:
-        self._zip, self._allowance = zip_file, allowance
+    def __init__(self, zip_file: ZipFile, budget: UnpackBudget) -> None:
+        self._zip, self._budget = zip_file, budget
         # A later entry replaces an earlier one of the same name.
         self.members = {member.filename: member for member in zip_file.infolist() if not member.filename.endswith("/")}
-        allowance.check(sum(member.file_size for member in self.members.values()))
+        budget.check(sum(member.file_size for member in self.members.values()))
 
     def open(self, name: str) -> IO[bytes]:
         member = self.members[name]
@@ -57,7 +65,7 @@ class Archive:
             raise Invalid(f"Zip compression method {member.compress_type} is not read. Use Deflate or Zstandard.")
         if member.header_offset < 0:
             raise BadZipFile("an entry lies before the start of the file")
-        return io.BufferedReader(_CountedMember(self._decompressed(member), member, self._allowance))
+        return io.BufferedReader(_CountedMember(self._decompressed(member), member, self._budget))
 
     def unpack(self, folder: Path) -> None:
         if len(self.members) > limits.UNPACKED_FILES:
@@ -85,8 +93,8 @@ class Archive:
 
 
 class _CountedMember(io.RawIOBase):
-    def __init__(self, source: IO[bytes], member: ZipInfo, allowance: Allowance) -> None:
-        self._source, self._member, self._allowance = source, member, allowance
+    def __init__(self, source: IO[bytes], member: ZipInfo, budget: UnpackBudget) -> None:
+        self._source, self._member, self._budget = source, member, budget
         self._size = self._checksum = 0
 
     def readable(self) -> bool:
@@ -94,7 +102,7 @@ class _CountedMember(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         data = self._source.read(len(buffer))
-        self._allowance.spend(len(data))
+        self._budget.spend(len(data))
         self._size += len(data)
         self._checksum = zlib.crc32(data, self._checksum)
         if self._size > self._member.file_size or (not data and self._checksum != self._member.CRC):
@@ -108,12 +116,12 @@ class _CountedMember(io.RawIOBase):
 
 
 @contextmanager
-def open_archive(path: Path, allowance: Allowance) -> Iterator[Archive]:
+def open_archive(path: Path, budget: UnpackBudget) -> Iterator[Archive]:
     _check_entry_count(path)
     try:
         with ZipFile(path) as zip_file:
-            yield Archive(zip_file, allowance)
-    except _DAMAGE as error:
+            yield Archive(zip_file, budget)
+    except _DAMAGED_ARCHIVE_ERRORS as error:
         raise Invalid(f"The archive is damaged or cut short: {quoted(str(error) or 'it ends early')}.") from None
 
 

@@ -9,7 +9,7 @@ from itertools import count
 from versalist.errors import Invalid
 from versalist.formats.importers.activity import microseconds
 from versalist.formats.importers.attempts import Attempt
-from versalist.formats.importers.import_limits import Census
+from versalist.formats.importers.import_limits import TrialCounter
 from versalist.formats.importers.imported import Headline, ImportedCase, ImportedRun
 from versalist.formats.importers.scales import Scale, find_scales
 from versalist.formats.importers.texts import case_key, clipped, display_name
@@ -19,7 +19,7 @@ from versalist.utils.text import counted
 
 UNKNOWN_MODEL = "unknown"
 _NUMBER = re.compile(r"[0-9]{1,20}")
-_MOST_TAGS = 20
+_MAX_TAGS = 20
 
 
 def assemble(
@@ -96,15 +96,15 @@ def passed_headline(passed: int, total: int, noun: str) -> Headline | None:
     return Headline(f"{passed:,} of {counted(total, noun)} passed", 100 * passed / total)
 
 
-def metric_headline(name: str, value: float, *, is_share: bool) -> Headline:
-    return Headline(f"{display_name(name)} {value:.4g}", 100 * value if is_share and 0 <= value <= 1 else None)
+def metric_headline(name: str, value: float, *, is_fraction: bool) -> Headline:
+    return Headline(f"{display_name(name)} {value:.4g}", 100 * value if is_fraction and 0 <= value <= 1 else None)
 
 
 def _by_case(attempts: Sequence[Attempt]) -> dict[str, list[Attempt]]:
     by_case: dict[str, list[Attempt]] = {}
-    census = Census()
+    counter = TrialCounter()
     for attempt in sorted(attempts, key=lambda attempt: attempt.order):
-        census.add(key := case_key(attempt.case.key))
+        counter.add(key := case_key(attempt.case.key))
         by_case.setdefault(key, []).append(attempt)
     return by_case
 
@@ -115,13 +115,13 @@ def _case(key: str, case: ImportedCase) -> ImportedCase:
         key=key,
         input=clipped(case.input) if case.input.strip() else key,
         expected=clipped(case.expected) if case.expected else None,
-        tags=list(filter(None, map(display_name, case.tags[:_MOST_TAGS]))),
+        tags=list(filter(None, map(display_name, case.tags[:_MAX_TAGS]))),
     )
 
 
 def _trial(attempt: Attempt, position: int, number: int, scales: dict[str, Scale], main: str) -> TrialRecord:
     verdicts = {
-        scale.dimension.id: scale.place(verdict)
+        scale.dimension.id: scale.rescale(verdict)
         for name, verdict in attempt.scores.items()
         if (scale := scales.get(name))
     }

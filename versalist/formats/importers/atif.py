@@ -79,7 +79,7 @@ def read_trajectory(path: Path) -> Activity:
     if len(seen) == 1:
         totals = trajectory.final_metrics
         tokens = (totals.total_prompt_tokens, totals.total_completion_tokens, totals.total_cached_tokens)
-        activity.account_for(Usage(*tokens, cost_usd=totals.total_cost_usd), model=trajectory.agent.model_name)
+        activity.reconcile_usage(Usage(*tokens, cost_usd=totals.total_cost_usd), model=trajectory.agent.model_name)
     return activity
 
 
@@ -94,11 +94,11 @@ def _add_steps(activity: Activity, trajectory: Trajectory) -> None:
             model = step.model_name or trajectory.agent.model_name
             activity.event(EventType.MODEL_CALL, step.timestamp, model=model, usage=usage)
         _add_tool_calls(activity, step)
-    for helper in trajectory.subagent_trajectories:
+    for subagent in trajectory.subagent_trajectories:
         # Keep a subagent's events, for their tokens, but not its messages, which are not the agent's answer.
-        helped = Activity()
-        _add_steps(helped, helper)
-        activity.extend(Activity(events=helped.events))
+        delegated = Activity()
+        _add_steps(delegated, subagent)
+        activity.extend(Activity(events=delegated.events))
 
 
 def _add_tool_calls(activity: Activity, step: Step) -> None:

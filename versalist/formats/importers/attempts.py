@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from versalist.formats.importers.activity import Activity
-from versalist.formats.importers.imported import MOST_COMMANDS, ImportedCase
+from versalist.formats.importers.imported import MAX_COMMANDS, ImportedCase
 from versalist.formats.importers.shapes import measure
 from versalist.formats.importers.texts import clipped, without_credentials
 from versalist.records import Category, Cause, TrialRecord, TrialStatus, Verdict, void_trial
@@ -55,5 +55,5 @@ class Attempt:
         trial.trajectory, trial.events = self.activity.trajectory, self.activity.events
         trial.model_ms, trial.sandbox_ms = self.model_ms, self.sandbox_ms
         stated, listed = self.command_count or 0, sum(entry["type"] == "command" for entry in trial.trajectory)
-        trial.command_count = stated if 0 < stated <= MOST_COMMANDS else listed
+        trial.command_count = stated if 0 < stated <= MAX_COMMANDS else listed
         return trial

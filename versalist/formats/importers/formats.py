@@ -13,7 +13,7 @@ from versalist.formats.importers.promptfoo import output as promptfoo
 Reader = Callable[[Path], list[ImportedRun]]
 
 
-class Container(Enum):
+class FileType(Enum):
     ZIP = auto()
     XML = auto()
     JSON = auto()
@@ -54,45 +54,45 @@ _SIGNATURES: list[tuple[set[str], Format | Reader]] = [
         )
     ),
 ]
-_TELLING = {key for keys, _ in _SIGNATURES for key in keys}
-_WORTH_ENTERING = {""} | {key[:index] for key in _TELLING for index, mark in enumerate(key) if mark in ".["}
+_SIGNATURE_KEYS = {key for keys, _ in _SIGNATURES for key in keys}
+_SIGNATURE_PREFIXES = {""} | {key[:index] for key in _SIGNATURE_KEYS for index, mark in enumerate(key) if mark in ".["}
 # White space, byte order marks, and the zero bytes of UTF-16.
-_LEAD_IN = b" \t\r\n\xef\xbb\xbf\xff\xfe\x00"
-_OPENINGS = {
-    b"PK\x03\x04": Container.ZIP,
-    b"PK\x05\x06": Container.ZIP,
-    b"<": Container.XML,
-    b"{": Container.JSON,
-    b"[": Container.JSON,
+_LEADING_BYTES = b" \t\r\n\xef\xbb\xbf\xff\xfe\x00"
+_MAGIC_BYTES = {
+    b"PK\x03\x04": FileType.ZIP,
+    b"PK\x05\x06": FileType.ZIP,
+    b"<": FileType.XML,
+    b"{": FileType.JSON,
+    b"[": FileType.JSON,
 }
 
 
-def container_of(path: Path) -> Container | None:
+def file_type_of(path: Path) -> FileType | None:
     with path.open("rb") as source:
-        start = source.read(4096).lstrip(_LEAD_IN)
-    return next((container for opening, container in _OPENINGS.items() if start.startswith(opening)), None)
+        start = source.read(4096).lstrip(_LEADING_BYTES)
+    return next((file_type for opening, file_type in _MAGIC_BYTES.items() if start.startswith(opening)), None)
 
 
 def json_format(path: Path) -> Format | Reader | None:
     """Stops reading as soon as a signature matches, whatever the order of the keys."""
-    met = set()
+    seen = set()
     with path.open("rb") as source:
-        for key in _outline(JsonStream(source), ""):
-            if key in _TELLING:
-                met.add(key)
-                if found := next((found for keys, found in _SIGNATURES if keys <= met), None):
+        for key in _key_paths(JsonStream(source), ""):
+            if key in _SIGNATURE_KEYS:
+                seen.add(key)
+                if found := next((found for keys, found in _SIGNATURES if keys <= seen), None):
                     return found
     return None
 
 
-def _outline(stream: JsonStream, place: str) -> Iterator[str]:
-    yield place
-    opening = stream.peek() if place in _WORTH_ENTERING else ""
+def _key_paths(stream: JsonStream, prefix: str) -> Iterator[str]:
+    yield prefix
+    opening = stream.peek() if prefix in _SIGNATURE_PREFIXES else ""
     if opening == "{":
         for key in stream.fields():
-            yield from _outline(stream, f"{place}.{key}" if place else key or ".")
+            yield from _key_paths(stream, f"{prefix}.{key}" if prefix else key or ".")
     elif opening == "[":
         for index in stream.items():
-            yield from _outline(stream, f"{place}[{index or ''}]")
+            yield from _key_paths(stream, f"{prefix}[{index or ''}]")
     else:
         stream.skip()

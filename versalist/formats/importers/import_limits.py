@@ -8,7 +8,7 @@ from versalist.errors import TooLarge
 from versalist.utils.text import quoted
 
 
-class Census:
+class TrialCounter:
     def __init__(self) -> None:
         self._trials: Counter[Hashable] = Counter()
 

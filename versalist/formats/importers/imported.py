@@ -15,8 +15,8 @@ TOOL_NAMES = {
     "anpord": "Anpord",
 }
 # The server refuses a trial with larger values, so importers drop them.
-LARGEST_MEASURE = 10**12
-MOST_COMMANDS = 2**31 - 1
+MAX_MEASURE = 10**12
+MAX_COMMANDS = 2**31 - 1
 
 
 @dataclass(slots=True)

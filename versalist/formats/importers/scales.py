@@ -13,9 +13,9 @@ from versalist.records import Verdict
 from versalist.utils.text import counted, quoted
 
 # A range is widened to one of these, so that runs of one task usually get the same range.
-_ENDS = (1, 5, 10, 100, 1_000, 10_000, 100_000)
+_RANGE_LIMITS = (1, 5, 10, 100, 1_000, 10_000, 100_000)
 # Floating-point error allowed at a range's ends, as in weighted sums and cosines.
-_ROUNDING = 1e-6
+_TOLERANCE = 1e-6
 
 
 @dataclass(slots=True, frozen=True)
@@ -23,16 +23,16 @@ class Scale:
     dimension: ImportedDimension
     lowest: int
 
-    def place(self, verdict: Verdict) -> Verdict:
-        placed = Verdict(
+    def rescale(self, verdict: Verdict) -> Verdict:
+        scaled = Verdict(
             float(min(max(verdict.score - self.lowest, 0), self.dimension.max_score)), clipped(verdict.reason)
         )
         # Reuse an unchanged verdict to save memory: a large run has a million of them.
-        return verdict if placed == verdict else placed
+        return verdict if scaled == verdict else scaled
 
 
-def is_share(score: float) -> bool:
-    return -_ROUNDING <= score <= 1 + _ROUNDING
+def is_fraction(score: float) -> bool:
+    return -_TOLERANCE <= score <= 1 + _TOLERANCE
 
 
 def find_scales(attempts: Sequence[Attempt], main: str, notes: list[str]) -> dict[str, Scale]:
@@ -48,9 +48,9 @@ def find_scales(attempts: Sequence[Attempt], main: str, notes: list[str]) -> dic
     scales = {}
     for name in names[: limits.DIMENSIONS]:
         low, high = ranges[name]
-        below, highest = 0 if is_share(low) else _end(-low), _end(high)
+        below, highest = 0 if is_fraction(low) else _range_limit(-low), _range_limit(high)
         if below is None or highest is None:
-            problem = f"The score {quoted(name)} goes beyond ±{_ENDS[-1]:,}"
+            problem = f"The score {quoted(name)} goes beyond ±{_RANGE_LIMITS[-1]:,}"
             if name == main:
                 raise Invalid(f"{problem}, so it cannot be read as points.")
             notes.append(f"{problem} and was left out.")
@@ -71,8 +71,8 @@ def _is_binary(attempts: Sequence[Attempt]) -> bool:
     return all(attempt.scores[PASSED].score in (0, 1) for attempt in attempts if PASSED in attempt.scores)
 
 
-def _end(score: float) -> int | None:
-    return next((end for end in _ENDS if score <= end + _ROUNDING), None)
+def _range_limit(score: float) -> int | None:
+    return next((end for end in _RANGE_LIMITS if score <= end + _TOLERANCE), None)
 
 
 def _dimension_id(name: str) -> str:

@@ -7,14 +7,14 @@ from typing import Any
 
 from versalist.errors import Invalid, Refusal
 from versalist.formats.importers.discovery import read_paths
-from versalist.formats.importers.found import Skipped, TraceFile
 from versalist.formats.importers.imported import ImportedRun
+from versalist.formats.importers.read_results import Skipped, TraceFile
 from versalist.formats.otlp.files import read_trace_file
 from versalist.formats.otlp.spans import Span
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class ImportResult:
     """Exactly one field besides `path` is set."""
 
     path: Path
@@ -30,25 +30,25 @@ def import_paths(
     store_run: Callable[[ImportedRun], dict[str, Any]],
     store_spans: Callable[[list[Span]], str | None] | None,
     no_run_named: str,
-) -> Iterator[Result]:
+) -> Iterator[ImportResult]:
     """`store_spans` returns a message if it rejected spans. One bad file does not stop the others."""
     for path, content in read_paths(paths):
         try:
             if isinstance(content, Refusal):
                 raise content
             if isinstance(content, ImportedRun):
-                yield Result(path, run=store_run(content))
+                yield ImportResult(path, run=store_run(content))
             elif isinstance(content, TraceFile):
                 if store_spans is None:
                     raise Invalid(f"A trace has no scores, and belongs to a run. {no_run_named}")
                 spans = read_trace_file(content.file)
                 if rejected := store_spans(spans):
                     raise Invalid(f"Of its {len(spans):,} spans, {rejected}")
-                yield Result(path, spans=len(spans))
+                yield ImportResult(path, spans=len(spans))
             elif isinstance(content, Skipped) and not content.quiet:
-                yield Result(path, skipped=content.reason)
+                yield ImportResult(path, skipped=content.reason)
         except Refusal as refusal:
             # A bad key or an unreachable server would fail every other file too.
             if refusal.status in (401, 403, 503):
                 raise
-            yield Result(path, problem=refusal)
+            yield ImportResult(path, problem=refusal)

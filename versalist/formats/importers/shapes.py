@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, mod
 from pydantic.alias_generators import to_camel
 
 from versalist.errors import Invalid
-from versalist.formats.importers.imported import LARGEST_MEASURE
+from versalist.formats.importers.imported import MAX_MEASURE
 from versalist.formats.importers.json_stream import JsonStream, whole_document
 from versalist.formats.importers.texts import clipped
 from versalist.utils.text import as_text
@@ -32,7 +32,7 @@ def finite(value: Any) -> float | None:
 def measure(value: Any) -> float | None:
     """Parses a duration or a cost. An invalid one becomes None (not measured) and does not fail the import."""
     number = finite(value)
-    return number if number is not None and 0 <= number <= LARGEST_MEASURE else None
+    return number if number is not None and 0 <= number <= MAX_MEASURE else None
 
 
 def count(value: Any) -> int | None:

@@ -7,7 +7,7 @@ from versalist.errors import Refusal
 from versalist.formats.importers.activity import elapsed_ms
 from versalist.formats.importers.assembly import assemble, metric_headline, outcomes, set_times
 from versalist.formats.importers.attempts import PASSED, Attempt
-from versalist.formats.importers.import_limits import Census
+from versalist.formats.importers.import_limits import TrialCounter
 from versalist.formats.importers.imported import ImportedCase, ImportedRun
 from versalist.formats.importers.json_stream import JsonStream
 from versalist.formats.importers.shapes import Count, Moment, Number, Shape, Text, each
@@ -52,10 +52,10 @@ class Metadata(Shape):
 
 
 def read_results(path: Path) -> list[ImportedRun]:
-    census = Census()
+    counter = TrialCounter()
 
     def read_trial(stream: JsonStream) -> Trial:
-        census.add((trial := Trial.read(stream)).task_id)
+        counter.add((trial := Trial.read(stream)).task_id)
         return trial
 
     results, metadata = Results.read_file(path, results=each(read_trial)), Metadata()
@@ -75,7 +75,7 @@ def read_results(path: Path) -> list[ImportedRun]:
     )
     set_times(run, [trial.trial_started_at for trial in trials], [trial.trial_ended_at for trial in trials])
     if results.accuracy is not None:
-        run.headline = metric_headline("accuracy", results.accuracy, is_share=True)
+        run.headline = metric_headline("accuracy", results.accuracy, is_fraction=True)
     return [run]
 
 
@@ -99,5 +99,5 @@ def _attempt(trial: Trial, model: str) -> Attempt:
     # Agents that count no tokens report 0.
     if trial.total_input_tokens or trial.total_output_tokens:
         usage = Usage(trial.total_input_tokens, trial.total_output_tokens)
-        attempt.activity.account_for(usage, trial.agent_started_at, attempt.duration_ms, model)
+        attempt.activity.reconcile_usage(usage, trial.agent_started_at, attempt.duration_ms, model)
     return attempt

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field, StringConstraints, TypeAdapter, Vali
 
 from versalist import limits
 from versalist.errors import Invalid, TooLarge
-from versalist.formats.importers.imported import LARGEST_MEASURE, MOST_COMMANDS, ImportedRun
+from versalist.formats.importers.imported import MAX_COMMANDS, MAX_MEASURE, ImportedRun
 from versalist.records import Category, EventRecord, TrialRecord, TrialStatus, Usage
 from versalist.trajectories import Trajectory
 from versalist.utils.validation import Label, Strict, Visibility, describe_problems, within_text_limit
@@ -27,23 +27,23 @@ _CATEGORIES: dict[TrialStatus, set[Category | None]] = {
 }
 
 
-def _believable(moment: datetime) -> datetime | None:
+def _plausible_time(moment: datetime) -> datetime | None:
     return moment.replace(tzinfo=moment.tzinfo or UTC) if 1970 < moment.year < 9000 else None
 
 
-Moment = Annotated[datetime, AfterValidator(_believable)]
+Moment = Annotated[datetime, AfterValidator(_plausible_time)]
 Sentence = Annotated[str, StringConstraints(max_length=limits.TEXT_BYTES)]
 Maximum = Annotated[float, Field(gt=0, le=1e15)]
 
 
-class WireDimension(Strict):
+class HeaderDimension(Strict):
     id: str = Field(min_length=1, max_length=200)
     label: Label
     type: Literal["binary", "ordinal", "numeric"]
     max_score: Maximum
 
 
-class WireHeadline(Strict):
+class HeaderHeadline(Strict):
     words: Sentence
     percentage: float | None = None
 
@@ -53,7 +53,7 @@ class Header(Strict):
     task: Label
     model_id: str = Field(min_length=1, max_length=300)
     identity: str = Field(min_length=1, max_length=500)
-    dimensions: list[WireDimension] = Field(max_length=limits.DIMENSIONS)
+    dimensions: list[HeaderDimension] = Field(max_length=limits.DIMENSIONS)
     case_count: int = Field(ge=1, le=limits.CHALLENGE_CASES)
     trials_per_case: int = Field(ge=1, le=limits.TRIALS)
     trial_count: int = Field(ge=0)
@@ -64,9 +64,9 @@ class Header(Strict):
     error: Sentence | None = None
     started_at: Moment | None = None
     finished_at: Moment | None = None
-    skipped_count: int = Field(default=0, ge=0, le=LARGEST_MEASURE)
+    skipped_count: int = Field(default=0, ge=0, le=MAX_MEASURE)
     detail: int = Field(default=0, ge=0, lt=10**8)
-    headline: WireHeadline | None = None
+    headline: HeaderHeadline | None = None
     notes: list[Sentence] = Field(default=[], max_length=200)
     visibility: Visibility = "workspace"
 
@@ -102,7 +102,7 @@ def trial_from(data: Any, header: Header) -> TrialRecord:
         "verdicts": all(0 <= each.score <= maxima.get(name, -1) for name, each in trial.verdicts.items()),
         "void_fields": len(" ".join(trial.void_fields)) <= 200,
         "duration_ms": _are_counts(trial.duration_ms, trial.model_ms, trial.sandbox_ms),
-        "command_count": 0 <= trial.command_count <= MOST_COMMANDS,
+        "command_count": 0 <= trial.command_count <= MAX_COMMANDS,
         "usage": _is_usage(trial.usage),
         "events": all(map(_is_event, trial.events)),
     }
@@ -114,7 +114,7 @@ def trial_from(data: Any, header: Header) -> TrialRecord:
 
 
 def _are_counts(*numbers: float | None) -> bool:
-    return all(number is None or 0 <= number <= LARGEST_MEASURE for number in numbers)
+    return all(number is None or 0 <= number <= MAX_MEASURE for number in numbers)
 
 
 def _is_usage(usage: Usage) -> bool:

@@ -20,7 +20,7 @@ _TYPES = {
     "evaluator": EventType.JUDGE_CALL,
 }
 _IDENTIFIER = re.compile(r"[\w.:/@+-]{1,100}", re.ASCII)
-_MOST_TOKENS = 10**10
+_MAX_TOKENS = 10**10
 _LATEST_NS = 2**63
 
 
@@ -84,7 +84,7 @@ def _checked_identifier(value: str) -> str | None:
 
 def _tokens(attributes: dict[str, str], names: tuple[str, ...]) -> int | None:
     value = _first(attributes, names)
-    return None if value is None else whole_number(value, _MOST_TOKENS)
+    return None if value is None else whole_number(value, _MAX_TOKENS)
 
 
 def _usage(attributes: dict[str, str], model: str | None) -> Usage:

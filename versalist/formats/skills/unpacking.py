@@ -39,10 +39,10 @@ def unpack(root: Path, files: list[BundleFile], origin: Origin) -> Plan:
     plan = _plan(root, old, origin.files)
     if plan.written or plan.removed or earlier != origin:
         # Write the origin file last: after a crash the old one remains, and the next pull finishes the update.
-        note = BundleFile(ORIGIN_FILE, origin.to_text().encode())
+        origin_file = BundleFile(ORIGIN_FILE, origin.to_text().encode())
         _apply(
             root,
-            [*(file for file in files if file.path in plan.written), note],
+            [*(file for file in files if file.path in plan.written), origin_file],
             plan.removed,
             old.keys() - origin.files.keys(),
         )
@@ -95,7 +95,7 @@ def _apply(root: Path, files: list[BundleFile], removed: list[str], dropped: set
             undo.callback(aside.rename, root / path)
         _prune(root, dropped, undo)
         for number, file in enumerate(files):
-            target = _make_way(root, file.path, undo)
+            target = _prepare_target(root, file.path, undo)
             if target.exists():
                 undo.callback(Path(shutil.copy2(target, stage / f"old-{number}")).replace, target)
             else:
@@ -127,7 +127,7 @@ def _prune(root: Path, dropped: set[str], undo: ExitStack) -> None:
             undo.callback(folder.mkdir)
 
 
-def _make_way(root: Path, path: str, undo: ExitStack) -> Path:
+def _prepare_target(root: Path, path: str, undo: ExitStack) -> Path:
     place, parts = root, path.split("/")
     for depth, part in enumerate(parts, 1):
         is_folder = depth < len(parts)

@@ -54,7 +54,7 @@ class ProgramNames(dict):
             raise KeyError(name) from None
 
 
-def stand_in() -> "Callable[[str], object]":
+def stub_getattr() -> "Callable[[str], object]":
     """Returns the `__getattr__` of a stub module, in which every name is truthy, callable and one item long."""
 
     def itself(*arguments: object, **keywords: object) -> object:
@@ -98,7 +98,7 @@ class Session:
         vars(sys).update(settrace=lambda function: None, setprofile=lambda function: None)
         sys.addaudithook(refuse_introspection)
         if source is None:
-            vars(self.program).update(__getattr__=stand_in())
+            vars(self.program).update(__getattr__=stub_getattr())
             return None
         try:
             with open(PROGRAM_FILE, "wb") as file:  # noqa: PTH123
@@ -127,8 +127,8 @@ class Session:
                 getattr(sys, stream).flush()
             except BaseException:
                 pass
-        said = message[:MESSAGE_LENGTH].encode(errors="replace").hex()
-        write(self.channel, f"\n{ending} {assertions} {line} {said}\n".encode())
+        encoded = message[:MESSAGE_LENGTH].encode(errors="replace").hex()
+        write(self.channel, f"\n{ending} {assertions} {line} {encoded}\n".encode())
         return ending
 
     def run(self, tests: "CodeType") -> None:
@@ -142,7 +142,7 @@ class Session:
             self.unittest.require_untouched()
             self.unittest.replace_main()
         exec(tests, self.names)
-        self.run_what_was_only_defined()
+        self.run_uncalled_tests()
         if self.unittest:
             self.unittest.require_untouched()
 
@@ -162,21 +162,21 @@ class Session:
         test.__name__ = getattr(function, "__name__", "test")
         return test
 
-    def run_what_was_only_defined(self) -> None:
+    def run_uncalled_tests(self) -> None:
         if self.unittest:
             self.unittest.run_cases()
         for name, value in self.defined():
             if isinstance(value, type):
                 if name.startswith("Test") and not (self.unittest and self.unittest.is_case(value)):
                     self.run_plain_class(value)
-            elif name != "check" and self.is_waiting(value):
+            elif name != "check" and self.is_uncalled_test(value):
                 self.call(value)
-        if self.entry_point and self.is_waiting(self.names.get("check")):
+        if self.entry_point and self.is_uncalled_test(self.names.get("check")):
             if not hasattr(self.program, self.entry_point):
                 raise NameError(f"the program does not define {self.entry_point}")
             self.call(self.names["check"], getattr(self.program, self.entry_point))
 
-    def is_waiting(self, value: object) -> bool:
+    def is_uncalled_test(self, value: object) -> bool:
         return type(value) is type(main) and vars(value).get("tracked_by") is self and value not in self.finished
 
     def run_plain_class(self, group: type) -> None:

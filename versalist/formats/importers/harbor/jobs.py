@@ -9,12 +9,12 @@ from versalist.errors import Invalid, Refusal
 from versalist.formats.importers.activity import Activity
 from versalist.formats.importers.assembly import assemble, metric_headline, set_times
 from versalist.formats.importers.atif import read_trajectory
-from versalist.formats.importers.found import Found, refused, refusing
 from versalist.formats.importers.harbor.schema import GroupStats, Job, Trial
 from versalist.formats.importers.harbor.trials import attempt_of, listed_trials, model_id, task_stem, trajectory_files
-from versalist.formats.importers.import_limits import Census
+from versalist.formats.importers.import_limits import TrialCounter
 from versalist.formats.importers.imported import ImportedRun
 from versalist.formats.importers.json_stream import JsonStream
+from versalist.formats.importers.read_results import ReadResult, catch_errors, error_result
 from versalist.formats.importers.shapes import each, finite
 from versalist.utils.text import counted, quoted
 
@@ -24,7 +24,7 @@ TRIAL_FOLDERS = ("agent", "artifacts", "steps", "verifier")
 
 
 @dataclass(slots=True)
-class _Gathered:
+class _JobFiles:
     path: Path
     job: Job | None = None
     trials: dict[str, Trial] = field(default_factory=dict)
@@ -38,11 +38,11 @@ class Jobs:
 
     def add_job(self, path: Path) -> list[Path]:
         """Returns the result files of the job's trials. Sibling folders from other jobs are left out."""
-        censuses: defaultdict[str, Census] = defaultdict(Census)
+        counters: defaultdict[str, TrialCounter] = defaultdict(TrialCounter)
 
         def read_trial(stream: JsonStream) -> Trial:
             trial = Trial.read_by_field(stream)
-            censuses[trial.group].add(trial.task_name)
+            counters[trial.group].add(trial.task_name)
             return trial
 
         job = Job.read_file(path, trial_results=each(read_trial))
@@ -54,28 +54,28 @@ class Jobs:
     def add_trial(self, path: Path) -> None:
         self._trials.append((path, Trial.read_file(path)))
 
-    def runs(self) -> Iterator[Found]:
+    def runs(self) -> Iterator[ReadResult]:
         for job_id, gathered in self._gather().items():
             stats = gathered.job.stats.evals if gathered.job else {}
             groups = {name: listed_trials(name, listed) for name, listed in stats.items()}
             for name, trial in gathered.trials.items():
                 groups.setdefault(trial.group, {})[name] = trial
             if not any(groups.values()):
-                yield Found(gathered.path, Invalid("This Harbor job has no finished trials."))
+                yield ReadResult(gathered.path, Invalid("This Harbor job has no finished trials."))
             total = sum(map(len, groups.values()))
             for group in sorted(filter(groups.get, groups)):
                 found = _read_group(gathered, [job_id, group], list(groups[group].values()), stats.get(group), total)
-                yield from refusing(gathered.path, found)
+                yield from catch_errors(gathered.path, found)
 
-    def _gather(self) -> dict[str, _Gathered]:
+    def _gather(self) -> dict[str, _JobFiles]:
         by_id = {
-            job.id: _Gathered(path, job, {trial.trial_name: trial for trial in job.trial_results})
+            job.id: _JobFiles(path, job, {trial.trial_name: trial for trial in job.trial_results})
             for path, job in self._jobs
         }
         job_in_folder = {path.resolve().parent: job.id for path, job in self._jobs}
         for path, trial in self._trials:
             job_id = job_in_folder.get(path.resolve().parent.parent, trial.id)
-            gathered = by_id.setdefault(trial.config.job_id or job_id, _Gathered(path))
+            gathered = by_id.setdefault(trial.config.job_id or job_id, _JobFiles(path))
             gathered.trials[trial.trial_name], gathered.folders[trial.trial_name] = trial, path.parent
         return by_id
 
@@ -88,8 +88,8 @@ def _job_id(trial_file: Path) -> str | None:
 
 
 def _read_group(
-    gathered: _Gathered, identity: list[str], trials: list[Trial], stats: GroupStats | None, job_size: int
-) -> Iterator[Found]:
+    gathered: _JobFiles, identity: list[str], trials: list[Trial], stats: GroupStats | None, job_size: int
+) -> Iterator[ReadResult]:
     described = [trial for trial in trials if trial.trial_name in gathered.trials]
     full_names = {task_stem(trial.trial_name): trial.task_name for trial in described}
     attempts = []
@@ -101,7 +101,7 @@ def _read_group(
             try:
                 activity.extend(read_trajectory(path))
             except (Refusal, OSError) as problem:
-                yield refused(path, problem)
+                yield error_result(path, problem)
         attempts.append(attempt_of(trial, activity))
     rewards = sorted({name for attempt in attempts for name in attempt.scores})
     main = "reward" if "reward" in rewards or not rewards else rewards[0]
@@ -129,13 +129,13 @@ def _read_group(
         run.notes.append(f"The job's totals are all there is of {counted(absent, 'trial')}.")
     if gathered.job:
         _add_job_results(run, gathered.job, stats or GroupStats(), main, job_size)
-    yield Found(gathered.path, run)
+    yield ReadResult(gathered.path, run)
 
 
 def _add_job_results(run: ImportedRun, job: Job, stats: GroupStats, main: str, job_size: int) -> None:
     metrics = stats.metrics[0] if stats.metrics else {}
     name = main if main in metrics else next(iter(metrics), "")
     if (value := finite(metrics.get(name))) is not None:
-        run.headline = metric_headline(name, value, is_share=name in ("mean", main) and run.max_score == 1)
+        run.headline = metric_headline(name, value, is_fraction=name in ("mean", main) and run.max_score == 1)
     if not job.finished_at and job_size < (job.n_total_trials or 0):
         run.ending, run.error = "failed", f"The job stopped after {job_size:,} of {job.n_total_trials:,} trials."

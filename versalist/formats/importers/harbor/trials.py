@@ -50,7 +50,7 @@ def attempt_of(trial: Trial, activity: Activity) -> Attempt:
         for each in results
         if each
     )
-    activity.account_for(sum(used, NO_USAGE), trial.started_at, attempt.duration_ms, model_id(trial))
+    activity.reconcile_usage(sum(used, NO_USAGE), trial.started_at, attempt.duration_ms, model_id(trial))
     return attempt
 
 

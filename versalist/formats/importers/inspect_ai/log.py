@@ -7,7 +7,7 @@ from versalist.errors import Invalid, Refusal
 from versalist.formats.importers.archives import Archive
 from versalist.formats.importers.assembly import assemble, metric_headline, outcomes, set_times
 from versalist.formats.importers.attempts import Attempt
-from versalist.formats.importers.import_limits import Census
+from versalist.formats.importers.import_limits import TrialCounter
 from versalist.formats.importers.imported import Headline, ImportedRun
 from versalist.formats.importers.inspect_ai.chunks import ChunkedSamples
 from versalist.formats.importers.inspect_ai.samples import attempt_of, problem_text, read_sample
@@ -19,8 +19,8 @@ from versalist.utils.text import counted, quoted
 
 # A log that is still being written has no header.json yet.
 _HEADERS = ("header.json", "_journal/start.json")
-_MEANS = ("accuracy", "mean")
-_SPREADS = ("bootstrap_stderr", "std", "stderr", "var")
+_MEAN_METRICS = ("accuracy", "mean")
+_SPREAD_METRICS = ("bootstrap_stderr", "std", "stderr", "var")
 
 
 def is_log(archive: Archive) -> bool:
@@ -54,14 +54,14 @@ def read_zipped_log(archive: Archive) -> ImportedRun:
 class _Samples:
     def __init__(self) -> None:
         self.attempts: list[Attempt] = []
-        self._census = Census()
+        self._counter = TrialCounter()
 
     def read(self, stream: JsonStream) -> None:
         self.add(read_sample(stream))
 
     def add(self, attempt: Attempt) -> None:
         self.attempts.append(attempt)
-        self._census.add(attempt.case.key)
+        self._counter.add(attempt.case.key)
 
 
 def _run(log: Log, attempts: Sequence[Attempt]) -> ImportedRun:
@@ -118,7 +118,7 @@ def _main_score(attempts: Sequence[Attempt], summary: ScoreSummary | None) -> st
 
 
 def _headline(summary: ScoreSummary, chosen_metric: str, max_score: float) -> Headline | None:
-    metric = min(summary.metrics, key=lambda name: (name != chosen_metric, name in _SPREADS))
+    metric = min(summary.metrics, key=lambda name: (name != chosen_metric, name in _SPREAD_METRICS))
     if (value := summary.metrics[metric].value) is None:
         return None
-    return metric_headline(f"{summary.name} {metric}", value, is_share=metric in _MEANS and max_score == 1)
+    return metric_headline(f"{summary.name} {metric}", value, is_fraction=metric in _MEAN_METRICS and max_score == 1)

@@ -19,17 +19,17 @@ class ModelUsage(Shape):
 
     def as_usage(self) -> Usage:
         """Logs differ on whether input includes cached tokens and output reasoning. Infers both from the total."""
-        given, made = self.input_tokens or 0, self.output_tokens or 0
+        given, generated = self.input_tokens or 0, self.output_tokens or 0
         cache = (self.input_tokens_cache_read or 0) + (self.input_tokens_cache_write or 0)
         reasoning = self.reasoning_tokens or 0
-        if not given + made + cache:
+        if not given + generated + cache:
             return Usage(cost_usd=self.total_cost)
-        apart = self.total_tokens - given - made if self.total_tokens else cache
+        apart = self.total_tokens - given - generated if self.total_tokens else cache
         if apart >= cache and (apart != reasoning or apart == cache):
             given, apart = given + cache, apart - cache
         if apart >= reasoning:
-            made += reasoning
-        return Usage(given, made, self.input_tokens_cache_read, self.reasoning_tokens, self.total_cost)
+            generated += reasoning
+        return Usage(given, generated, self.input_tokens_cache_read, self.reasoning_tokens, self.total_cost)
 
 
 class Problem(Shape):

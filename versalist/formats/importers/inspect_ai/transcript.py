@@ -61,7 +61,7 @@ class Transcript:
         self._cited: set[str] = set()
         self._solver_actions: dict[int, list[SandboxEvent]] = {}
         for event in sample.events:
-            self._follow(event)
+            self._add_event(event)
         if not any(isinstance(event, ModelEvent) for event in sample.events):
             for model, usage in sample.model_usage.items():
                 self.activity.event(EventType.AGENT_TURN, model=model, usage=usage.as_usage())
@@ -78,7 +78,7 @@ class Transcript:
         self._cited.add(text)
         return attachment
 
-    def _follow(self, event: Event) -> None:
+    def _add_event(self, event: Event) -> None:
         phase = self._phases.get(event.span_id, self.last_phase)
         latency_ms = elapsed_ms(event.timestamp, event.completed)
         if isinstance(event, ModelEvent):

@@ -6,14 +6,14 @@ from xml.parsers import expat
 
 from versalist import limits
 from versalist.errors import Invalid, Refusal, TooLarge
-from versalist.formats.importers.found import Unrecognised
 from versalist.formats.importers.import_limits import check_case_count
+from versalist.formats.importers.read_results import Unrecognised
 from versalist.utils.json_text import TOO_DEEP
 
 SUITES = ("testsuites", "testsuite")
 PROBLEMS = ("failure", "error")
 _DETAILS = (*PROBLEMS, "skipped", "system-out", "system-err")
-_MOST_ALIKE = 10
+_MAX_DETAILS_PER_TAG = 10
 # A suite's name can be part of each of its tests' keys.
 _SUITE_NAME_LENGTH = 1_000
 
@@ -90,7 +90,7 @@ class Report:
         elif (
             parent
             and element.tag in _DETAILS
-            and sum(other.tag == element.tag for other in parent.details) < _MOST_ALIKE
+            and sum(other.tag == element.tag for other in parent.details) < _MAX_DETAILS_PER_TAG
         ):
             parent.details.append(element)
 

@@ -49,13 +49,13 @@ def _keyed(tests: list[Element]) -> Iterator[tuple[Element, str]]:
     names = [(_test_name(test), _suite_name(test.parent)) for test in tests]
     suites_with = Counter(name for name, _ in set(names))
     keys = [f"{name} ({suite})" if suites_with[name] > 1 and suite else name for name, suite in names]
-    turns: Counter[str] = Counter()
+    occurrences: Counter[str] = Counter()
     taken = set(keys)
     for test, key in zip(tests, keys, strict=True):
-        turns[key] += 1
-        while turns[key] > 1 and f"{key} #{turns[key]}" in taken:
-            turns[key] += 1
-        yield test, key if turns[key] == 1 else f"{key} #{turns[key]}"
+        occurrences[key] += 1
+        while occurrences[key] > 1 and f"{key} #{occurrences[key]}" in taken:
+            occurrences[key] += 1
+        yield test, key if occurrences[key] == 1 else f"{key} #{occurrences[key]}"
 
 
 def _test_name(test: Element) -> str:

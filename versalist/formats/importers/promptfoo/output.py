@@ -16,7 +16,7 @@ from versalist.formats.importers.json_stream import JsonStream, whole_document
 from versalist.formats.importers.promptfoo.cases import case_of
 from versalist.formats.importers.promptfoo.rows import SCORE, Result, Rows
 from versalist.formats.importers.promptfoo.schema import Config, Export, Summary, Table, TableRow, Test
-from versalist.formats.importers.scales import is_share
+from versalist.formats.importers.scales import is_fraction
 from versalist.formats.importers.shapes import each
 from versalist.formats.importers.texts import fingerprint
 
@@ -52,7 +52,7 @@ def _runs(rows: Rows, summary: Summary, description: str = "") -> list[ImportedR
     if not rows.results:
         raise Invalid("This promptfoo output holds no results.")
     _take_tests_from_table(rows.results, summary.table)
-    _part_tests_with_one_name(rows.results)
+    _disambiguate_keys(rows.results)
     task = description or f"promptfoo ({', '.join(sorted(rows.variable_names)) or 'no variables'})"
     heads = {(head.provider, head.label): index for index, head in enumerate(summary.table.head.prompts)}
     columns: dict[tuple[int, str, str], list[Result]] = {}
@@ -76,7 +76,7 @@ def _take_tests_from_table(results: Sequence[Result], table: Table) -> None:
             result.attempt.case = cases[0]
 
 
-def _part_tests_with_one_name(results: Sequence[Result]) -> None:
+def _disambiguate_keys(results: Sequence[Result]) -> None:
     """Gives tests with the same variables but different assertions different keys. Identical tests stay repeats."""
     cases = {(result.attempt.case.key, result.attempt.case.expected) for result in results}
     sharing = Counter(key for key, _ in cases)
@@ -89,7 +89,7 @@ def _part_tests_with_one_name(results: Sequence[Result]) -> None:
 def _run(results: Sequence[Result], column: tuple[int, str, str], task: str, summary: Summary) -> ImportedRun:
     attempts = [result.attempt for result in results]
     first = min(results, key=lambda result: result.attempt.order).column
-    by_verdict = not all(is_share(attempt.scores[SCORE].score) for attempt in attempts if attempt.scores)
+    by_verdict = not all(is_fraction(attempt.scores[SCORE].score) for attempt in attempts if attempt.scores)
     if by_verdict:
         for attempt in attempts:
             if attempt.passed is not None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from versalist.formats.importers.activity import Activity
 from versalist.formats.importers.attempts import Attempt
-from versalist.formats.importers.import_limits import Census
+from versalist.formats.importers.import_limits import TrialCounter
 from versalist.formats.importers.json_stream import JsonStream
 from versalist.formats.importers.promptfoo.cases import case_of, variables
 from versalist.formats.importers.promptfoo.schema import Grading, Row, Test
@@ -18,7 +18,7 @@ from versalist.utils.text import as_text
 
 SCORE = "score"
 _ERROR = 2
-_OWN_PROGRAM = re.compile(r"(exec|python|golang|ruby|file):")
+_PROGRAM_PROVIDER = re.compile(r"(exec|python|golang|ruby|file):")
 
 
 class Column(NamedTuple):
@@ -43,7 +43,7 @@ class Rows:
     def __init__(self) -> None:
         self.results: list[Result] = []
         self.variable_names: set[str] = set()
-        self._columns: dict[Column, tuple[Column, Census]] = {}
+        self._columns: dict[Column, tuple[Column, TrialCounter]] = {}
 
     def read(self, stream: JsonStream) -> None:
         row = Row.read(stream)
@@ -52,22 +52,22 @@ class Rows:
         output = None if row.response.output is None else clipped(as_text(row.response.output))
         duration_ms = None if row.response.cached else row.latency_ms or None
         attempt = Attempt(case_of(test), (row.test_idx or 0, ""), output=output, duration_ms=duration_ms)
-        _judge(row, attempt)
-        _record(row, attempt, attempt.activity)
+        _add_scores(row, attempt)
+        _add_activity(row, attempt, attempt.activity)
         column = Column(row.prompt_idx, row.provider.id, row.provider.label, row.prompt.label or row.prompt.display)
-        column, census = self._columns.setdefault(column, (column, Census()))
-        census.add(attempt.case.key, attempt.case.expected)
+        column, counter = self._columns.setdefault(column, (column, TrialCounter()))
+        counter.add(attempt.case.key, attempt.case.expected)
         self.variable_names.update(variables(test.vars))
         self.results.append(Result(attempt, row.id, column, bool(row.test_case), bool(row.success)))
 
 
-def _judge(row: Row, attempt: Attempt) -> None:
+def _add_scores(row: Row, attempt: Attempt) -> None:
     grading = row.grading_result
     # `error` also holds the reason for a plain failed assertion.
     if row.failure_reason == _ERROR or (row.error and grading is None):
         attempt.error = row.error
         if attempt.output is None:
-            attempt.fault = Category.RUNTIME_ERROR if _OWN_PROGRAM.match(row.provider.id) else Cause.PROVIDER_ERROR
+            attempt.fault = Category.RUNTIME_ERROR if _PROGRAM_PROVIDER.match(row.provider.id) else Cause.PROVIDER_ERROR
     elif grading and not row.success and _only_graders_failed(grading):
         attempt.error, attempt.fault = grading.reason, Cause.PROVIDER_ERROR
     elif row.success is not None and row.score is not None:
@@ -111,7 +111,7 @@ def _mean(group: list[Grading]) -> Verdict | None:
     return None if mean is None else Verdict(mean, without_credentials(worst.reason))
 
 
-def _record(row: Row, attempt: Attempt, activity: Activity) -> None:
+def _add_activity(row: Row, attempt: Attempt, activity: Activity) -> None:
     activity.message("user", row.prompt.raw)
     tools = _called_tools(row.response.output)
     for name in tools:
@@ -119,7 +119,7 @@ def _record(row: Row, attempt: Attempt, activity: Activity) -> None:
     if not tools:
         activity.message("assistant", attempt.output or "")
     tokens = row.response.token_usage
-    is_total = _OWN_PROGRAM.match(row.provider.id) or (tokens.num_requests or 1) > 1
+    is_total = _PROGRAM_PROVIDER.match(row.provider.id) or (tokens.num_requests or 1) > 1
     activity.event(
         EventType.AGENT_TURN if is_total else EventType.MODEL_CALL,
         latency_ms=attempt.duration_ms,

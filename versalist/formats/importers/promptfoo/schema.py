@@ -24,10 +24,10 @@ class Tokens(CamelShape):
         """promptfoo writes 0 for what it did not measure, such as an answer from its cache or an unknown price."""
         if not (self.prompt or self.completion):
             return Usage(cost_usd=cost or None)
-        details, made = self.completion_details, self.completion
-        if details.reasoning and self.total == (self.prompt or 0) + (made or 0) + details.reasoning:
-            made = (made or 0) + details.reasoning
-        return Usage(self.prompt, made, details.cache_read_input_tokens, details.reasoning, cost or None)
+        details, generated = self.completion_details, self.completion
+        if details.reasoning and self.total == (self.prompt or 0) + (generated or 0) + details.reasoning:
+            generated = (generated or 0) + details.reasoning
+        return Usage(self.prompt, generated, details.cache_read_input_tokens, details.reasoning, cost or None)
 
 
 class Assertion(CamelShape):

@@ -3,7 +3,7 @@ from typing import Any
 from versalist.utils.text import counted
 
 
-def score_words(run: dict[str, Any]) -> str:
+def format_score(run: dict[str, Any]) -> str:
     voids = f", {counted(run['void_trial_count'], 'void trial')} left out" if run["void_trial_count"] else ""
     if run["score_percentage"] is not None:
         return f"{run['score_percentage']:.1f}%{voids}"

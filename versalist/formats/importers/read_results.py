@@ -23,7 +23,7 @@ class Skipped:
     quiet: bool
 
 
-class Found(NamedTuple):
+class ReadResult(NamedTuple):
     # For a file inside an archive, the archive's path followed by the file's.
     path: Path
     content: ImportedRun | Refusal | TraceFile | Skipped
@@ -36,17 +36,17 @@ class Unrecognised(Exception):
         self.problem = problem
 
 
-def refused(path: Path, problem: Refusal | OSError) -> Found:
+def error_result(path: Path, problem: Refusal | OSError) -> ReadResult:
     if isinstance(problem, OSError):
         problem = Invalid(f"It cannot be read: {problem.strerror or 'the system refused'}.")
     # A traceback would keep everything that was read so far in memory.
     problem.__context__ = None
-    return Found(path, problem.with_traceback(None))
+    return ReadResult(path, problem.with_traceback(None))
 
 
-def refusing(path: Path, reading: Iterator[Found]) -> Iterator[Found]:
+def catch_errors(path: Path, reading: Iterator[ReadResult]) -> Iterator[ReadResult]:
     """Turns an error into a result for `path`, so that the other files still load."""
     try:
         yield from reading
     except (Refusal, OSError) as problem:
-        yield refused(path, problem)
+        yield error_result(path, problem)

@@ -5,7 +5,7 @@ import pytest
 from tests.support import needs
 from tests.support.sandbox import run
 from versalist.errors import Invalid
-from versalist.sandbox.attempts import check_tests
+from versalist.sandbox.compiling import compile_tests
 from versalist.sandbox.programs import entry_point_in, program_in
 
 RIGHT = "def add(a, b):\n    return a + b\n"
@@ -200,9 +200,9 @@ UNCOMPILABLE = {
 def test_tests_that_do_not_compile_are_refused(fault):
     tests, message = UNCOMPILABLE[fault]
     with pytest.raises(Invalid, match=message):
-        check_tests(tests)
+        compile_tests(tests)
 
 
 def test_checking_tests_does_not_run_them(tmp_path):
-    check_tests(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    compile_tests(f"open({str(tmp_path / 'ran')!r}, 'w')")
     assert not (tmp_path / "ran").exists()

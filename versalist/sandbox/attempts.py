@@ -50,10 +50,6 @@ class Attempt:
     cleaned_up: bool = True
 
 
-def check_tests(tests: str) -> None:
-    compile_tests(tests)
-
-
 async def attempt(program: str, tests: str, *, seconds: float, entry_point: str | None = None) -> Attempt:
     if not MIN_SECONDS <= seconds <= MAX_SECONDS:
         raise Invalid(f"The deadline must be from {MIN_SECONDS} to {MAX_SECONDS} seconds.")
@@ -133,7 +129,7 @@ def _stopped(process: ProcessResult, seconds: float) -> tuple[Outcome, str] | No
 
 
 def _reported(process: ProcessResult, proofs: dict[str, bytes], tests: str) -> tuple[Outcome, str]:
-    """Parses the harness's report. The program can forge one, but without the secret proof only a failure."""
+    """Parses the harness's report. The program can forge a failure, but not a pass, which needs the secret proof."""
     if report := _REPORT.search(process.report):
         ending, assertions, line = report[1].decode(), int(report[2]), int(report[3])
         message = _one_line(_text(bytes.fromhex(report[4].decode())))

@@ -48,10 +48,8 @@ def unavailable_reason() -> str | None:
         expires, reason = _cache.get(bubblewrap, (0, None))
         if time.monotonic() >= expires:
             reason = _probe()
-            _cache[bubblewrap] = (
-                time.monotonic() + (FAILURE_CACHE_SECONDS if reason else SUCCESS_CACHE_SECONDS),
-                reason,
-            )
+            expires = time.monotonic() + (FAILURE_CACHE_SECONDS if reason else SUCCESS_CACHE_SECONDS)
+            _cache[bubblewrap] = (expires, reason)
         return reason
 
 

@@ -6,6 +6,7 @@ import textwrap
 from dataclasses import dataclass
 
 from versalist.sandbox.compiling import parsed
+from versalist.utils.text import without_thinking
 
 _OPENING_FENCE = re.compile(r"( *+)[^`~]*+(`{3,}+|~{3,}+)[ \t]*+([\w+#.-]*+)[^`]*+")
 _PYTHON_TAG = re.compile(r"py(thon)?[\d.]*", re.IGNORECASE)
@@ -33,10 +34,9 @@ def program_in(reply: str, case_input: str) -> str:
     prompt = _prompt_in(case_input)
     if prompt is None:
         return textwrap.dedent(code)
-    if prompt.function in _DEFINITION.findall(code):
-        return _redefined(prompt, code)
-    if prompt.function in _DEFINITION.findall(textwrap.dedent(code)):
-        return _redefined(prompt, textwrap.dedent(code))
+    for candidate in (code, textwrap.dedent(code)):
+        if prompt.function in _DEFINITION.findall(candidate):
+            return _redefined(prompt, candidate)
     if not prompt.is_open:
         return textwrap.dedent(code)
     completions = [prompt.source + body for block in blocks for body in _as_bodies(block, prompt.indent)]
@@ -99,8 +99,7 @@ def _as_bodies(code: str, indent: str) -> list[str]:
 
 def _code_blocks(reply: str) -> list[str]:
     """Returns at least one block, which may be empty."""
-    if reply.lstrip().startswith("<think>"):
-        reply = reply.partition("</think>")[2]
+    reply = without_thinking(reply)
     # Fences in a docstring or a string are part of the program.
     if _is_code(reply):
         return [_trimmed(reply)]

@@ -8,7 +8,7 @@ from pydantic import Field
 from versalist.records import Verdict
 from versalist.scoring.picking import BaseScorer, json_objects
 from versalist.utils.hashing import content_hash
-from versalist.utils.text import as_text, figure, shorten
+from versalist.utils.text import as_text, figure, shorten, without_thinking
 
 REASONING_LENGTH = 4_000
 
@@ -50,7 +50,7 @@ def read_verdict(reply: str, *, answer: str, scale: str, max_score: float) -> Ve
     """Parses the judge's verdict, ignoring any that the judge merely repeats from the answer."""
     planted, squeezed = list(json_objects(answer)), _squeezed(answer)
     # A model that thinks aloud may draft a score before it gives one.
-    final = reply.partition("</think>")[2] if reply.lstrip().startswith("<think>") else reply
+    final = without_thinking(reply)
     objects = [
         {name.lower(): value for name, value in each.items()}
         for each in json_objects(final)

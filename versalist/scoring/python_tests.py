@@ -21,11 +21,11 @@ class PythonTests(BaseScorer):
     )
 
     def target(self, expected: str | None) -> str:
-        from versalist.sandbox.attempts import check_tests
+        from versalist.sandbox.compiling import compile_tests
 
         if not (expected and expected.strip()):
             raise Invalid("the expected value, which holds the tests, is empty.")
-        check_tests(expected)
+        compile_tests(expected)
         # Refuse missing modules now: in a run, the ImportError would count against every program.
         if lacking := sorted(set(_IMPORTED.findall(expected)) - sys.stdlib_module_names - {"solution"}):
             raise Invalid(f"the tests import {lacking[0]}, and the sandbox has only Python's standard library.")

@@ -78,8 +78,8 @@ def push(options: argparse.Namespace) -> None:
 def _read(options: argparse.Namespace) -> tuple[dict[str, Any], _TableImport | None]:
     from versalist.challenges import ChallengeSpec, check_challenge
     from versalist.formats.casefiles.columns import KNOWN_NAMES
+    from versalist.formats.casefiles.reading import read_case_file
     from versalist.formats.casefiles.table import column_name
-    from versalist.formats.casefiles.table_import import read_case_file
     from versalist.utils.validation import validate
 
     try:

@@ -68,7 +68,10 @@ def run_challenge(options: argparse.Namespace) -> int:
         **_skill(client, options.skill),
     }
     with Interruption() as interruption:
-        run_id = (_start_hosted if options.hosted else _run_here)(client, request, options, interruption.stop)
+        if options.hosted:
+            run_id = _start_hosted(client, request, options)
+        else:
+            run_id = _run_here(client, request, options, interruption.stop)
         run = _wait(client, run_id, interruption)
     show_progress("")
     run["url"] = f"{client.server}/runs/{run_id}"
@@ -103,7 +106,7 @@ def _skill(client: "Client", written: str | None) -> dict[str, str]:
     return {"skill_bundle_id": skill["id"], "skill_bundle_version_id": versions[number]}
 
 
-def _start_hosted(client: "Client", request: dict[str, Any], options: argparse.Namespace, stop: threading.Event) -> str:
+def _start_hosted(client: "Client", request: dict[str, Any], options: argparse.Namespace) -> str:
     chosen = {
         "model_id": options.model,
         "timeout_seconds": options.timeout,

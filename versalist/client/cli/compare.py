@@ -38,10 +38,6 @@ def compare(options: argparse.Namespace) -> int:
         return compare_server_runs(options)
     if any(on_server) or options.markdown:
         raise Invalid("A server run compares only with another server run, and --markdown is for those.")
-    return compare_local_runs(options)
-
-
-def compare_local_runs(options: argparse.Namespace) -> int:
     with store.refusing_system_errors():
         comparison = compare_runs(options.baseline, options.candidate, min_delta=options.min_delta)
     report(asdict(comparison), _describe(comparison), as_json=options.json)

@@ -28,6 +28,6 @@ def login(options: argparse.Namespace) -> None:
 
 
 def _ask_for_key(server: str) -> str:
-    return (
-        getpass.getpass(f"API key (from {server}/profile/api-keys): ") if sys.stdin.isatty() else sys.stdin.readline()
-    )
+    if sys.stdin.isatty():
+        return getpass.getpass(f"API key (from {server}/profile/api-keys): ")
+    return sys.stdin.readline()

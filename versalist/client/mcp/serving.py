@@ -42,9 +42,8 @@ def bounded(reply: Any) -> str:
         if len(text) <= MAX_REPLY_CHARACTERS:
             return text
         shorter = _truncate(reply, characters, entries)
-        text = orjson.dumps(
-            (shorter if isinstance(shorter, dict) else {"items": shorter}) | {"truncated": True}
-        ).decode()
+        fields = shorter if isinstance(shorter, dict) else {"items": shorter}
+        text = orjson.dumps(fields | {"truncated": True}).decode()
     if len(text) > MAX_REPLY_CHARACTERS:
         raise ToolError("PAYLOAD_TOO_LARGE: The reply is too long to send. Ask for less.")
     return text

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import Field
 
+from versalist.client.mcp.paging import pick
 from versalist.client.mcp.serving import serve
 from versalist.client.remote.client import Client
 from versalist.client.remote.skills import REGISTRY, read_files, read_version, skill_path
@@ -34,11 +35,8 @@ def search_skills(
 
     Needs the scope read:skills."""
     found = _client().get(REGISTRY, q=query, scope=scope, limit=limit, offset=offset)
-    kept = ("id", "slug", "version", "visibility", "in_workspace", "outcomes")
-    items = [
-        {name: skill[name] for name in kept} | {"description": shorten(skill["description"], 500)}
-        for skill in found["items"]
-    ]
+    fields = "id slug version visibility in_workspace outcomes"
+    items = [pick(skill, fields) | {"description": shorten(skill["description"], 500)} for skill in found["items"]]
     return {**found, "items": items}
 
 
@@ -52,11 +50,8 @@ def get_skill(
 
     Long text comes in pages. Needs the scope read:skills."""
     found, chosen = read_version(_client(), skill, version)
-    reply = {name: found[name] for name in ("id", "slug", "visibility", "in_workspace")}
-    reply |= {name: chosen[name] for name in ("version", "is_proposal", "content_hash", "outcomes")} | {
-        "path": path,
-        "version_id": chosen["id"],
-    }
+    reply = pick(found, "id slug visibility in_workspace") | pick(chosen, "version is_proposal content_hash outcomes")
+    reply |= {"path": path, "version_id": chosen["id"]}
     if path == INSTRUCTIONS:
         text = chosen["content"]
         paths = [each["path"] for each in chosen["files"]]

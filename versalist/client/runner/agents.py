@@ -5,18 +5,18 @@ from typing import Any, NamedTuple, Protocol
 Step = dict[str, Any]
 
 
-class PendingTrial(NamedTuple):
+class Task(NamedTuple):
+    """One trial of one case, still to be answered."""
+
     gold_item_id: str
     key: str
     input: str
-    number: int
+    trial: int
 
     def step(self, **result: Any) -> Step:
-        return {"gold_item_id": self.gold_item_id, "trial": self.number, **result}
+        return {"gold_item_id": self.gold_item_id, "trial": self.trial, **result}
 
 
 class Agent(Protocol):
-    def answer_all(
-        self, pending: list[PendingTrial], deliver: Callable[[Step], None], stop: threading.Event
-    ) -> str | None:
+    def answer_all(self, tasks: list[Task], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
         """Calls `deliver` with each trial's result, until `stop` is set. Returns the reason if it gave up."""

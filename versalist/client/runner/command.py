@@ -12,7 +12,8 @@ from urllib.parse import quote
 
 from versalist import limits
 from versalist.client.processes import Ending, run_shell
-from versalist.client.runner.agents import PendingTrial, Step
+from versalist.client.runner.agents import Step, Task
+from versalist.formats.otlp.spans import CASE_KEY, RUN_ID, TRIAL
 from versalist.utils.text import storable
 
 _STDERR_BYTES = 16_000
@@ -49,9 +50,7 @@ class CommandAgent:
     trace_token: str
     skill: str | None
 
-    def answer_all(
-        self, pending: list[PendingTrial], deliver: Callable[[Step], None], stop: threading.Event
-    ) -> str | None:
+    def answer_all(self, tasks: list[Task], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
         """If the command never starts, the run is broken. If it starts at least once, each failure scores zero."""
         not_started: list[Step] = []
         ever_started = False
@@ -59,27 +58,27 @@ class CommandAgent:
             skill_file.write((self.skill or "").encode())
             skill_file.flush()
 
-            def answer(trial: PendingTrial) -> None:
+            def answer(task: Task) -> None:
                 nonlocal ever_started
-                step, exit_code = (None, None) if stop.is_set() else self._answer(trial, skill_file.name, stop)
+                step, exit_code = (None, None) if stop.is_set() else self._answer(task, skill_file.name, stop)
                 if step and exit_code in _DID_NOT_START:
                     not_started.append(step)
                 elif step:
                     ever_started = True
                     deliver(step)
 
-            list(threads.map(answer, pending))
+            list(threads.map(answer, tasks))
         for step in not_started:
             deliver(step if ever_started else step | {"failure_category": None, "agent_output": None})
         return f"The command did not start. {not_started[0]['error']}" if not_started and not ever_started else None
 
-    def _answer(self, trial: PendingTrial, skill_file: str, stop: threading.Event) -> tuple[Step | None, int | None]:
-        too_large = trial.step(failure_category="output_limit", error="The command wrote more than 1 MB.")
+    def _answer(self, task: Task, skill_file: str, stop: threading.Event) -> tuple[Step | None, int | None]:
+        too_large = task.step(failure_category="output_limit", error="The command wrote more than 1 MB.")
         stdout, stderr = _LimitedBuffer(), _TailBuffer()
         with tempfile.TemporaryFile() as stdin:
-            stdin.write(trial.input.encode())
+            stdin.write(task.input.encode())
             stdin.seek(0)
-            environment = self._environment(trial, skill_file)
+            environment = self._environment(task, skill_file)
             try:
                 finished = run_shell(
                     self.command,
@@ -95,7 +94,7 @@ class CommandAgent:
         output, errors = (storable(data.decode(errors="replace")) for data in (stdout.getvalue(), stderr.tail))
         if len(output.encode()) > limits.TEXT_BYTES:
             return too_large, None
-        step = trial.step(agent_output=output.removesuffix("\n"), duration_ms=finished.duration_ms)
+        step = task.step(agent_output=output.removesuffix("\n"), duration_ms=finished.duration_ms)
         if finished.ending == Ending.TIMED_OUT:
             step |= {
                 "failure_category": "timeout",
@@ -108,9 +107,9 @@ class CommandAgent:
             }
         return (None if finished.ending == Ending.STOPPED else step), finished.exit_code
 
-    def _environment(self, trial: PendingTrial, skill_file: str) -> dict[str, str]:
+    def _environment(self, task: Task, skill_file: str) -> dict[str, str]:
         """Withholds the user's API key. The agent gets a token that can only add spans to this run."""
-        names = {"versalist.run.id": self.run_id, "versalist.case.key": trial.key, "versalist.trial": trial.number}
+        names = {RUN_ID: self.run_id, CASE_KEY: task.key, TRIAL: task.trial}
         attributes = [
             os.environ.get("OTEL_RESOURCE_ATTRIBUTES"),
             *(f"{k}={quote(str(v), safe='')}" for k, v in names.items()),
@@ -130,7 +129,7 @@ class CommandAgent:
             "OTEL_LOGS_EXPORTER": "none",
             "OTEL_RESOURCE_ATTRIBUTES": ",".join(filter(None, attributes)),
             "VERSALIST_RUN_ID": self.run_id,
-            "VERSALIST_CASE_KEY": trial.key,
-            "VERSALIST_TRIAL": str(trial.number),
+            "VERSALIST_CASE_KEY": task.key,
+            "VERSALIST_TRIAL": str(task.trial),
             **({"VERSALIST_SKILL_FILE": skill_file} if self.skill else {}),
         }

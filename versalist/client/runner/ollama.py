@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from urllib.parse import urlsplit
 
-from versalist.client.runner.agents import PendingTrial, Step
+from versalist.client.runner.agents import Step, Task
 from versalist.providers.addresses import AddressPolicy
 from versalist.providers.caller import Caller, Turn
 from versalist.providers.calls import CallFailed, Endpoint, Prompt
@@ -34,15 +34,11 @@ class OllamaAgent:
     skill: str | None
     _gave_up: str | None = None
 
-    def answer_all(
-        self, pending: list[PendingTrial], deliver: Callable[[Step], None], stop: threading.Event
-    ) -> str | None:
-        asyncio.run(self._answer_all(deque(pending), deliver, stop))
+    def answer_all(self, tasks: list[Task], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
+        asyncio.run(self._answer_all(deque(tasks), deliver, stop))
         return self._gave_up
 
-    async def _answer_all(
-        self, pending: deque[PendingTrial], deliver: Callable[[Step], None], stop: threading.Event
-    ) -> None:
+    async def _answer_all(self, tasks: deque[Task], deliver: Callable[[Step], None], stop: threading.Event) -> None:
         client = ChatClient(Endpoint(PROVIDERS["ollama"], ollama_address(), "", AddressPolicy(allow_any=True)))
         caller = Caller(
             self.model,
@@ -56,8 +52,8 @@ class OllamaAgent:
         )
 
         async def work() -> None:
-            while pending and self._gave_up is None:
-                deliver(await self._answer(caller, pending.popleft()))
+            while tasks and self._gave_up is None:
+                deliver(await self._answer(caller, tasks.popleft()))
 
         working = asyncio.gather(*(work() for _ in range(self.concurrency)))
         while not (working.done() or stop.is_set()):
@@ -68,16 +64,13 @@ class OllamaAgent:
         if not stop.is_set():
             working.result()
 
-    async def _answer(self, caller: Caller, trial: PendingTrial) -> Step:
+    async def _answer(self, caller: Caller, task: Task) -> Step:
         trace = Turn()
+        prompt = Prompt(self.model, self.skill, task.input)
         try:
-            result = {
-                "agent_output": await caller.ask(
-                    Prompt(self.model, self.skill, trial.input), EventType.MODEL_CALL, trace
-                )
-            }
+            result = {"agent_output": await caller.ask(prompt, EventType.MODEL_CALL, trace)}
         except CallFailed as failure:
             result = {"error": failure.message, "failure_cause": failure.cause}
             if failure.breaks_every_call:
                 self._gave_up = f"Ollama at {ollama_address()}: {failure.message}"
-        return trial.step(**result, duration_ms=trace.events[-1].latency_ms, usage=asdict(trace.events[-1].usage))
+        return task.step(**result, duration_ms=trace.events[-1].latency_ms, usage=asdict(trace.events[-1].usage))

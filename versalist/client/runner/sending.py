@@ -9,7 +9,7 @@ from typing import Any
 
 from versalist import limits
 from versalist.client.remote.client import Client
-from versalist.client.runner.agents import Agent, PendingTrial, Step
+from versalist.client.runner.agents import Agent, Step, Task
 from versalist.errors import Refusal
 
 IDLE_SECONDS = 120
@@ -33,12 +33,12 @@ def run_agent(
     client: Client, run: dict[str, Any], agent: Agent, stop: threading.Event, on_progress: Callable[[int, int], None]
 ) -> str | None:
     """Returns why the agent gave up, if it did."""
-    cases, numbers = run["cases"], range(1, run["trials"] + 1)
-    pending = [PendingTrial(case["gold_item_id"], case["key"], case["input"], n) for case in cases for n in numbers]
+    trials = range(1, run["trials"] + 1)
+    tasks = [Task(case["gold_item_id"], case["key"], case["input"], n) for case in run["cases"] for n in trials]
     path, finished = f"/api/v1/runs/{run['id']}/steps", deque[Step]()
     sent, last_sent = 0, time.monotonic()
     with ThreadPoolExecutor(1) as thread:
-        answering = thread.submit(agent.answer_all, pending, finished.append, stop)
+        answering = thread.submit(agent.answer_all, tasks, finished.append, stop)
         try:
             while not answering.done() or finished:
                 wait([answering], _SEND_SECONDS)
@@ -46,7 +46,7 @@ def run_agent(
                     batch = _next_batch(finished)
                     post_with_retries(client, path, {"steps": batch}, stop)
                     sent, last_sent = sent + len(batch), time.monotonic()
-                on_progress(sent, len(pending))
+                on_progress(sent, len(tasks))
         except BaseException:
             stop.set()
             raise

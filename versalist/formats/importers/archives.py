@@ -24,15 +24,7 @@ else:
 ZIP_ZSTANDARD = 93
 _ENTRY_MARK = b"PK\x01\x02"
 _SHORTEST_ENTRY = 46
-_DAMAGED_ARCHIVE_ERRORS = (
-    BadZipFile,
-    EOFError,
-    NotImplementedError,
-    UnicodeDecodeError,
-    struct.error,
-    zlib.error,
-    zstd.ZstdError,
-)
+_ZIP_ERRORS = (BadZipFile, EOFError, NotImplementedError, UnicodeDecodeError, struct.error, zlib.error, zstd.ZstdError)
 
 
 class UnpackBudget:
@@ -121,7 +113,7 @@ def open_archive(path: Path, budget: UnpackBudget) -> Iterator[Archive]:
     try:
         with ZipFile(path) as zip_file:
             yield Archive(zip_file, budget)
-    except _DAMAGED_ARCHIVE_ERRORS as error:
+    except _ZIP_ERRORS as error:
         raise Invalid(f"The archive is damaged or cut short: {quoted(str(error) or 'it ends early')}.") from None
 
 

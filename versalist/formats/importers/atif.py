@@ -98,7 +98,7 @@ def _add_steps(activity: Activity, trajectory: Trajectory) -> None:
         # Keep a subagent's events, for their tokens, but not its messages, which are not the agent's answer.
         delegated = Activity()
         _add_steps(delegated, subagent)
-        activity.extend(Activity(events=delegated.events))
+        activity.events += delegated.events
 
 
 def _add_tool_calls(activity: Activity, step: Step) -> None:

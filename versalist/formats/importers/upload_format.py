@@ -101,7 +101,7 @@ def trial_from(data: Any, header: Header) -> TrialRecord:
         "cause": is_void == (trial.cause is not None),
         "verdicts": all(0 <= each.score <= maxima.get(name, -1) for name, each in trial.verdicts.items()),
         "void_fields": len(" ".join(trial.void_fields)) <= 200,
-        "duration_ms": _are_counts(trial.duration_ms, trial.model_ms, trial.sandbox_ms),
+        "duration_ms": _in_range(trial.duration_ms, trial.model_ms, trial.sandbox_ms),
         "command_count": 0 <= trial.command_count <= MAX_COMMANDS,
         "usage": _is_usage(trial.usage),
         "events": all(map(_is_event, trial.events)),
@@ -113,12 +113,12 @@ def trial_from(data: Any, header: Header) -> TrialRecord:
     return trial
 
 
-def _are_counts(*numbers: float | None) -> bool:
+def _in_range(*numbers: float | None) -> bool:
     return all(number is None or 0 <= number <= MAX_MEASURE for number in numbers)
 
 
 def _is_usage(usage: Usage) -> bool:
-    return _are_counts(
+    return _in_range(
         usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.reasoning_tokens, usage.cost_usd
     )
 
@@ -130,6 +130,6 @@ def _is_event(event: EventRecord) -> bool:
         and {event.trace_id, event.input_digest, event.output_digest, event.exit_code, event.stderr_bytes} == {None}
         and 0 <= event.started_us < 2**62
         and all(0 <= (number or 0) < 2**15 for number in (event.http_status, event.attempt))
-        and _are_counts(event.latency_ms, event.input_bytes, event.output_bytes)
+        and _in_range(event.latency_ms, event.input_bytes, event.output_bytes)
         and _is_usage(event.usage)
     )

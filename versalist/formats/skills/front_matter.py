@@ -16,7 +16,6 @@ _CLOSING = re.compile(r"^---[ \t]*\r?$", re.MULTILINE)
 
 
 def front_matter(content: str) -> dict[str, Any] | None:
-    """Returns None if the text has no front matter."""
     if not (opening := _OPENING.match(content)):
         return None
     if not (closing := _CLOSING.search(content, opening.end(), _LONGEST)):

@@ -84,10 +84,8 @@ def _run(log: Log, attempts: Sequence[Attempt]) -> ImportedRun:
     if log.status == "cancelled":
         run.ending = "cancelled"
     elif log.status != "success":
-        run.ending, run.error = (
-            "failed",
-            without_credentials(problem_text(log.error) or "The evaluation did not finish."),
-        )
+        run.ending = "failed"
+        run.error = without_credentials(problem_text(log.error) or "The evaluation did not finish.")
     if missing := set(spec.dataset.sample_ids) - {attempt.case.key for attempt in attempts}:
         run.notes.append(f"The log has no result for {counted(len(missing), 'planned sample')}.")
     return run

@@ -5,7 +5,6 @@ import sys
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from versalist.formats.importers.activity import Activity
 from versalist.formats.importers.attempts import Attempt
 from versalist.formats.importers.import_limits import TrialCounter
 from versalist.formats.importers.json_stream import JsonStream
@@ -53,7 +52,7 @@ class Rows:
         duration_ms = None if row.response.cached else row.latency_ms or None
         attempt = Attempt(case_of(test), (row.test_idx or 0, ""), output=output, duration_ms=duration_ms)
         _add_scores(row, attempt)
-        _add_activity(row, attempt, attempt.activity)
+        _add_activity(row, attempt)
         column = Column(row.prompt_idx, row.provider.id, row.provider.label, row.prompt.label or row.prompt.display)
         column, counter = self._columns.setdefault(column, (column, TrialCounter()))
         counter.add(attempt.case.key, attempt.case.expected)
@@ -111,7 +110,8 @@ def _mean(group: list[Grading]) -> Verdict | None:
     return None if mean is None else Verdict(mean, without_credentials(worst.reason))
 
 
-def _add_activity(row: Row, attempt: Attempt, activity: Activity) -> None:
+def _add_activity(row: Row, attempt: Attempt) -> None:
+    activity = attempt.activity
     activity.message("user", row.prompt.raw)
     tools = _called_tools(row.response.output)
     for name in tools:

@@ -5,12 +5,12 @@ from versalist_site.views import home, site
 from versalist_site.views.workspace_export import export_workspace
 
 urlpatterns = [
-    path("", site.home),
-    path("workspace", home.workspace),
-    path("healthz", site.health),
-    path("metrics", site.metrics),
+    path("", site.home, name="root"),
+    path("workspace", home.workspace, name="home"),
+    path("healthz", site.health, name="health"),
+    path("metrics", site.metrics, name="metrics"),
     path("api/", api.urls),
-    path("company/export", export_workspace),
+    path("company/export", export_workspace, name="workspace_export"),
     path("", include("governance.urls")),
     path("", include("corpus.urls")),
     path("", include("runs.urls")),

@@ -23,4 +23,4 @@ def api_keys(request: HttpRequest) -> HttpResponse:
 def revoke(request: HttpRequest, key_id: UUID) -> HttpResponse:
     revoke_key(actor_of(request), key_id=key_id)
     messages.success(request, "The key is revoked.")
-    return redirect("/profile/api-keys")
+    return redirect("api_keys")

@@ -5,6 +5,7 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from accounts.sign_in.entry_links import check_setup_link, create_first_account, user_of_link
@@ -17,9 +18,9 @@ from versalist.errors import NotFound
 @login_not_required
 @require_GET
 def sign_in(request: HttpRequest) -> HttpResponse:
-    page = "signup" if request.GET.get("mode") == "signup" else "login"
+    path = reverse("account_signup" if request.GET.get("mode") == "signup" else "account_login")
     query = request.GET.urlencode()
-    return redirect(f"/accounts/{page}/{'?' if query else ''}{query}")
+    return redirect(f"{path}?{query}" if query else path)
 
 
 @login_not_required

@@ -33,7 +33,7 @@ def answer_held(request: HttpRequest, invite_id: UUID) -> HttpResponse:
 def withdraw(request: HttpRequest, invite_id: UUID) -> HttpResponse:
     invites.withdraw_invite(actor_of(request), invite_id=invite_id)
     messages.success(request, "The invite is withdrawn.")
-    return redirect("/company/members")
+    return redirect("members")
 
 
 def _answer(request: HttpRequest, invite: Invite) -> HttpResponse:
@@ -42,4 +42,4 @@ def _answer(request: HttpRequest, invite: Invite) -> HttpResponse:
         messages.success(request, "The invite is declined.")
     else:
         messages.success(request, f"You have joined {invites.accept_invite(actor_of(request), invite=invite).name}.")
-    return redirect("/workspace")
+    return redirect("home")

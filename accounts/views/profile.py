@@ -60,4 +60,4 @@ def security(request: HttpRequest) -> HttpResponse:
 def end_other_sessions(request: HttpRequest) -> HttpResponse:
     sessions.end_other_sessions(actor_of(request), kept_key=request.session.session_key)
     messages.success(request, "You are signed out everywhere else.")
-    return redirect("/profile/security")
+    return redirect("security")

@@ -42,12 +42,12 @@ def callback(request: HttpRequest, provider_id: str) -> HttpResponse:
 def disconnect(request: HttpRequest) -> HttpResponse:
     sso.disconnect(actor_of(request))
     messages.success(request, f"{settings.SSO['name']} is disconnected.")
-    return redirect("/profile/security")
+    return redirect("security")
 
 
 _PROVIDER = {"provider_id": settings.SSO.get("provider_id")}
 urlpatterns = [
     path("login/", begin, _PROVIDER, name="openid_connect_login"),
     path("callback/", callback, _PROVIDER, name="openid_connect_callback"),
-    path("disconnect/", disconnect),
+    path("disconnect/", disconnect, name="sso_disconnect"),
 ]

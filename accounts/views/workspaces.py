@@ -2,6 +2,7 @@ from django.conf import settings as site
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from accounts import workspaces
@@ -17,7 +18,7 @@ from versalist.errors import Invalid
 @require_POST
 def switch(request: HttpRequest) -> HttpResponse:
     workspaces.switch_workspace(actor_of(request), workspace_id=as_uuid(request.POST.get("workspace")))
-    return redirect("/workspace")
+    return redirect("home")
 
 
 def new_company(request: HttpRequest) -> HttpResponse:
@@ -25,7 +26,7 @@ def new_company(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             workspaces.create_company(actor_of(request), **form.cleaned_data)
-            return redirect("/company/members")
+            return redirect("members")
     return render(request, "accounts/new_company.html", {"form": form})
 
 
@@ -38,7 +39,7 @@ def settings(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         workspaces.update_workspace(actor, **form.cleaned_data)
         messages.success(request, "Saved.")
-        return redirect("/company/settings")
+        return redirect("workspace_settings")
     return render(request, "accounts/workspace_settings.html", {"form": form})
 
 
@@ -49,7 +50,8 @@ def members(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             # No redirect: the link would have to be stored somewhere to survive one.
-            link, form = f"{site.BASE_URL}/invite/{create_invite(actor, **form.cleaned_data)}", InviteForm()
+            token = create_invite(actor, **form.cleaned_data)
+            link, form = site.BASE_URL + reverse("invite_link", args=[token]), InviteForm()
     context = {
         "form": form,
         "link": link,
@@ -64,7 +66,7 @@ def members(request: HttpRequest) -> HttpResponse:
 def leave(request: HttpRequest) -> HttpResponse:
     company = workspaces.leave_company(actor_of(request), workspace_id=as_uuid(request.POST.get("workspace")))
     messages.success(request, f"You have left {company.name}.")
-    return redirect("/profile")
+    return redirect("profile")
 
 
 @require_POST
@@ -75,4 +77,4 @@ def change_member(request: HttpRequest, membership_id: int) -> HttpResponse:
         raise Invalid("Choose a role.")
     workspaces.change_role(actor, membership_id=membership_id, role=role)
     messages.success(request, "The role is changed." if role else "The member is removed, and their keys have ended.")
-    return redirect("/workspace" if membership_id == actor.membership.id else "/company/members")
+    return redirect("home" if membership_id == actor.membership.id else "members")

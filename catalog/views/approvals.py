@@ -24,4 +24,4 @@ def model_approvals(request: HttpRequest) -> HttpResponse:
 @require_POST
 def withdraw(request: HttpRequest, approval_id: UUID) -> HttpResponse:
     approvals.withdraw_approval(actor_of(request), approval_id=approval_id)
-    return redirect("/company/models")
+    return redirect("model_approvals")

@@ -42,7 +42,7 @@ def edit_case(request: HttpRequest, reference: str, position: int | None = None)
         with refusals_on(form):
             saved = _save(actor, challenge, form, position, delete="delete" in request.POST)
             messages.success(request, f"Saved as version {saved.current.number}.")
-            return redirect(f"/challenges/{challenge.id}/edit/cases")
+            return redirect("cases", challenge.id)
     context = {
         "challenge": challenge,
         "form": form,

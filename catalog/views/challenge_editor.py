@@ -73,7 +73,7 @@ def _editor(
                 base_version=form.cleaned_data["base_version"],
             )
             messages.success(request, f"Saved as version {saved.current.number}." if is_new else "Saved.")
-            return redirect(f"/challenges/{saved.id}")
+            return redirect("challenge", saved.id)
     context = {
         "challenge": challenge,
         "form": form,

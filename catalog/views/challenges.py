@@ -1,6 +1,7 @@
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from accounts.actors import actor_of
@@ -27,7 +28,7 @@ def challenge_list(request: HttpRequest) -> HttpResponse:
 @login_not_required
 @require_GET
 def evaluations(request: HttpRequest) -> HttpResponse:
-    return redirect("/challenges?tab=public")
+    return redirect(reverse("challenges", query={"tab": "public"}))
 
 
 @login_not_required

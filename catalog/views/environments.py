@@ -23,7 +23,7 @@ def environment_list(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             made = environments.create_environment(actor, spec=EnvironmentSpec(**form.cleaned_data))
-            return redirect(f"/environments/{made.id}")
+            return redirect("environment", made.id)
     found = environments.environments_of(actor)
     page = page_of(request, range(found.count()))
     listed = found.select_related("author").annotate(version_count=Count("versions"))[row_slice(page)]
@@ -56,4 +56,4 @@ def bind(request: HttpRequest, environment_id: UUID) -> HttpResponse:
     if not form.is_valid():
         raise Invalid("Choose a challenge and a version.")
     environments.bind(actor_of(request), environment_id=environment_id, **form.cleaned_data)
-    return redirect(f"/environments/{environment_id}")
+    return redirect("environment", environment_id)

@@ -15,8 +15,6 @@ from common.web.forms import posted, refusals_on
 from versalist.errors import Forbidden
 from versalist.providers.directory import PROVIDERS
 
-HOME = "/profile/integrations"
-
 
 @require_GET
 def integrations(request: HttpRequest) -> HttpResponse:
@@ -48,7 +46,7 @@ def edit_integration(request: HttpRequest, credential_id: UUID | None = None) ->
             if "test" in request.POST:
                 return _after_a_test(request, actor, saved)
             messages.success(request, f"{saved.name} is saved. Test the connection before you run.")
-            return redirect(HOME)
+            return redirect("providers")
     context = {"form": form, "credential": credential, "provider": provider}
     return render(request, "catalog/integration_form.html", context)
 
@@ -58,9 +56,9 @@ def _after_a_test(request: HttpRequest, actor: Actor, saved: Credential) -> Http
     ok, words = _tested(actor, saved)
     if ok:
         messages.success(request, f"{saved.name} is saved, and {words}")
-        return redirect(HOME)
+        return redirect("providers")
     messages.error(request, f"{saved.name} is saved, but its test failed. {words}")
-    return redirect(f"{HOME}/{saved.id}")
+    return redirect("provider", saved.id)
 
 
 def _tested(actor: Actor, credential: Credential) -> tuple[bool, str]:
@@ -80,11 +78,11 @@ def test(request: HttpRequest, credential_id: UUID) -> HttpResponse:
 @require_POST
 def approve(request: HttpRequest, credential_id: UUID) -> HttpResponse:
     credentials.set_approval(actor_of(request), credential_id=credential_id, address=request.POST.get("address"))
-    return redirect(HOME)
+    return redirect("providers")
 
 
 @require_POST
 def delete(request: HttpRequest, credential_id: UUID) -> HttpResponse:
     credentials.delete_credential(actor_of(request), credential_id=credential_id)
     messages.success(request, "The provider is removed.")
-    return redirect(HOME)
+    return redirect("providers")

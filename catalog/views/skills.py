@@ -124,5 +124,5 @@ def edit_skill(request: HttpRequest, reference: str | None = None) -> HttpRespon
                 actor, spec=validate(SkillSpec, form.cleaned_data | unchanged), must_be_new=skill is None
             )
             messages.success(request, f"Saved as version {saved.current.number}." if is_new else "Saved.")
-            return redirect(f"/skill-bundles/{saved.id}")
+            return redirect("skill", saved.id)
     return render(request, "catalog/skill_form.html", {"form": form, "skill": skill})

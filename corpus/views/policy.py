@@ -11,8 +11,6 @@ from corpus.models import Mode
 from corpus.policy import PolicySpec, policy_of, set_capture, set_policy
 from corpus.views.forms import PolicyForm
 
-HOME = "/settings/payloads"
-
 
 def policy_page(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
@@ -21,7 +19,7 @@ def policy_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         set_policy(actor, spec=PolicySpec(**form.cleaned_data))
         messages.success(request, "Saved.")
-        return redirect(HOME)
+        return redirect("payload_policy")
     allowing = in_workspace(actor, Challenge).filter(binding__version__manifest__allow_payload_retention=True)
     context = {"form": form, "consents": policy.mode != Mode.METADATA_ONLY, "policy": policy, "allowing": allowing[:20]}
     return render(request, "corpus/policy.html", context)
@@ -30,4 +28,4 @@ def policy_page(request: HttpRequest) -> HttpResponse:
 @require_POST
 def capture(request: HttpRequest) -> HttpResponse:
     set_capture(actor_of(request), authorized=request.POST.get("authorized") == "yes")
-    return redirect(HOME)
+    return redirect("payload_policy")

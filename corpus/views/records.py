@@ -69,12 +69,11 @@ def start_replay(request: HttpRequest, run_id: UUID) -> HttpResponse:
     wanted = validate(ReplayRequest, {"mode": mode, "rubric": rubric or "current"})
     key = uuid.uuid5(as_uuid(request.POST.get("idempotency_key")) or uuid.uuid4(), request.POST["mode"])
     try:
-        return redirect(
-            f"/runs/{replay(_at_home(request, run_id), record_id=run_id, request=wanted, idempotency_key=key).id}"
-        )
+        run = replay(_at_home(request, run_id), record_id=run_id, request=wanted, idempotency_key=key)
     except (Conflict, Invalid) as refusal:
         messages.error(request, refusal.message)
-        return redirect(f"/corpus/{run_id}")
+        return redirect("record", run_id)
+    return redirect("run", run.id)
 
 
 @require_GET

@@ -35,7 +35,7 @@ def new_sweep(request: HttpRequest) -> HttpResponse:
             sweep = sweeps.start_sweep(
                 actor, request=form.request(), idempotency_key=form.cleaned_data["idempotency_key"]
             )
-            return redirect(f"/sweeps/{sweep.id}")
+            return redirect("sweep", sweep.id)
     approval = None if form.menus["model_ids"] else approval_on_the_way(actor, request.path)
     return render(request, "corpus/sweep_form.html", {"form": form, "approval": approval})
 
@@ -72,4 +72,4 @@ def sweep_page(request: HttpRequest, sweep_id: UUID) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, sweep_id: UUID) -> HttpResponse:
     sweeps.cancel_sweep(actor_of(request), sweep_id=sweep_id)
-    return redirect(f"/sweeps/{sweep_id}")
+    return redirect("sweep", sweep_id)

@@ -73,14 +73,14 @@ def review(request: HttpRequest, decision_id: UUID) -> HttpResponse:
         with refusals_on(form):
             decisions.settle_review(actor, decision_id=decision_id, request=wanted)
             messages.success(request, "Approved." if wanted.approve else "Declined.")
-            return redirect(f"/governance/amendments/{amendment.id}")
+            return redirect("amendment", amendment.id)
     return _page(request, amendment.id, form)
 
 
 @require_POST
 def withdraw(request: HttpRequest, amendment_id: UUID) -> HttpResponse:
     amendments.withdraw(actor_of(request), amendment_id=amendment_id)
-    return redirect(f"/governance/amendments/{amendment_id}")
+    return redirect("amendment", amendment_id)
 
 
 @require_GET

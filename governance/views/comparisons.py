@@ -36,9 +36,7 @@ def register(request: HttpRequest, amendment_id: UUID) -> HttpResponse:
     form = ComparisonForm(actor, amendment, posted(request))
     if form.is_valid():
         with refusals_on(form):
-            return redirect(
-                f"/governance/comparisons/{comparisons.register_comparison(actor, request=form.request()).id}"
-            )
+            return redirect("comparison", comparisons.register_comparison(actor, request=form.request()).id)
     # An approval goes to the active workspace, which a link to another's change does not switch.
     is_at_home = actor.workspace == actor_of(request).workspace
     context = {
@@ -89,10 +87,10 @@ def comparison_page(request: HttpRequest, comparison_id: UUID) -> HttpResponse:
 @require_POST
 def decide(request: HttpRequest, comparison_id: UUID) -> HttpResponse:
     decisions.decide(actor_of(request), comparison_id=comparison_id)
-    return redirect(f"/governance/comparisons/{comparison_id}")
+    return redirect("comparison", comparison_id)
 
 
 @require_POST
 def cancel(request: HttpRequest, comparison_id: UUID) -> HttpResponse:
     comparisons.cancel_comparison(actor_of(request), comparison_id=comparison_id)
-    return redirect(f"/governance/comparisons/{comparison_id}")
+    return redirect("comparison", comparison_id)

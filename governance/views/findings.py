@@ -38,7 +38,7 @@ def new_finding(request: HttpRequest, run_id: UUID) -> HttpResponse:
         with refusals_on(form):
             saved = findings.save_finding(actor, request=validate(findings.FindingRequest, source | form.cleaned_data))
             messages.success(request, "Saved as a test case.")
-            return redirect(f"/governance/findings/{saved.id}")
+            return redirect("finding", saved.id)
     context = {"form": form, "challenge": failure.challenge, "must_paste": failure.input is None}
     return render(request, "governance/finding_form.html", context)
 
@@ -60,4 +60,4 @@ def edit_finding(request: HttpRequest, finding_id: UUID) -> HttpResponse:
 def dismiss(request: HttpRequest, finding_id: UUID) -> HttpResponse:
     findings.dismiss_finding(actor_of(request), finding_id=finding_id)
     messages.success(request, "Dismissed. New comparisons leave it out.")
-    return redirect("/governance/findings")
+    return redirect("findings")

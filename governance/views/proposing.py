@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import Actor, Permission, actor_of
@@ -29,7 +30,7 @@ def choose_skill(request: HttpRequest) -> HttpResponse:
     run_id = as_uuid(request.GET.get("run"))
     runs = workspace_runs(actor).filter(id__in=[run_id] if run_id else source)
     if skill := skills.filter(id__in=runs.values("skill_id")).first():
-        return redirect(f"/skill-bundles/{skill.id}/propose?{request.GET.urlencode()}")
+        return redirect(reverse("skill_propose", args=[skill.id], query=request.GET))
     return render(request, "governance/choose_skill.html", {"skills": skills[:MENU_LENGTH]})
 
 
@@ -58,7 +59,7 @@ def propose(request: HttpRequest, reference: str) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             wanted = validate(amendments.AmendmentRequest, {**form.cleaned_data, "skill_bundle_id": skill.id})
-            return redirect(f"/governance/amendments/{amendments.propose(actor, request=wanted).id}")
+            return redirect("amendment", amendments.propose(actor, request=wanted).id)
     context = {"form": form, "skill": skill, **_diff(skill, form["proposed_content"].value() or "")}
     return render(request, "governance/amendment_form.html", context)
 

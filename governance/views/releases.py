@@ -38,7 +38,7 @@ def make_release(request: HttpRequest) -> HttpResponse:
     )
     made = releases.release(actor_of(request), request=wanted)
     messages.success(request, f"Version {made.version.number} of {made.skill.slug} is now current.")
-    return redirect(f"/governance/releases/{made.id}")
+    return redirect("release", made.id)
 
 
 @require_GET

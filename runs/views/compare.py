@@ -4,6 +4,7 @@ from typing import Any
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from accounts.actors import Actor, actor_of
@@ -38,7 +39,7 @@ def compare(request: HttpRequest) -> HttpResponse:
     ticked = [_open(actor, written) for written in request.GET.getlist("run")[:3]]
     if len(ticked) == 2:
         older, newer = sorted(ticked, key=lambda access: access.run.created_at)
-        return redirect(f"/compare?baseline={older.run.id}&candidate={newer.run.id}")
+        return redirect(reverse("compare", query={"baseline": older.run.id, "candidate": newer.run.id}))
     baseline, candidate = (
         _open(actor, each) if (each := request.GET.get(side)) else None for side in ("baseline", "candidate")
     )
@@ -58,6 +59,8 @@ def comparison_context(request: HttpRequest, compared: Compared) -> dict[str, An
     return {
         "comparison": totals,
         "sides": [("Baseline", totals["baseline"]), ("Candidate", totals["candidate"])],
+        "baseline_url": reverse("run", args=[compared.baseline.run.id]),
+        "candidate_url": reverse("run", args=[compared.candidate.run.id]),
         "interval": charts.interval_plot(totals["delta"], totals["interval"]),
         "has_private_cases": len(compared.pairs) > len(compared.public_pairs),
         "tabs": [(name, _TABS[name][0], len(pairs)) for name, pairs in groups.items() if pairs or name == "changed"],

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.urls import reverse
+
 from accounts.actors import Actor
 from catalog.access import in_workspace
 from catalog.models import Challenge, Skill
@@ -19,10 +21,12 @@ class FirstStep:
 def first_steps(actor: Actor) -> list[FirstStep]:
     challenge = in_workspace(actor, Challenge).filter(import_key=None).first()
     has_model, has_skill = bool(usable_models(actor)), in_workspace(actor, Skill).exists()
-    run_form = f"/challenges/{challenge.id}/run" if challenge else "/challenges"
+    run_form = reverse("run_new", args=[challenge.id]) if challenge else reverse("challenges")
     return [
-        FirstStep("Add a provider", "A hosted model, or one on your own server.", "/profile/integrations", has_model),
-        FirstStep("Make a challenge", "From a spreadsheet of inputs and answers.", "/challenges/new", bool(challenge)),
-        FirstStep("Write a skill", "Your agent's instructions.", "/skill-bundles/new", has_skill),
+        FirstStep("Add a provider", "A hosted model, or one on your own server.", reverse("providers"), has_model),
+        FirstStep(
+            "Make a challenge", "From a spreadsheet of inputs and answers.", reverse("challenge_new"), bool(challenge)
+        ),
+        FirstStep("Write a skill", "Your agent's instructions.", reverse("skill_new"), has_skill),
         FirstStep("Run it", "You see the size and the estimated cost first.", run_form, False),
     ]

@@ -3,6 +3,7 @@
 from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from accounts.actors import Actor, actor_of
@@ -70,7 +71,7 @@ def skill_runs(request: HttpRequest, reference: str) -> HttpResponse:
 
 @require_GET
 def my_progress(request: HttpRequest) -> HttpResponse:
-    return redirect(f"/episodes?owner={actor_of(request).user_id}")
+    return redirect(reverse("runs", query={"owner": actor_of(request).user_id}))
 
 
 def _at_home(actor: Actor, subject: Maintained) -> Actor:

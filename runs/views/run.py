@@ -2,12 +2,12 @@
 
 import uuid
 from typing import Any
-from urllib.parse import urlencode
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.http import require_GET
 from django_htmx.http import trigger_client_event
 
@@ -54,6 +54,7 @@ def trace(request: HttpRequest, run_id: UUID) -> HttpResponse:
     context = {
         **found,
         "run_id": run_id,
+        "run_url": reverse("run", args=[run_id]),
         "page": page,
         "errors_only": errors_only,
         "takes_spans": access.is_owner and access.run.origin != Origin.PLATFORM,
@@ -98,5 +99,5 @@ def _run_again(run: RunDetail) -> str:
         **{name: run.get(name) for name in ("model_id", "trials", "visibility")},
         **(run["settings"] or {}),
     }
-    query = urlencode({name: value for name, value in chosen.items() if value is not None})
-    return f"/challenges/{run['challenge_id']}/run?{query}"
+    query = {name: value for name, value in chosen.items() if value is not None}
+    return reverse("run_new", args=[run["challenge_id"]], query=query)

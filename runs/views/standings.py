@@ -63,7 +63,7 @@ def challenge_submissions(request: HttpRequest, reference: str) -> HttpResponse:
 def withdraw(request: HttpRequest, submission_id: UUID) -> HttpResponse:
     challenge_id = submissions.withdraw(actor_of(request), submission_id=submission_id)
     messages.success(request, "The submission was withdrawn.")
-    return redirect(f"/challenges/{challenge_id}" if "on_challenge" in request.POST else "/my-challenges")
+    return redirect("challenge", challenge_id) if "on_challenge" in request.POST else redirect("my_challenges")
 
 
 @require_GET

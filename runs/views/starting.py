@@ -28,7 +28,8 @@ def run_form(request: HttpRequest, reference: str) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             key = form.cleaned_data["idempotency_key"]
-            return redirect(f"/runs/{hosted.start_run(actor, request=form.request(challenge), idempotency_key=key).id}")
+            run = hosted.start_run(actor, request=form.request(challenge), idempotency_key=key)
+            return redirect("run", run.id)
     return render(request, "runs/run_form.html", {"form": form, "challenge": challenge})
 
 
@@ -53,7 +54,7 @@ def retry(request: HttpRequest, run_id: UUID) -> HttpResponse:
     key = as_uuid(request.POST.get("idempotency_key"))
     if key is None:
         raise Invalid("Reload the run's page, and press the button again.")
-    return redirect(f"/runs/{hosted.retry_unscored(actor_of(request), run_id=run_id, idempotency_key=key).id}")
+    return redirect("run", hosted.retry_unscored(actor_of(request), run_id=run_id, idempotency_key=key).id)
 
 
 @require_POST
@@ -62,14 +63,14 @@ def cancel(request: HttpRequest, run_id: UUID) -> HttpResponse:
         hosted.cancel_run(actor_of(request), run_id=run_id)
     except Conflict:
         messages.info(request, "The run had already ended.")
-    return redirect(f"/runs/{run_id}")
+    return redirect("run", run_id)
 
 
 @require_POST
 def delete(request: HttpRequest, run_id: UUID) -> HttpResponse:
     delete_run(actor_of(request), run_id=run_id)
     messages.success(request, "The run is deleted, with its outputs, trace and payload.")
-    return redirect("/episodes")
+    return redirect("runs")
 
 
 def _runner_and_challenge(request: HttpRequest, reference: str) -> tuple[Actor, Challenge]:

@@ -20,7 +20,7 @@ from versalist_site.monitoring.logs import request_id
 
 @require_safe
 def home(request: HttpRequest) -> HttpResponse:
-    return redirect("/workspace")
+    return redirect("home")
 
 
 @login_not_required

@@ -4,7 +4,7 @@ PORT ?= 8000
 # Tests and benchmarks start many processes, and each would compile the product again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench constraints
+.PHONY: demo test lint format bench constraints
 
 demo: .venv/.product
 	$(BIN)/versalist demo --port $(PORT)
@@ -18,9 +18,15 @@ lint: export DATABASE_URL :=
 lint: .venv/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/djangofmt --check templates
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
+
+format: .venv/.tools
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+	$(BIN)/djangofmt templates
 
 bench: .venv/.tools
 	env -u TEST_DATABASE_URL $(BIN)/python -m benchmarks $(ARGS)

@@ -3,6 +3,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from common.web.template_tags import icon
+from runs.access.shapes import EventView
 from runs.outcomes import BY_SLUG, CAUSE_WORDS, PROGRAM_FAILURES, outcome_of
 from versalist.formats.importers.imported import TOOL_NAMES
 from versalist.utils.text import p_words, signed
@@ -57,6 +58,24 @@ def program_failure(category: str | None) -> str:
 @register.filter
 def words(name: str) -> str:
     return name.replace("_", " ")
+
+
+@register.filter
+def event_label(event: EventView) -> str:
+    is_unknown_span = event["trace_id"] and event["type"] == "agent_turn" and not event["name"]
+    return "Other span" if is_unknown_span else words(event["type"]).capitalize()
+
+
+@register.filter
+def event_detail(event: EventView) -> str:
+    """Why the event failed, or else what it ran or called."""
+    if event["cause"]:
+        detail = words(event["cause"]) + (f" (HTTP {event['http_status']})" if event["http_status"] else "")
+    elif event["type"] == "sandbox_action":
+        detail = words(event["name"] or "") + ("" if event["exit_code"] is None else f", exit {event['exit_code']}")
+    else:
+        detail = event["model"] or event["name"] or ""
+    return f"attempt {event['attempt']} · {detail}" if (event["attempt"] or 1) > 1 else detail
 
 
 @register.filter

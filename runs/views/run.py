@@ -55,6 +55,7 @@ def trace(request: HttpRequest, run_id: UUID) -> HttpResponse:
         **found,
         "run_id": run_id,
         "run_url": reverse("run", args=[run_id]),
+        "finding_url": reverse("finding_new", args=[run_id]),
         "page": page,
         "errors_only": errors_only,
         "takes_spans": access.is_owner and access.run.origin != Origin.PLATFORM,

@@ -7,7 +7,7 @@ const byId = document.getElementById.bind(document);
 const { reader, timeZone } = document.documentElement.dataset;
 const isPolling = (element) => element.matches("[hx-trigger^=every]");
 
-// The server writes times in the zone that this cookie names.
+// The server shows times in this cookie's zone.
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 const zoneCookie = `time_zone=${encodeURIComponent(zone)}`;
 const hasZoneCookie = () => document.cookie.split("; ").includes(zoneCookie);
@@ -53,7 +53,7 @@ on("keydown", ({ key }) => {
   opener?.click();
 });
 
-// It captures, to come before htmx.
+// Capture phase, so that it runs before htmx.
 on("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (!question || confirm(question)) return;
@@ -61,7 +61,7 @@ on("submit", (event) => {
   event.stopPropagation();
 }, true);
 
-// A date changes at each digit of its year, so it waits for the last.
+// A date input fires at each digit of its year: wait for the last.
 on("change", ({ target }) => {
   const isUnfinished = target.type === "date" && target.value && target.value < "1970";
   if (!target.form?.matches("[data-submits-on-change]") || isUnfinished) return;
@@ -69,14 +69,14 @@ on("change", ({ target }) => {
   target.form.requestSubmit();
 });
 
-// A filter loads the page anew, and keeps the focus.
+// Refocus the filter that reloaded the page.
 const changedFilter = one(`[data-submits-on-change] [name="${sessionStorage.changedFilter}"]`);
 delete sessionStorage.changedFilter;
 window.onload = () => setTimeout(() => changedFilter?.focus());
 
 const openSteps = () => [...all("[data-step][open]")].map((row) => row.dataset.step);
 
-// The open steps live in the address.
+// Keep the open steps in the URL.
 on("toggle", ({ target }) => {
   if (!target.dataset.step) return;
   const address = new URL(location);
@@ -85,12 +85,12 @@ on("toggle", ({ target }) => {
   history.replaceState(history.state, "", address);
 }, true);
 
-// A live table comes back with the same steps open.
+// Polling must keep the same steps open.
 on("htmx:configRequest", ({ target, detail }) => {
   if (target.id === "step-table") detail.parameters.step = target.askedSteps = openSteps();
 });
 
-// Nothing is refreshed where a reader has just opened, ticked or selected something.
+// Skip a refresh that would undo what the user opened, ticked or selected.
 on("htmx:beforeSwap", (event) => {
   const list = event.target;
   if (!isPolling(list)) return;
@@ -100,7 +100,7 @@ on("htmx:beforeSwap", (event) => {
 });
 
 // htmx keeps the focus only on what has an id.
-const likeness = (control) => control.getAttribute("href") ?? control.textContent;
+const matchKey = (control) => control.getAttribute("href") ?? control.textContent;
 let focused, panelId;
 
 on("htmx:beforeSwap", ({ detail: { target } }) => {
@@ -114,8 +114,8 @@ on("htmx:afterSwap", ({ detail }) => {
     focusOn(one("main :is([aria-invalid=true], [role=alert], .highlight)") ?? one("main"));
   } else if (lost) {
     const panel = byId(panelId) ?? one("main");
-    const twin = [...panel.querySelectorAll(lost.localName)].find((each) => likeness(each) === likeness(lost));
-    focusOn(twin ?? panel, { preventScroll: true });
+    const same = [...panel.querySelectorAll(lost.localName)].find((each) => matchKey(each) === matchKey(lost));
+    focusOn(same ?? panel, { preventScroll: true });
   }
 });
 

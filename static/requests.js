@@ -1,15 +1,15 @@
 "use strict";
 
-// A failed request leaves the page as it is, and says so.
+// Reports failed requests in a toast.
 
-const LONGEST_PAUSE_MS = 30_000;
-// By the element that asked.
+const MAX_PAUSE_MS = 30_000;
+// Keyed by the element that sent the request.
 const failures = new Map();
 
-// Signing in, in any tab, changes it.
+// Signing in from any tab changes the CSRF token.
 const currentToken = () => document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
 const pathOf = (url) => new URL(url, location).pathname;
-// By a proxy: this server redirects htmx with a header.
+// Only a proxy does this: our server sends HX-Redirect.
 const wasRedirected = ({ xhr, pathInfo }) => xhr.status && pathOf(xhr.responseURL) !== pathOf(pathInfo.finalRequestPath);
 
 function causeOf(detail) {
@@ -23,19 +23,19 @@ function causeOf(detail) {
 function noteFailure(element, detail) {
   const { status } = detail.xhr;
   const earlier = isPolling(element) && failures.get(element);
-  const pause = Math.min(2 * (earlier?.pause ?? 500), LONGEST_PAUSE_MS);
+  const pause = Math.min(2 * (earlier?.pause ?? 500), MAX_PAUSE_MS);
   const isFinal = [403, 404, 410].includes(status);
-  let words = causeOf(detail);
-  if (detail.requestConfig.boosted) words += " What you typed is still here.";
-  if (isPolling(element)) words += isFinal ? " This page has stopped updating." : " This page keeps trying.";
+  let text = causeOf(detail);
+  if (detail.requestConfig.boosted) text += " What you typed is still here.";
+  if (isPolling(element)) text += isFinal ? " This page has stopped updating." : " This page keeps trying.";
   else for (const note of detail.target.querySelectorAll("[data-loading]")) note.textContent = "This did not load.";
   failures.set(element, {
-    words,
+    text,
     pause,
     resumesAt: isFinal ? Infinity : Date.now() + pause,
     needsSignIn: status === 401 || wasRedirected(detail),
-    isDismissed: earlier?.words === words && earlier.isDismissed,
-    isReading: detail.requestConfig.verb === "get",
+    isDismissed: earlier?.text === text && earlier.isDismissed,
+    isGet: detail.requestConfig.verb === "get",
   });
   showFailures();
 }
@@ -44,16 +44,16 @@ function showFailures() {
   for (const element of failures.keys()) if (!element.isConnected) failures.delete(element);
   const shown = [...failures.values()].filter((each) => !each.isDismissed);
   byId("toast").hidden = !shown.length;
-  const [alert, words] = [one("#toast p"), shown.at(-1)?.words ?? ""];
-  // Or screen readers repeat it.
-  if (alert.textContent !== words) alert.textContent = words;
+  const [alert, text] = [one("#toast p"), shown.at(-1)?.text ?? ""];
+  // Screen readers repeat text that is set again.
+  if (alert.textContent !== text) alert.textContent = text;
   one("[data-sign-in]").hidden = !shown.some((each) => each.needsSignIn);
-  one("[data-retry]").hidden = !shown.some((each) => each.isReading);
+  one("[data-retry]").hidden = !shown.some((each) => each.isGet);
 }
 
-function readAgain() {
+function retryGets() {
   for (const [source, failure] of failures) {
-    if (!failure.isReading || !source.isConnected) continue;
+    if (!failure.isGet || !source.isConnected) continue;
     failure.resumesAt = 0;
     htmx.ajax("get", source.getAttribute("hx-get"), { source }).catch(showFailures);
   }
@@ -64,7 +64,7 @@ on("htmx:configRequest", ({ detail }) => {
   if (detail.verb === "post" && currentToken()) detail.parameters.csrfmiddlewaretoken = currentToken();
 });
 
-// A plain form names no reader, so only a visitor's is renewed.
+// Signed out only: a plain form has no X-Reader, so a new token could post as another user.
 on("submit", ({ target: { csrfmiddlewaretoken: field } }) => {
   if (field && !reader && currentToken()) field.value = currentToken();
 });
@@ -89,4 +89,4 @@ one("[data-dismiss]").onclick = () => {
   for (const failure of failures.values()) failure.isDismissed = true;
   showFailures();
 };
-one("[data-retry]").onclick = window.onfocus = window.ononline = readAgain;
+one("[data-retry]").onclick = window.onfocus = window.ononline = retryGets;

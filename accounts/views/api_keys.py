@@ -14,7 +14,7 @@ from common.web.forms import posted
 def api_keys(request: HttpRequest) -> HttpResponse:
     actor, form, secret = actor_of(request), ApiKeyForm(posted(request)), None
     if form.is_valid():
-        # No redirect: the key would have to be stored somewhere to survive one.
+        # Shown without a redirect, because a redirect would mean storing the key in the session.
         secret, form = create_key(actor, **form.cleaned_data), ApiKeyForm()
     return render(request, "accounts/api_keys.html", {"form": form, "secret": secret, "keys": keys_of(actor)})
 

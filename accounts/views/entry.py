@@ -1,4 +1,4 @@
-"""Ways in that allauth does not have."""
+"""Sign-in pages beyond allauth's: the first account, one-time links, and password resets with or without mail."""
 
 from allauth.account import views as allauth
 from django.conf import settings

@@ -13,7 +13,7 @@ from accounts.models import Invite
 
 @login_not_required
 def by_link(request: HttpRequest, token: str) -> HttpResponse:
-    """Opening the link spends nothing, so a chat's preview of it does no harm."""
+    """Only a POST uses up the invite, so a chat app that fetches the link for a preview does no harm."""
     actor = actor_of(request)
     invite = invites.invite_of_link(actor, token)
     if not actor.is_signed_in:

@@ -19,7 +19,7 @@ _PROVIDER_FAULTS = (OSError, ValueError, KeyError)
 @login_not_required
 @require_POST
 def begin(request: HttpRequest, provider_id: str) -> HttpResponse:
-    """Leaves by a page, not a redirect: browsers hold a form's redirects to `form-action`, however far they lead."""
+    """Goes to the provider by a Refresh header: the CSP's `form-action` would block a redirect after a form."""
     try:
         response = allauth.login(request, provider_id)
     except _PROVIDER_FAULTS as error:

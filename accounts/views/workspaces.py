@@ -49,7 +49,7 @@ def members(request: HttpRequest) -> HttpResponse:
     form, link = InviteForm(posted(request)), None
     if form.is_valid():
         with refusals_on(form):
-            # No redirect: the link would have to be stored somewhere to survive one.
+            # Shown without a redirect, because a redirect would mean storing the link in the session.
             token = create_invite(actor, **form.cleaned_data)
             link, form = site.BASE_URL + reverse("invite_link", args=[token]), InviteForm()
     context = {

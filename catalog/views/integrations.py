@@ -44,16 +44,15 @@ def edit_integration(request: HttpRequest, credential_id: UUID | None = None) ->
         with refusals_on(form):
             saved = credentials.save_credential(actor, spec=form.spec(), must_be_new=credential is None)
             if "test" in request.POST:
-                return _after_a_test(request, actor, saved)
+                return _test_and_redirect(request, actor, saved)
             messages.success(request, f"{saved.name} is saved. Test the connection before you run.")
             return redirect("providers")
     context = {"form": form, "credential": credential, "provider": provider}
     return render(request, "catalog/integration_form.html", context)
 
 
-def _after_a_test(request: HttpRequest, actor: Actor, saved: Credential) -> HttpResponse:
-    """A failure leads back to the form, where it can be mended."""
-    ok, words = _tested(actor, saved)
+def _test_and_redirect(request: HttpRequest, actor: Actor, saved: Credential) -> HttpResponse:
+    ok, words = _connection_result(actor, saved)
     if ok:
         messages.success(request, f"{saved.name} is saved, and {words}")
         return redirect("providers")
@@ -61,7 +60,7 @@ def _after_a_test(request: HttpRequest, actor: Actor, saved: Credential) -> Http
     return redirect("provider", saved.id)
 
 
-def _tested(actor: Actor, credential: Credential) -> tuple[bool, str]:
+def _connection_result(actor: Actor, credential: Credential) -> tuple[bool, str]:
     ok, words = test_connection(actor, credential)
     if not ok and "(HTTP 404)" in words and not urlsplit(credential.base_url).path:
         words = f"{words.rstrip('.')}. Most servers need /v1 at the end of the address."
@@ -71,7 +70,7 @@ def _tested(actor: Actor, credential: Credential) -> tuple[bool, str]:
 @require_POST
 def test(request: HttpRequest, credential_id: UUID) -> HttpResponse:
     actor = actor_of(request)
-    ok, message = _tested(actor, credentials.access_credential(actor, credential_id))
+    ok, message = _connection_result(actor, credentials.access_credential(actor, credential_id))
     return render(request, "catalog/integrations.html#test_result", {"ok": ok, "message": message})
 
 

@@ -57,8 +57,8 @@ def skill_page(request: HttpRequest, reference: str) -> HttpResponse:
     changed = changes(before, manifest_of(version))
     text = _text(version, path)
     earlier_text = _text(previous, path) if previous and path in (INSTRUCTIONS, *before) else "" if previous else text
-    # By id where the slug would find another skill, or none, for this reader.
-    is_at_home = actor.is_signed_in and skill.workspace_id == actor.workspace.id
+    # A slug is looked up in the active workspace first, so a skill from elsewhere is pulled by its id.
+    in_active_workspace = actor.is_signed_in and skill.workspace_id == actor.workspace.id
     pinned = "" if version == skill.current else f"@{version.number}"
     context = {
         "skill": skill,
@@ -71,7 +71,7 @@ def skill_page(request: HttpRequest, reference: str) -> HttpResponse:
         "versions": [(each, outcomes[each.id]) for each in versions],
         "outcomes": outcomes[version.id],
         "reports": readable_reports(actor, version).exclude(note="")[:_SHOWN_NOTES],
-        "pull_command": f"vskill pull {skill.slug if is_at_home else skill.id}{pinned}",
+        "pull_command": f"vskill pull {skill.slug if in_active_workspace else skill.id}{pinned}",
         "is_maintainer": is_maintainer(actor, skill),
         "may_propose": actor.can(Permission.AUTHOR, skill.workspace_id),
     }

@@ -118,7 +118,7 @@ def pager(
     panel: str = "",
     in_address: bool = False,
 ) -> dict[str, Any]:
-    """With `panel`, a selector, only that part of the page is loaded anew. Open steps close when a page turns."""
+    """With `panel`, a CSS selector, htmx reloads only that element. Without it, the links drop `step` from the URL."""
     numbers = {"Previous": page.has_previous() and page.number - 1, "Next": page.has_next() and page.number + 1}
     closed = {} if panel else {"step": None}
     turns = [(label, querystring(context, None, **closed, **{parameter: to})) for label, to in numbers.items() if to]

@@ -5,7 +5,7 @@ from corpus.sweep_results import Cell
 
 
 def score_against_cost(cells: list[Cell]) -> dict[str, Any] | None:
-    """Completed cells. Where one has no price, all are plotted against tokens, and the axis says so."""
+    """Plots the cells that have a score. If any has no price, the x axis is tokens instead of dollars."""
     scored = [cell for cell in cells if cell["score_percentage"] is not None]
     in_dollars = all(cell["estimated_cost_usd"] is not None for cell in scored)
     costs = [(cell, cell["estimated_cost_usd"] if in_dollars else cell["total_tokens"]) for cell in scored]

@@ -58,7 +58,7 @@ class FailureForm(forms.Form):
         return FailureFilter(data["failure_class"], data["challenge"], data["model"], data["environment"], days)
 
 
-def _ticks(label: str, missing: str) -> forms.MultipleChoiceField:
+def _checkboxes(label: str, missing: str) -> forms.MultipleChoiceField:
     return forms.MultipleChoiceField(
         label=label, widget=forms.CheckboxSelectMultiple, error_messages={"required": missing}
     )
@@ -66,9 +66,9 @@ def _ticks(label: str, missing: str) -> forms.MultipleChoiceField:
 
 class SweepForm(forms.Form):
     idempotency_key = forms.UUIDField(widget=forms.HiddenInput, initial=uuid.uuid4)
-    challenges = _ticks("Challenges", "Tick at least one challenge.")
-    skills = _ticks("Skill versions", "Tick at least one skill version.")
-    model_ids = _ticks("Approved models", "Tick at least one model.")
+    challenges = _checkboxes("Challenges", "Tick at least one challenge.")
+    skills = _checkboxes("Skill versions", "Tick at least one skill version.")
+    model_ids = _checkboxes("Approved models", "Tick at least one model.")
     trials = forms.IntegerField(min_value=1, max_value=limits.TRIALS, initial=1)
 
     def __init__(self, actor: Actor, data: Any) -> None:

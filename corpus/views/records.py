@@ -39,8 +39,8 @@ def record_list(request: HttpRequest) -> HttpResponse:
     return render(request, "corpus/records.html", context)
 
 
-def _at_home(request: HttpRequest, run_id: UUID) -> Actor:
-    """The API keeps to the active workspace. A link opens in any of one's own."""
+def _actor_in_run_workspace(request: HttpRequest, run_id: UUID) -> Actor:
+    """Records are looked up in the active workspace, but a link must open in any workspace that the user is in."""
     actor = actor_of(request)
     workspace_id = access_run(actor, run_id).run.workspace_id
     return actor.within(workspace_id) if workspace_id in actor.roles else actor
@@ -48,7 +48,7 @@ def _at_home(request: HttpRequest, run_id: UUID) -> Actor:
 
 @require_GET
 def record_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    actor = _at_home(request, run_id)
+    actor = _actor_in_run_workspace(request, run_id)
     access = access_record(actor, run_id)
     (record,), run = records_of([access]), access.run
     context = {
@@ -69,7 +69,7 @@ def start_replay(request: HttpRequest, run_id: UUID) -> HttpResponse:
     wanted = validate(ReplayRequest, {"mode": mode, "rubric": rubric or "current"})
     key = uuid.uuid5(as_uuid(request.POST.get("idempotency_key")) or uuid.uuid4(), request.POST["mode"])
     try:
-        run = replay(_at_home(request, run_id), record_id=run_id, request=wanted, idempotency_key=key)
+        run = replay(_actor_in_run_workspace(request, run_id), record_id=run_id, request=wanted, idempotency_key=key)
     except (Conflict, Invalid) as refusal:
         messages.error(request, refusal.message)
         return redirect("record", run_id)

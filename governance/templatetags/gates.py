@@ -8,7 +8,7 @@ from governance.releasing.readiness import STATUSES
 register = template.Library()
 
 # Each state's colour, icon and word.
-_LOOKS = {
+_BADGES = {
     "passed": ("passed", "passed", "Passed"),
     "failed": ("broken", "wrong", "Failed"),
     "waived": ("unscored", "shield", "Waived"),
@@ -18,7 +18,7 @@ _LOOKS = {
     "reject": ("broken", "wrong", "Reject"),
     "manual_review": ("unscored", "people", "Manual review"),
 }
-_LOOKS |= {
+_BADGES |= {
     status: (tone, sign, STATUSES[status][0])
     for status, tone, sign in [
         ("draft", "muted", "waiting"),
@@ -38,5 +38,5 @@ _LOOKS |= {
 @register.simple_tag
 def standing(state: str, label: str = "") -> SafeString:
     """A gate's state, a decision's outcome or an amendment's status."""
-    tone, sign, word = _LOOKS[state]
+    tone, sign, word = _BADGES[state]
     return format_html('<span class="outcome {}" title="{}">{}{}</span>', tone, word, icon(sign), label or word)

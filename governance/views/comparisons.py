@@ -37,13 +37,13 @@ def register(request: HttpRequest, amendment_id: UUID) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             return redirect("comparison", comparisons.register_comparison(actor, request=form.request()).id)
-    # An approval goes to the active workspace, which a link to another's change does not switch.
-    is_at_home = actor.workspace == actor_of(request).workspace
+    # The approval form saves to the active workspace, so it is offered only if the amendment is in that one.
+    in_active_workspace = actor.workspace == actor_of(request).workspace
     context = {
         "form": form,
         "amendment_id": amendment.id,
         "skill": amendment.skill,
-        "approval": approval_on_the_way(actor, request.path) if is_at_home and not form.models else None,
+        "approval": approval_on_the_way(actor, request.path) if in_active_workspace and not form.models else None,
         "captures_traces": actor.workspace.captures_traces,
     }
     return render(request, "governance/comparison_form.html", context)

@@ -23,7 +23,7 @@ from versalist.utils.validation import validate
 
 @require_GET
 def choose_skill(request: HttpRequest) -> HttpResponse:
-    """For a run, or a finding that came from one, that is the run's skill."""
+    """Skips the choice if the query names a run, or a finding from a run, that used a skill."""
     actor = actor_of(request)
     skills = in_workspace(actor, Skill).defer("current_version__content")
     source = workspace_findings(actor).filter(id__in=[as_uuid(request.GET.get("finding"))]).values("run_id")

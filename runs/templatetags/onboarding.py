@@ -11,7 +11,7 @@ register.simple_tag(needs_first_account)
 
 @register.inclusion_tag("runs/next_step.html")
 def next_step(actor: Actor) -> dict[str, FirstStep]:
-    """Leads on from a page that has just saved something, until its reader has a run of their own."""
+    """After a save, suggests the next of the first steps, until the user has a run of their own."""
     if not actor.can(Permission.RUN) or filtered_runs(actor, RunFilter(owner=actor.user_id)).exists():
         return {}
     return {"step": next(step for step in first_steps(actor) if not step.is_done)}

@@ -16,7 +16,7 @@ _STACKED = (UNSCORED, BROKEN, WRONG, PASSED, NOT_RUN)
 
 
 def strip(codes: str) -> SafeString:
-    """Built here because a template loop over 500 cases would double the page's time. It holds no user's text."""
+    """Built in Python because a template loop over 500 cases doubles the page's time. No user text goes in it."""
     if len(codes) > ONE_CELL_EACH_UP_TO:
         return _bucketed_strip(codes)
     links = [
@@ -78,18 +78,18 @@ def trend(runs: list[RunSummary]) -> Trend | None:
     ]
     segments: list[tuple[Point, Point]] = []
     for _, series in groupby(
-        sorted(points, key=lambda point: like_runs(point.run)), lambda point: like_runs(point.run)
+        sorted(points, key=lambda point: _series_key(point.run)), lambda point: _series_key(point.run)
     ):
         segments += pairwise(series)
     return Trend(points, segments)
 
 
-def like_runs(run: RunSummary) -> tuple[str, ...]:
+def _series_key(run: RunSummary) -> tuple[str, ...]:
     return str(run["challenge_id"]), str(run["challenge_version"]), run["model_id"], run["evaluation_scope"]
 
 
 def interval_plot(delta: float | None, interval: list[float] | None) -> dict[str, Any] | None:
-    """On an axis around zero, in points."""
+    """Places the difference and its interval on an axis of score points, with zero in the middle."""
     if delta is None or interval is None:
         return None
     reach = next(each for each in (1, 2, 5, 10, 20, 30, 50, 100) if each >= max(map(abs, interval)))
@@ -98,7 +98,7 @@ def interval_plot(delta: float | None, interval: list[float] | None) -> dict[str
 
 
 def waterfall(events: list[EventView], keys: dict[int, str]) -> dict[str, Any]:
-    """Bars on the time span of these events, with each one's children under it."""
+    """One bar for each event, on the time span of all of them. Children follow their parent."""
     start = min((event["offset_ms"] for event in events), default=0)
     end = max((event["offset_ms"] + (event["latency_ms"] or 0) for event in events), default=0)
     span = end - start or 1
@@ -106,11 +106,11 @@ def waterfall(events: list[EventView], keys: dict[int, str]) -> dict[str, Any]:
     children: dict[str | None, list[EventView]] = {}
     for event in events:
         children.setdefault(event["parent_span_id"] if event["parent_span_id"] in shown else None, []).append(event)
-    rows, waiting = [], [(event, 0) for event in reversed(children.pop(None, []))]
-    while waiting or children:
-        # What is left once the roots are done names itself as an ancestor.
-        waiting = waiting or [(event, 0) for event in reversed(children.popitem()[1])]
-        event, depth = waiting.pop()
+    rows, stack = [], [(event, 0) for event in reversed(children.pop(None, []))]
+    while stack or children:
+        # Events left after all roots are done have a cycle among their parents. Show them as roots.
+        stack = stack or [(event, 0) for event in reversed(children.popitem()[1])]
+        event, depth = stack.pop()
         left = min(99.6, 100 * (event["offset_ms"] - start) / span)
         width = max(0.4, 100 * (event["latency_ms"] or 0) / span)
         rows.append(
@@ -122,5 +122,5 @@ def waterfall(events: list[EventView], keys: dict[int, str]) -> dict[str, Any]:
                 "width": f"{width:.2f}%",
             }
         )
-        waiting += [(child, depth + 1) for child in reversed(children.pop(event["span_id"], []))]
+        stack += [(child, depth + 1) for child in reversed(children.pop(event["span_id"], []))]
     return {"rows": rows, "start": start, "end": end}

@@ -36,12 +36,12 @@ _TABS: dict[str, tuple[str, Callable[[Pair], bool]]] = {
 @require_GET
 def compare(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
-    ticked = [_open(actor, written) for written in request.GET.getlist("run")[:3]]
+    ticked = [_access_by_id(actor, raw_id) for raw_id in request.GET.getlist("run")[:3]]
     if len(ticked) == 2:
         older, newer = sorted(ticked, key=lambda access: access.run.created_at)
         return redirect(reverse("compare", query={"baseline": older.run.id, "candidate": newer.run.id}))
     baseline, candidate = (
-        _open(actor, each) if (each := request.GET.get(side)) else None for side in ("baseline", "candidate")
+        _access_by_id(actor, each) if (each := request.GET.get(side)) else None for side in ("baseline", "candidate")
     )
     if baseline and candidate:
         return render(request, "runs/compare.html", comparison_context(request, Compared(baseline, candidate)))
@@ -79,8 +79,8 @@ def _row(case: ComparedCase, old: StepView | None, new: StepView | None) -> dict
     return {"case": case, "old": old, "new": new, "diff": diff, "texts": texts}
 
 
-def _open(actor: Actor, written: str) -> RunAccess:
-    if (run_id := as_uuid(written)) is None:
+def _access_by_id(actor: Actor, raw_id: str) -> RunAccess:
+    if (run_id := as_uuid(raw_id)) is None:
         raise NotFound("There is no such run.")
     return access_run(actor, run_id)
 
@@ -88,9 +88,9 @@ def _open(actor: Actor, written: str) -> RunAccess:
 def _choose(request: HttpRequest, actor: Actor, chosen: RunAccess | None) -> HttpResponse:
     runs = []
     if actor.is_signed_in:
-        at_home = actor.within(chosen.run.workspace_id) if chosen and chosen.run.workspace_id in actor.roles else actor
-        found = workspace_runs(at_home)
+        scoped = actor.within(chosen.run.workspace_id) if chosen and chosen.run.workspace_id in actor.roles else actor
+        found = workspace_runs(scoped)
         if chosen:
             found = found.filter(challenge_id=chosen.run.challenge_id).exclude(id=chosen.run.id)
-        runs = summaries(at_home, found[:_CHOICES])
+        runs = summaries(scoped, found[:_CHOICES])
     return render(request, "runs/choose.html", {"chosen": chosen and summary_of(chosen), "runs": runs})

@@ -59,7 +59,7 @@ class RunForm(forms.Form):
         super().__init__(data, initial={"visibility": actor.user.default_visibility, **initial})
         versions = recent_skill_versions(actor)
         recent = versions[:MENU_LENGTH]
-        # An older version that is asked for stays on the menu.
+        # The selected version must be a valid choice even if it is too old for the menu.
         asked = versions.filter(id__in=[as_uuid(self["skill"].value())])
         self._versions = {str(version.id): version for version in [*recent, *asked]}
         skill_choices = [(key, version_label(version)) for key, version in self._versions.items()]

@@ -47,7 +47,7 @@ def history(request: HttpRequest) -> HttpResponse:
 @require_GET
 def challenge_runs(request: HttpRequest, reference: str) -> HttpResponse:
     challenge = access(actor_of(request), Challenge, reference)
-    actor = _at_home(actor_of(request), challenge)
+    actor = _actor_for_runs_of(actor_of(request), challenge)
     runs = summaries(actor, filtered_runs(actor, RunFilter(challenge=challenge.id))[:_RUNS_IN_A_PANEL])
     return render(request, "runs/panels.html#challenge", {"runs": runs, "challenge": challenge})
 
@@ -56,7 +56,7 @@ def challenge_runs(request: HttpRequest, reference: str) -> HttpResponse:
 def skill_runs(request: HttpRequest, reference: str) -> HttpResponse:
     """Each version's latest score, on the challenge version, model and scope of the skill's latest completed run."""
     skill = access(actor_of(request), Skill, reference)
-    actor = _at_home(actor_of(request), skill)
+    actor = _actor_for_runs_of(actor_of(request), skill)
     runs = filtered_runs(actor, RunFilter(skill=skill.id))
     completed = runs.filter(status=RunStatus.COMPLETED, skill_version__isnull=False, carried_step_count=0)
     by_version = []
@@ -74,5 +74,6 @@ def my_progress(request: HttpRequest) -> HttpResponse:
     return redirect(reverse("runs", query={"owner": actor_of(request).user_id}))
 
 
-def _at_home(actor: Actor, subject: Maintained) -> Actor:
+def _actor_for_runs_of(actor: Actor, subject: Maintained) -> Actor:
+    """A public challenge or skill lists the active workspace's runs. Any other lists its own workspace's."""
     return actor if subject.visibility == "public" else actor.within(subject.workspace_id)

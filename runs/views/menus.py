@@ -48,5 +48,5 @@ def recent_skill_versions(actor: Actor) -> QuerySet[SkillVersion]:
 
 def version_label(version: SkillVersion) -> str:
     is_current = version.skill.current_version_id == version.id
-    standing = " (current)" if is_current else " (proposed)" if version.is_proposal else ""
-    return f"{version.skill.slug} v{version.number}{standing}"
+    suffix = " (current)" if is_current else " (proposed)" if version.is_proposal else ""
+    return f"{version.skill.slug} v{version.number}{suffix}"

@@ -30,7 +30,7 @@ _ROWS_IN_A_PANEL = 10
 @login_not_required
 @require_GET
 def leaderboard(request: HttpRequest, reference: str) -> HttpResponse:
-    """Each board turns its pages under its own name."""
+    """Each board is paged separately, by a query parameter with the board's name."""
     actor = actor_of(request)
     version = challenge_version(access(actor, Challenge, reference), whole_number(request.GET.get("version")))
     boards = []
@@ -71,11 +71,11 @@ def my_challenges(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     runs = workspace_runs(actor).filter(owner=actor.user)
     counts = _own_runs_by_challenge(actor)
-    handed_in = own_submissions(actor).filter(workspace=actor.workspace)
+    submitted = own_submissions(actor).filter(workspace=actor.workspace)
     mine = visible(actor, Challenge).filter(
         Q(author=actor.user, workspace=actor.workspace)
         | Q(id__in=list(counts))
-        | Q(id__in=handed_in.values("challenge_id"))
+        | Q(id__in=submitted.values("challenge_id"))
     )
     page = page_of(request, range(mine.count()))
     newest = runs.filter(challenge=OuterRef("id"))
@@ -84,12 +84,12 @@ def my_challenges(request: HttpRequest) -> HttpResponse:
     )
     shown = list(dated.order_by(F("run_at").desc(nulls_last=True), "-updated_at", "id")[row_slice(page)])
     latest = {run["id"]: run for run in summaries(actor, few_runs(actor, id__in=[each.run_id for each in shown]))}
-    submission_page = page_of(request, handed_in, parameter="submissions")
+    submission_page = page_of(request, submitted, parameter="submissions")
     context = {
         "page": page,
         "rows": [(each, counts[each.id], latest.get(each.run_id)) for each in shown],
         "submission_page": submission_page,
-        "submissions": submission_views(actor, handed_in, row_slice(submission_page)),
+        "submissions": submission_views(actor, submitted, row_slice(submission_page)),
     }
     return render(request, "runs/my_challenges.html", context)
 

@@ -22,7 +22,7 @@ from versalist.errors import Conflict, Invalid, Refusal
 
 
 def run_form(request: HttpRequest, reference: str) -> HttpResponse:
-    actor, challenge = _runner_and_challenge(request, reference)
+    actor, challenge = _actor_and_challenge(request, reference)
     initial = {name: value for name, value in request.GET.dict().items() if name != "idempotency_key"}
     form = RunForm(actor, posted(request), initial)
     if form.is_valid():
@@ -35,7 +35,7 @@ def run_form(request: HttpRequest, reference: str) -> HttpResponse:
 
 @require_POST
 def estimate(request: HttpRequest, reference: str) -> HttpResponse:
-    actor, challenge = _runner_and_challenge(request, reference)
+    actor, challenge = _actor_and_challenge(request, reference)
     form = RunForm(actor, request.POST, {})
     context: dict[str, Any] = {
         "answer_tokens": ASSUMED_ANSWER_TOKENS,
@@ -73,8 +73,8 @@ def delete(request: HttpRequest, run_id: UUID) -> HttpResponse:
     return redirect("runs")
 
 
-def _runner_and_challenge(request: HttpRequest, reference: str) -> tuple[Actor, Challenge]:
-    """A link to a challenge of another of one's workspaces runs it there."""
+def _actor_and_challenge(request: HttpRequest, reference: str) -> tuple[Actor, Challenge]:
+    """A challenge that is not public runs in its own workspace, even if the user has another one active."""
     actor = actor_of(request)
     challenge = access(actor, Challenge, reference)
     require_runnable(challenge)

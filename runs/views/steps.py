@@ -62,7 +62,7 @@ def table_context(request: HttpRequest, access: RunAccess, run: RunDetail) -> di
     )
     asked = dict.fromkeys(map(whole_number, query.getlist("step")[-_MOST_OPEN_STEPS:]))
     opened = {number: found for number in asked if (found := opened_step(access, run, number))}
-    # A link to a step opens it, whatever page it lies on.
+    # A step that the URL opens goes on top if it is not on this page of the table.
     on_page = {row["number"] for row in steps}
     steps[:0] = [found["step"] for number, found in opened.items() if number not in on_page]
     return {
@@ -117,7 +117,7 @@ def _verdicts(run: RunDetail, trial: TrialView, maxima: dict[str, float]) -> lis
 
 
 def _misses_by_letter_case(found: StepView, dimensions: list[dict[str, Any]]) -> bool:
-    """The rubric is then the likelier thing to change."""
+    """Whether a case-sensitive scorer failed an output that differs from the expected value only in letter case."""
     scorers = [each.get("scorer") or {} for each in dimensions]
     if not any(each.get("kind") in ("exact", "contains") and not each.get("ignore_case") for each in scorers):
         return False

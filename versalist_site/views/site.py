@@ -58,10 +58,10 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    # This renews a lost cookie. An open page takes its token from there, so its next try goes through.
+    # Sets the CSRF cookie if it is missing. requests.js reads the token from it, so a second try succeeds.
     get_token(request)
-    mend = "Send it again." if request.headers.get("HX-Request") else "Go back, reload the page and send it again."
-    return refusal_reply(request, Forbidden(f"The form has expired. {mend}"))
+    advice = "Send it again." if request.headers.get("HX-Request") else "Go back, reload the page and send it again."
+    return refusal_reply(request, Forbidden(f"The form has expired. {advice}"))
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -69,7 +69,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    # The database may be what failed, so the page does not ask it who is signed in.
+    # The database may be what failed, so the page is rendered as signed out, which needs no query.
     act_as(request, SIGNED_OUT)
     if outage := outage_behind(sys.exception()):
         return outage_reply(request, outage)

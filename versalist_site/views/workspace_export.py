@@ -28,6 +28,8 @@ _RUNS_AT_ONCE = 100
 
 
 class _Pipe:
+    """A file that ZipFile writes to and the response empties, so that the whole archive is never in memory."""
+
     def __init__(self) -> None:
         self.written = bytearray()
 

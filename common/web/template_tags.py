@@ -84,7 +84,7 @@ def unindent(parser: Parser, token: Token) -> TextNode:
     touches a variable's value. It would change a line break that is written out inside a `<pre>`.
     """
     for later in parser.tokens:
-        if later.token_type == TokenType.TEXT:
+        if isinstance(later, Token) and later.token_type == TokenType.TEXT:
             later.contents = re.sub(r"\n[ \n]*", " ", later.contents)
     return TextNode("")
 

@@ -1,6 +1,5 @@
 """Walks the routes in the access rules, which a test keeps complete."""
 
-import re
 from itertools import chain
 
 import pytest
@@ -36,10 +35,16 @@ def test_every_page_passes_axe_and_fits_a_phone(page, site, furnished):
     assert not any(faults.values()), "\n".join(f"{path}: {each}" for path, found in faults.items() for each in found)
 
 
-def test_a_page_loads_under_60_kb_of_script(furnished):
-    session = furnished.account.session
-    sources = re.findall(r'<script defer src="(.+?)"', session.get("/workspace").text)
-    assert 50_000 < sum(len(session.get(source).content) for source in sources) < 60_000
+def test_a_page_loads_under_60_kb_of_script(page, site, furnished):
+    replies = []
+    page.on("response", lambda reply: reply.request.resource_type == "script" and replies.append(reply))
+    visit(page, site, "/workspace", furnished.account.session.cookies["sessionid"])
+    sources = page.evaluate("[...document.scripts].map((script) => script.src)")
+    sizes = {reply.url: len(reply.body()) for reply in replies if reply.ok}
+    assert sources
+    assert all(sizes.get(source) for source in sources)
+    assert page.evaluate("typeof htmx") == "object"
+    assert sum(sizes.values()) < 60_000
 
 
 def test_a_run_is_read_by_keyboard_alone(page, site, furnished):

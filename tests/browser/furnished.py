@@ -65,7 +65,7 @@ class Furnished:
             for query in QUERIES.get(route, rule.queries):
                 reply = client.get(path := path_of(route + query, self.values))
                 assert reply.status_code == 200, path
-                if reply.content.lstrip().startswith(b"<!doctype html>"):
+                if reply.content.lstrip().startswith(b"<!DOCTYPE html>"):
                     yield path, client.cookies.get("sessionid")
 
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -152,7 +154,7 @@ def test_skill_versions_and_their_diff(owner, teammate):
     first, same, second = (owner.skill(content) for content in ("One.\nTwo.", "One.\nTwo.", "One.\n<b>Three.</b>"))
     assert [each["version"] for each in (first, same, second)] == [1, 1, 2]
     assert ok(teammate.get(f"/api/skills/registry/{first['id']}"))["current_version_id"] == second["version_id"]
-    assert "<del>Two.</del><ins>&lt;b&gt;Three.&lt;/b&gt;</ins>" in teammate.page("/skill-bundles/skill")
+    assert re.search(r"<del>Two\.</del>\s*<ins>&lt;b&gt;Three\.&lt;/b&gt;</ins>", teammate.page("/skill-bundles/skill"))
     assert teammate.post("/api/skills/registry", {"slug": "skill", "content": "Mine."}).status_code == 403
     owner.submit("/skill-bundles/skill/edit", content="One.\r\n<b>Three.</b>", visibility="workspace")
     assert ok(owner.get("/api/skills/registry/skill"))["version"] == 2

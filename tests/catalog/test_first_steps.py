@@ -46,12 +46,12 @@ def test_unfinished_rows_are_named_and_left_out_only_when_asked(owner):
     form = {f"rubric-{name}": value for name, value in rubric.items()} | {"title": "Sums", "visibility": "workspace"}
     form["pasted"] = "input,expected\n1 - 1,0\n2 + 2,\n,12\n3 + 3,6"
     preview = owner.submit("/challenges/new/preview", **form).text
-    assert "2 rows lack an input or an expected value: line 3, line 4." in preview
+    assert "2 rows lack an input or an expected value: line 3, line 4." in " ".join(preview.split())
     assert "notice success" not in preview
 
     assert "Line 4: the input" in owner.submit("/challenges/new", **form, leave_out="for another file").text
     assert not Challenge.objects.exists()
-    owner.submit("/challenges/new", **form, leave_out=re.search(r'name="leave_out" value="(\w+)"', preview)[1])
+    owner.submit("/challenges/new", **form, leave_out=re.search(r'name="leave_out"\s+value="(\w+)"', preview)[1])
     version = Challenge.objects.get().current
     assert (version.case_count, version.dimensions[0]["scorer"]["kind"]) == (2, "numeric")
 

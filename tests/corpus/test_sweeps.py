@@ -52,7 +52,7 @@ def test_a_sweep_finishes_with_void_trials(owner, teammate, model, grid):
     page = teammate.page(f"/sweeps/{sweep['id']}")
     assert (
         page.count("<circle cx=") - page.count('<circle cx="8"') - page.count('<circle cx="5"'),
-        "on 2 of 3 cases" in page,
+        "on 2 of 3 cases" in " ".join(page.split()),
     ) == (3, True)
 
 

@@ -57,7 +57,7 @@ def test_each_ending_gets_its_category(sandbox, runner):
     )
     assert not re.search("SOURCE_MARKER|flood|double", str(list(TraceEvent.objects.values())))
     usage = runner.page("/settings/sandbox/usage")
-    assert re.search(r"Crashed</span></td><td[^>]*>3<.*Confirmed</td><td[^>]*>7<", usage, re.DOTALL)
+    assert re.search(r"Crashed</span></td>\s*<td[^>]*>3<.*Confirmed</td>\s*<td[^>]*>7<", usage, re.DOTALL)
 
 
 def test_tests_that_assert_nothing_are_void(sandbox, runner):
@@ -110,7 +110,7 @@ def test_a_flaky_case_and_its_trials_side_by_side(sandbox, runner, teammate, mod
     )
     path = f"/runs/{run['id']}/steps/1/trials"
     assert path in runner.page(f"/runs/{run['id']}", step=1)
-    assert re.findall(r"selected>Trial \d: (\w+)", runner.page(path)) == ["passed", "failed"]
+    assert re.findall(r"selected>\s*Trial \d: (\w+)", runner.page(path)) == ["passed", "failed"]
     assert ("return 2 * n" in runner.page(path), "return 2 * n" in teammate.page(path)) == (True, False)
 
 

@@ -174,7 +174,7 @@ def test_a_skills_page_has_its_score_across_versions(runner, model):
     model.answer = lambda call: call.user if call.system == "Good." else "no"
     for content in ("Bad.", "Good."):
         runner.run(runner.challenge(), skill_bundle_id=runner.skill(content)["id"])
-    assert re.findall(r"<span>v(\d)</span>.*?<b>([\d.]+)%", runner.page("/skill-bundles/skill/runs")) == [
+    assert re.findall(r"<span>v(\d)</span>.*?<b>([\d.]+)%", runner.page("/skill-bundles/skill/runs"), re.DOTALL) == [
         ("2", "100.0"),
         ("1", "0.0"),
     ]

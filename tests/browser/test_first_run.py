@@ -39,7 +39,7 @@ def test_from_an_untidy_spreadsheet_to_a_read_run(page, account, model, tmp_path
     press(page, "Make the challenge")
 
     press(page, "Run")
-    expect(page.locator(".estimate")).to_contain_text("Model calls3")
+    expect(page.locator(".estimate")).to_contain_text("Model calls 3")
     press(page, "Start the run")
     expect(page.get_by_text("1 point lost, all in Correct.")).to_be_visible()
     expect(page.locator(".score b")).to_have_text("83.3%")
@@ -50,7 +50,7 @@ def test_from_an_untidy_spreadsheet_to_a_read_run(page, account, model, tmp_path
     expect(page.locator(".step-body")).to_contain_text("Expected “Lima”, got “Cusco”.")
     page.reload()
     expect(page.locator("details[open] .step-body")).to_contain_text("Cusco")
-    expect(page.locator("#trace")).to_contain_text("Calls3")
+    expect(page.locator("#trace")).to_contain_text("Calls 3")
 
     page.get_by_text("Export").click()
     with page.expect_download() as download:
@@ -71,7 +71,7 @@ def test_a_live_run_keeps_an_open_step_and_stops_polling(page, account, model):
 
     release.set()
     expect(page.locator(".score b")).to_have_text("75.0%")
-    expect(page.locator("#trace")).to_contain_text("Calls4")
+    expect(page.locator("#trace")).to_contain_text("Calls 4")
     expect(page.locator("#step-1 .step-body")).to_be_visible()
     expect(page.locator("#step-4 summary")).to_contain_text("Passed")
     expect(page.locator("[hx-trigger^=every]")).to_have_count(0)

@@ -1,13 +1,11 @@
 """Template filters and tags that every page has."""
 
-import re
 from datetime import datetime
 from functools import cache
 from typing import Any
 
 from django import template
 from django.core.paginator import Page
-from django.template.base import Parser, TextNode, Token, TokenType
 from django.template.defaulttags import querystring
 from django.urls import reverse
 from django.utils import timezone
@@ -74,19 +72,6 @@ def markdown(source: str) -> SafeString:
     from common.web.markdown import markdown_to_html
 
     return mark_safe(markdown_to_html(source))
-
-
-@register.tag
-def unindent(parser: Parser, token: Token) -> TextNode:
-    """Turns each line break in the rest of this file, with its indentation, into one space.
-
-    Indentation would add half to the size of a long table. This runs once, as the template is compiled, so it never
-    touches a variable's value. It would change a line break that is written out inside a `<pre>`.
-    """
-    for later in parser.tokens:
-        if isinstance(later, Token) and later.token_type == TokenType.TEXT:
-            later.contents = re.sub(r"\n[ \n]*", " ", later.contents)
-    return TextNode("")
 
 
 @register.simple_tag

@@ -6,7 +6,6 @@ from uuid import UUID
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from accounts.actors import actor_of
@@ -74,7 +73,6 @@ def table_context(request: HttpRequest, access: RunAccess, run: RunDetail) -> di
         "all_outcomes": OUTCOMES,
         "page": page,
         # Each row adds its number to this. Reversing a route for every row would slow the page by a tenth.
-        "steps_url": reverse("run_steps", args=[run["id"]]),
         "rows": [(row, opened.get(row["number"])) for row in steps],
     }
 

@@ -28,7 +28,7 @@ def test_a_link_works_once_on_consent_and_is_not_stored(admin, stranger):
     link = admin.invite("viewer")
     assert columns_holding(link.rpartition("/")[2]) == set()
     assert link not in admin.page("/company/members")
-    assert "as a viewer" in " ".join(stranger.page(link).split())
+    assert "as a viewer" in stranger.page(link)
     assert "Acme" not in companies_of(stranger)
     stranger.submit(link, role="admin")
     assert companies_of(stranger)["Acme"] == "viewer"
@@ -66,7 +66,7 @@ def test_only_a_companys_admin_invites(owner):
 def test_an_invite_is_held_through_a_slow_approval(admin, stranger):
     link = admin.invite("member")
     user = sign_up_through(link)
-    assert "new@example.com signed up, and waits for a site admin" in " ".join(admin.page("/company/members").split())
+    assert "new@example.com signed up, and waits for a site admin" in admin.page("/company/members")
     assert stranger.submit(link).status_code == 404
     assert stranger.submit(f"/invites/{Invite.objects.get().id}").status_code == 404
     let_pass(20)

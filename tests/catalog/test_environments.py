@@ -81,7 +81,7 @@ def test_the_pages(owner):
     owner.submit(page, sandbox_type="none", timeout_seconds=5)
     version = ok(owner.get(f"/api/v1{page}"))["versions"][0]
     owner.submit(f"{page}/bindings", challenge_id=challenge["id"], version_id=version["id"])
-    assert "Quick v1" in " ".join(owner.page("/challenges/challenge").split())
+    assert "Quick v1" in owner.page("/challenges/challenge")
     owner.submit(f"{page}/bindings", challenge_id=challenge["id"])
     assert "Quick" not in owner.page("/challenges/challenge")
 

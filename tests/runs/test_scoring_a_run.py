@@ -83,7 +83,7 @@ def test_one_broken_step_stops_no_other_and_is_not_a_zero(runner, model):
     assert (step["trials"][0]["status"], step["trials"][0]["void_fields"]) == ("void", ["agent_output"])
     assert "Overheated" in run["error_message"]
     assert run["diagnosis"].startswith("1 case could not be scored: the provider returned an error.")
-    assert "on 3 of 4 cases" in " ".join(runner.page(f"/runs/{run['id']}").split())
+    assert "on 3 of 4 cases" in runner.page(f"/runs/{run['id']}")
 
 
 def test_nothing_scored_is_no_result(runner, model):
@@ -182,7 +182,7 @@ def test_a_judge_that_fails_on_five_of_ten(owner, model):
         ["judge_verdict"],
         "text 1",
     )
-    assert "on 5 of 10 cases" in " ".join(owner.page(f"/runs/{run['id']}").split())
+    assert "on 5 of 10 cases" in owner.page(f"/runs/{run['id']}")
 
 
 def test_private_cases_count_and_leave_no_text(runner, model):

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import pytest
-from django.template import engines
 from django.urls import URLResolver, get_resolver
 
 TEMPLATES = Path(__file__).parents[2] / "templates"
@@ -66,8 +65,3 @@ def test_no_line_break_is_written_where_it_would_show():
     found = [(name, content) for name, source in SOURCES.items() for _, content in SHOWS_WHITESPACE.findall(source)]
     assert found
     assert [(name, content) for name, content in found if "\n" in content] == []
-
-
-def test_unindent_drops_the_templates_indentation_and_keeps_a_values():
-    template = engines["django"].from_string("{% unindent %}<p>\n  One\n\n  two\n</p><pre>{{ code }}</pre>")
-    assert template.render({"code": "a\n  b"}) == "<p> One two </p><pre>a\n  b</pre>"

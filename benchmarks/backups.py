@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx2
 
 from benchmarks.harness import median_ms, report
-from tests.operating.kept_install import unpack
+from tests.released.installation import unpack
 from tests.support.cli import clean_environment
 from tests.support.server import Server, scratch_database
 
@@ -49,7 +49,8 @@ def measure(name, home, *arguments, **variables):
 
 def scrape(home, **variables):
     with (
-        Server(home, VERSALIST_METRICS_TOKEN=TOKEN, **variables) as server,
+        # A worker would run the jobs that the installation has in its queue.
+        Server(home, "serve", "--no-worker", VERSALIST_METRICS_TOKEN=TOKEN, **variables) as server,
         httpx2.Client(headers={"Authorization": f"Bearer {TOKEN}"}) as http,
     ):
         report(
@@ -62,7 +63,7 @@ def main():
         home = Path(folder)
         facts = unpack(home)
         with closing(sqlite3.connect(home / "data" / "versalist.sqlite3")) as database:
-            multiply(database, facts["run_id"])
+            multiply(database, facts["runs"]["first"])
         if postgresql:
             measure("move to postgresql", home, "move-to-postgresql", **postgresql)
         measure("backup", home, "backup", "large", **postgresql)

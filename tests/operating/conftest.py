@@ -1,8 +1,10 @@
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
 
-from tests.operating.kept_install import unpack
+from tests.released.installation import unpack
+from tests.released.provider import stored_provider
 from tests.support.mail_server import MailServer
 from tests.support.nginx import nginx
 from tests.support.server import Account, Server, free_port, scratch_database
@@ -10,7 +12,7 @@ from tests.support.server import Account, Server, free_port, scratch_database
 
 @pytest.fixture(scope="session")
 def install(tmp_path_factory):
-    """The oldest kept installation, served by this code behind nginx. On PostgreSQL, it is moved there first."""
+    """The first release's installation, served by this code behind nginx. On PostgreSQL, it is moved there first."""
     home, https_port, http_port = tmp_path_factory.mktemp("install"), free_port(), free_port()
     facts, url = unpack(home), f"https://localhost:{https_port}"
     with scratch_database() as database, MailServer() as mail:
@@ -29,8 +31,14 @@ def install(tmp_path_factory):
         proxy = nginx(
             tmp_path_factory.mktemp("nginx"), https_port=https_port, http_port=http_port, server_port=server.port
         )
-        with server, proxy as tls:
-            account = Account(server, facts["email"], facts["api_key"], url=url, verify=tls)
+        with ExitStack() as running:
+            # The jobs in its queue end first, so that no test counts them.
+            with stored_provider():
+                running.enter_context(server)
+                tls = running.enter_context(proxy)
+                account = Account(server, facts["email"], facts["api_key"], url=url, verify=tls)
+                for name in facts["queued_scores"]:
+                    account.finished(facts["runs"][name], steps_limit=0)
             yield SimpleNamespace(
                 server=server, account=account, facts=facts, url=url, tls=tls, http_port=http_port, mail=mail
             )

@@ -11,7 +11,8 @@ from django.db import connection
 from accounts.audit import audit
 from common.db.erasure import erase_on_commit, long_read
 from common.encryption import new_key
-from tests.operating import kept_install
+from tests.operating import checks
+from tests.released.installation import stored, unpack
 from tests.support.cli import versalist
 from tests.support.people import echo_cases
 from tests.support.server import Account, Server, scratch_database
@@ -37,10 +38,10 @@ def hold_an_answer(account):
 
 def test_a_backup_made_while_serving_restores_a_run_a_payload_and_a_release(install, tmp_path, model):
     source, facts, file = install.server, install.facts, tmp_path / "backup"
-    held_run_id, before = hold_an_answer(install.account), kept_install.replies(install.account, facts)
+    held_run_id, before = hold_an_answer(install.account), checks.replies(install.account, facts)
     columns = "provider, uid, last_login, date_joined, extra_data, user_id"
     identity = "'oidc', 'subject', created_at, created_at, '{}', id"
-    sql(source, f"INSERT INTO socialaccount_socialaccount ({columns}) SELECT {identity} FROM accounts_user")
+    sql(source, f"INSERT INTO socialaccount_socialaccount ({columns}) SELECT {identity} FROM accounts_user LIMIT 1")
     assert source.cli("admin", "backup", file).returncode == 0
     assert "Stop it first" in refusal(source.cli("admin", "restore", file, "--replace"))
 
@@ -53,18 +54,20 @@ def test_a_backup_made_while_serving_restores_a_run_a_payload_and_a_release(inst
     assert sql(target, "SELECT uid FROM socialaccount_socialaccount") == [("subject",)]
     with target:
         account = Account(target, facts["email"], facts["api_key"])
-        assert kept_install.replies(account, facts) == before
-        kept_install.check_run_skill_and_release(account, facts)
-        (reference,) = account.get(f"/api/v1/corpus/rollouts/{facts['run_id']}")["payload_refs"]
-        assert (reference["state"], reference["digest"]) == ("kept", facts["payload"]["digest"])
-        assert kept_install.read_payload(account, reference).json()["content"]["steps"][2]["input"] == "text 3"
+        assert checks.replies(account, facts) == before
+        checks.check_run_skill_and_release(account, facts)
+        record = f"/api/v1/corpus/rollouts/{facts['runs']['first']}"
+        (reference,) = account.get(record)["payload_refs"]
+        (released,) = stored(source.home, "replies.json")["owner"][record]["body"]["payload_refs"]
+        assert (reference["state"], reference["digest"]) == ("kept", released["digest"])
+        assert checks.read_payload(account, reference).json()["content"]["steps"][2]["input"] == "text 3"
         assert "restored from a backup" in account.summary(held_run_id)["error_message"]
-        kept_install.check_new_work(account, facts, model)
+        checks.check_new_work(account, facts, model)
     assert "No worker is alive" in target.cli("doctor", "worker").stdout
 
 
 def test_a_restore_replaces_only_when_told_and_wholly_or_not_at_all(tmp_path):
-    kept_install.unpack(tmp_path)
+    unpack(tmp_path)
     keys = (tmp_path / "data" / "secrets.json").read_text()
     # Without one app, it is as an earlier release would have made it.
     older = re.sub(rb'\["sessions","0001_initial"\],?', b"", zstd.decompress((tmp_path / "backup").read_bytes()))
@@ -95,7 +98,7 @@ def test_a_restore_replaces_only_when_told_and_wholly_or_not_at_all(tmp_path):
     ],
 )
 def test_a_bad_file_is_refused_and_nothing_is_stored(tmp_path, change, cause):
-    kept_install.unpack(tmp_path)
+    unpack(tmp_path)
     (tmp_path / "bad").write_bytes(change((tmp_path / "backup").read_bytes()))
     server = Server(tmp_path, VERSALIST_DATA_DIR=str(tmp_path / "new"))
     assert cause in refusal(server.cli("admin", "restore", "bad"))
@@ -109,7 +112,7 @@ def test_no_backup_is_made_without_the_database_or_its_keys(install, tmp_path):
 
 
 def test_a_move_needs_a_postgresql_database_to_itself(install, tmp_path):
-    kept_install.unpack(tmp_path)
+    unpack(tmp_path)
     url = install.server.variables.get("DATABASE_URL", "")
     cause = refusal(Server(tmp_path, DATABASE_URL=url).cli("admin", "move-to-postgresql"))
     assert ("other connections" if url else "Set DATABASE_URL") in cause

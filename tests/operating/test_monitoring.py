@@ -46,7 +46,7 @@ def without_table(server, name):
 
 
 def test_a_request_is_logged_by_its_id_and_route_and_nothing_that_was_sent(install):
-    session, run_id = install.account.session, install.facts["run_id"]
+    session, run_id = install.account.session, install.facts["runs"]["first"]
     for method, path, headers, expected in [
         ("GET", f"/runs/{run_id}?q=SENT", {}, {"route": "/runs/<uuid:run_id>", "status": 200, "run_id": run_id}),
         ("GET", "/invite/SENT", {"X-Request-ID": "SENT"}, {"route": "/invite/<str:token>", "status": 404}),

@@ -20,6 +20,8 @@ from tests.support.sql import sql
 from versalist_site.backup.archive import zstd
 from versalist_site.backup.schema import kind_of
 
+pytestmark = pytest.mark.database
+
 JUDGED = [{"id": "d", "scorer": {"kind": "judge", "model_id": "local/echo", "criteria": "Fine?"}}]
 
 

@@ -18,6 +18,8 @@ from versalist_site.config import environment
 from versalist_site.monitoring.logs import Formatter
 from versalist_site.monitoring.metrics import exposition
 
+pytestmark = pytest.mark.database
+
 BEARER = {"Authorization": "Bearer a-token-for-the-tests"}
 
 

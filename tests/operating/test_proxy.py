@@ -2,11 +2,14 @@ import subprocess
 import sys
 
 import httpx2
+import pytest
 
 from tests.support.cli import clean_environment
 from tests.support.needs import ROOT
 from tests.support.server import PASSWORD
 from tests.support.sql import sql
+
+pytestmark = pytest.mark.database
 
 
 def visitor(install, url, address):

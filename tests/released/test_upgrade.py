@@ -23,6 +23,8 @@ from tests.support.local import as_json
 from tests.support.server import PASSWORD, Server, scratch_database, wait_for
 from tests.support.sql import sql
 
+pytestmark = pytest.mark.database
+
 DATABASE = "postgresql" if os.environ.get("TEST_DATABASE_URL") else "sqlite"
 # A page of each kind, and something stored that it must show. The names in braces are those of `facts.json`.
 PAGES = {
@@ -175,13 +177,14 @@ def test_a_new_version_leaves_the_released_ones_as_they_were(upgraded):
     assert (len(earlier), replies.changes({"owner": earlier}, {"owner": upgraded.owner})) == (3, [])
 
 
-def test_the_backup_restores_and_gives_the_same_replies(upgraded, new_server):
-    server = new_server("serve", "--no-worker")
-    restored = server.cli("admin", "restore", upgraded.home / "backup")
-    assert restored.returncode == 0, restored.stderr
-    with server:
-        readers = replies.clients(server.url, upgraded.facts)
-        assert_unchanged(replies.changes(stored(upgraded.home, "replies-at-backup.json"), readers))
+def test_the_backup_restores_and_gives_the_same_replies(upgraded, tmp_path):
+    with scratch_database() as database:
+        server = Server(tmp_path, "serve", "--no-worker", **database)
+        restored = server.cli("admin", "restore", upgraded.home / "backup")
+        assert restored.returncode == 0, restored.stderr
+        with server:
+            readers = replies.clients(server.url, upgraded.facts)
+            assert_unchanged(replies.changes(stored(upgraded.home, "replies-at-backup.json"), readers))
 
 
 def test_queued_jobs_run_to_their_end_from_their_stored_tasks(upgraded):

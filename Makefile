@@ -10,7 +10,7 @@ demo: .venv/.product
 	$(BIN)/versalist demo --port $(PORT)
 
 test: .venv/.tools
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # Loading the settings makes a data folder, which must not be the user's own.
 lint: export VERSALIST_DATA_DIR := $(CURDIR)/build/lint

@@ -68,7 +68,7 @@ def waiting_accounts(actor: Actor) -> QuerySet[User]:
 
 
 @transaction.atomic
-def settle_account(actor: Actor, *, user_id: UUID, approve: bool) -> User:
+def review_account(actor: Actor, *, user_id: UUID, approve: bool) -> User:
     user = waiting_accounts(actor).select_for_update().filter(id=user_id).first()
     if user is None:
         raise NotFound("That account is no longer waiting.")

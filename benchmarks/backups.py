@@ -15,7 +15,8 @@ import httpx2
 from benchmarks.harness import median_ms, report
 from tests.released.installation import unpack
 from tests.support.cli import clean_environment
-from tests.support.server import Server, scratch_database
+from tests.support.databases import scratch_database
+from tests.support.server import Server
 
 COPIES = int(os.environ.get("RUNS", 100_000))
 TOKEN = "a-token-for-the-benchmark"

@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import median_ms, product, report, seconds
-from benchmarks.inspect_log import write_log
 from tests.support.cases import make_cases
 from tests.support.cli import clean_environment
+from tests.support.inspect_log import write_log
 
 PROGRAM = Path(sys.executable).with_name("versalist")
 

@@ -11,9 +11,9 @@ from itertools import cycle, islice
 import httpx2
 
 from benchmarks.harness import endpoint, product, report
-from benchmarks.inspect_log import write_log
 from benchmarks.sweep import sweep_request, timed_sweep
 from tests.support.cases import make_cases
+from tests.support.inspect_log import write_log
 
 READERS, PAUSE_SECONDS = 50, 1
 PATHS = ("/runs/{}", "/runs/{}/live", "/runs/{}/live", "/runs/{}/trace", "/runs/{}/live", "/api/episodes/{}")

@@ -1,33 +1,6 @@
 """How often a change with no true effect gets through. Seeded, so the figures repeat."""
 
-import random
-from collections import Counter
-from fractions import Fraction
-from typing import NamedTuple
-
-from governance.deciding.policy import Evidence, rule_on
-from versalist.stats.paired import is_gain_beyond_noise, mean_difference, p_of_gain
-
-
-class Rates(NamedTuple):
-    promoted: float
-    beyond_noise: float
-
-
-def rates_for(flaky_cases: int, *, trials: int, comparisons: int) -> Rates:
-    """On both sides, every trial of every case passes with a chance of one half."""
-    chance, promoted, beyond_noise = random.Random(0), 0, 0
-    for _ in range(comparisons):
-        passes = Counter(
-            chance.getrandbits(trials).bit_count() - chance.getrandbits(trials).bit_count() for _ in range(flaky_cases)
-        )
-        differences = Counter({Fraction(more, trials): cases for more, cases in passes.items()})
-        gain, nothing = 100 * mean_difference(differences), Fraction(0)
-        worst = max(nothing, -100 * min(differences))
-        evidence = Evidence(flaky_cases, gain, max(nothing, -gain), worst, cost=nothing, latency=nothing)
-        promoted += rule_on(evidence).outcome == "promote"
-        beyond_noise += is_gain_beyond_noise(p_of_gain(differences))
-    return Rates(promoted / comparisons, beyond_noise / comparisons)
+from tests.support.no_effect import rates_for
 
 
 def main() -> None:

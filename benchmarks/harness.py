@@ -7,8 +7,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.databases import ON_POSTGRESQL
-from tests.support.server import Server, scratch_database
+from tests.support.databases import ON_POSTGRESQL, scratch_database
+from tests.support.server import Server
 
 
 def database_name():

@@ -27,8 +27,8 @@ from runs.models import Origin, Run, Scope
 from runs.models.snapshot import CallSettings, Snapshot
 from runs.recording.counts import merge_counts
 from runs.recording.results import finish_run, open_run, record_trials
-from tests.site.test_access import plant
 from tests.support.cases import make_cases
+from tests.support.markers import plant
 from tests.support.model_server import ModelServer
 from tests.support.people import Caller, Person
 from versalist.records import (

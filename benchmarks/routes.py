@@ -2,7 +2,7 @@
 
 from datetime import date, timedelta
 
-from tests.site.access_rules import RULES
+from tests.support.access_rules import RULES
 
 _DAYS = "since={month_ago}&until={week_ago}"
 # Index 0 is the commonest value, and `rare_` one that only the three oldest runs have.

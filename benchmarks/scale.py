@@ -21,7 +21,8 @@ from benchmarks import crowd, ingest
 from benchmarks.harness import database_name, endpoint, report, seconds
 from tests.support.cases import make_cases
 from tests.support.cli import clean_environment
-from tests.support.server import Account, Server, scratch_database
+from tests.support.databases import scratch_database
+from tests.support.server import Account, Server
 
 SIZES = (1_000, 100_000)
 TARGET = 1.5

@@ -9,4 +9,4 @@ class CorpusConfig(AppConfig):
         from runs import hooks
 
         hooks.run_finished += [failures.record_failures, payloads.keep_payload]
-        hooks.housekeeping += [retention.purge, payloads.make_large_payloads]
+        hooks.housekeeping += [retention.purge, payloads.build_pending_payload]

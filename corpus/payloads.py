@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 _TRIAL_FIELDS = ("trial", "agent_output", "evaluator_output", "error_message", "trajectory")
 # Larger payloads are built later: redaction inside the run's final transaction blocks SQLite's other writers.
-_MADE_AT_ONCE_BYTES = 128 * 1024
+_INLINE_BYTES = 128 * 1024
 
 
 def keep_payload(run: Run) -> None:
@@ -40,14 +40,14 @@ def keep_payload(run: Run) -> None:
     payload = Payload(
         run=run, policy=policy, mode=policy.mode, retention_days=policy.retention_days, expires_at=expires_at
     )
-    content = _content(RunAccess(actor_for(run.owner), run), _MADE_AT_ONCE_BYTES)
+    content = _content(RunAccess(actor_for(run.owner), run), _INLINE_BYTES)
     if not content["truncated"]:
         payload.ciphertext = _encrypted(payload, content)
     if payload.ciphertext or content["truncated"]:
         payload.save(force_insert=True)
 
 
-def make_large_payloads() -> None:
+def build_pending_payload() -> None:
     """Builds one pending payload per call, outside a transaction. If consent ends meanwhile, nothing is written."""
     waiting = Payload.objects.filter(ciphertext=None, policy__isnull=False, expires_at__gt=timezone.now())
     if payload := waiting.select_related("run__owner").order_by("expires_at").first():

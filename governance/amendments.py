@@ -64,7 +64,7 @@ def lock_amendment(actor: Actor, amendment_id: UUID) -> Amendment:
     return access_amendment(actor, amendment_id)
 
 
-def require_live(amendment: Amendment) -> None:
+def require_open_and_current(amendment: Amendment) -> None:
     if amendment.state in (AmendmentState.RELEASED, AmendmentState.WITHDRAWN):
         raise Conflict(f"This change has been {amendment.state}.", code="AMENDMENT_CLOSED")
     if amendment.is_stale:

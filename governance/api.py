@@ -10,7 +10,7 @@ from accounts.api.auth import anyone, key_or_session
 from common.web.paging import LIMIT, OFFSET
 from common.web.replies import Listing, json_reply, listing
 from governance import access, amendments, findings, shapes
-from governance.deciding import comparisons, decisions
+from governance.deciding import comparisons, decisions, reviews
 from governance.metrics import Metrics, metrics_of
 from governance.releasing import releases, signing_keys
 from governance.releasing.packages import amendment_package
@@ -122,8 +122,8 @@ def decide(request: HttpRequest, comparison_id: UUID) -> HttpResponse:
 
 
 @router.post(_AT + "/decisions/{uuid:decision_id}/review", auth=WRITE, response=shapes.DecisionView)
-def review(request: HttpRequest, decision_id: UUID, body: decisions.ReviewRequest) -> HttpResponse:
-    settled = decisions.settle_review(actor_of(request), decision_id=decision_id, request=body)
+def review(request: HttpRequest, decision_id: UUID, body: reviews.ReviewRequest) -> HttpResponse:
+    settled = reviews.record_review(actor_of(request), decision_id=decision_id, request=body)
     return json_reply(shapes.decision_view(settled.decision))
 
 

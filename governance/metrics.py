@@ -13,7 +13,7 @@ from accounts.actors import Actor, Permission
 from common.db.time_spans import TimeSpan
 from corpus import failures
 from governance.access import workspace_amendments, workspace_findings
-from governance.deciding.decisions import why_not_reviewer
+from governance.deciding.reviews import why_not_reviewer
 from governance.models import Amendment, AmendmentState
 from governance.shapes import AmendmentView, amendment_views
 from runs.access.runs import active_runs
@@ -45,7 +45,7 @@ def open_amendments(actor: Actor) -> QuerySet[Amendment]:
     return workspace_amendments(actor).filter(state=AmendmentState.OPEN, base_version=F("skill__current_version"))
 
 
-def amendments_and_mine(actor: Actor) -> tuple[list[AmendmentView], list[UUID]]:
+def open_amendments_and_waiting_ids(actor: Actor) -> tuple[list[AmendmentView], list[UUID]]:
     """The open amendments, and the ids of those that wait for this actor to act."""
     amendments = list(open_amendments(actor)[:_AMENDMENTS_SHOWN])
     views = amendment_views(actor, amendments)
@@ -65,7 +65,7 @@ def _needs_action_from(actor: Actor, amendment: Amendment, status: str) -> bool:
 def metrics_of(actor: Actor) -> Metrics:
     queued = Counter(active_runs(actor).values_list("status", flat=True))
     recent = failures.FailureFilter(span=TimeSpan.of_days(first_failure_day(), None))
-    amendments, mine = amendments_and_mine(actor)
+    amendments, mine = open_amendments_and_waiting_ids(actor)
     return {
         "qualified_runs_per_week": _weeks(actor),
         "execution_queue": {status.value: queued[status] for status in ACTIVE},

@@ -8,7 +8,8 @@ from typing_extensions import TypedDict
 
 from accounts.actors import Actor
 from catalog.access import can_open, maintains
-from governance.deciding.decisions import decision_of, latest_decision, review_of
+from governance.deciding.decisions import decision_of, latest_decision
+from governance.deciding.reviews import review_of
 from governance.models import Amendment, Comparison, Decision, Finding, Release
 from governance.releasing import readiness, signing_keys
 from versalist.formats.signing import Envelope

@@ -15,7 +15,7 @@ from accounts.models import Notice, NoticeKind, User
 logger = logging.getLogger(__name__)
 
 # The minimum time between two mails to one user, and so also the delay before a retry.
-PAUSE = timedelta(minutes=5)
+MAIL_INTERVAL = timedelta(minutes=5)
 _MAX_AGE = timedelta(hours=24)
 _NOTICES_PER_MAIL = 20
 _sending = threading.Lock()
@@ -46,7 +46,7 @@ def send_due_mail() -> None:
         if reset.delete()[0]:
             _send_reset_link(reset.membership.user)
     queued = Notice.objects.exclude(kind=NoticeKind.PASSWORD_RESET)
-    due_users = User.objects.filter(Q(mailed_at=None) | Q(mailed_at__lte=timezone.now() - PAUSE))
+    due_users = User.objects.filter(Q(mailed_at=None) | Q(mailed_at__lte=timezone.now() - MAIL_INTERVAL))
     for user in list(due_users.filter(id__in=queued.values("membership__user_id"))):
         if due_users.filter(id=user.id).update(mailed_at=timezone.now()):
             notices = list(queued.filter(membership__user=user).order_by("id"))

@@ -66,10 +66,10 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):
         # Anyone can write this parameter, so only what looks like one of OAuth's codes is logged.
         code = re.fullmatch(r"[a-z]+(_[a-z]+){1,3}", request.GET.get("error", "")[:40])
         cause = exception or (code and code[0]) or "the answer belongs to no sign-in that this browser began"
-        raise ImmediateHttpResponse(failed(request, cause))
+        raise ImmediateHttpResponse(failure_response(request, cause))
 
 
-def failed(request: HttpRequest, cause: object) -> HttpResponse:
+def failure_response(request: HttpRequest, cause: object) -> HttpResponse:
     logger.warning("Single sign-on failed: %.300r", cause)
     message = f"Signing in with {settings.SSO['name']} failed. Try again. The server's log has the cause."
     return _redirect_with_error(request, message)

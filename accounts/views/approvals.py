@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import actor_of
-from accounts.users import settle_account, waiting_accounts
+from accounts.users import review_account, waiting_accounts
 
 
 @require_GET
@@ -19,6 +19,6 @@ def queue(request: HttpRequest) -> HttpResponse:
 @require_POST
 def settle(request: HttpRequest, user_id: UUID) -> HttpResponse:
     approve = "decline" not in request.POST
-    user = settle_account(actor_of(request), user_id=user_id, approve=approve)
+    user = review_account(actor_of(request), user_id=user_id, approve=approve)
     messages.success(request, f"{user.email} can now sign in." if approve else f"{user.email} is declined.")
     return redirect("new_accounts")

@@ -23,7 +23,7 @@ def begin(request: HttpRequest, provider_id: str) -> HttpResponse:
     try:
         response = allauth.login(request, provider_id)
     except _PROVIDER_FAULTS as error:
-        return sso.failed(request, error)
+        return sso.failure_response(request, error)
     page = render(request, "accounts/leaving.html", {"address": response["Location"]})
     page["Refresh"] = f"0; url={response['Location']}"
     return page
@@ -35,7 +35,7 @@ def callback(request: HttpRequest, provider_id: str) -> HttpResponse:
     try:
         return allauth.callback(request, provider_id)
     except _PROVIDER_FAULTS as error:
-        return sso.failed(request, error)
+        return sso.failure_response(request, error)
 
 
 @require_POST

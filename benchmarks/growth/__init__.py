@@ -16,7 +16,8 @@ from benchmarks.growth.shapes import IN_PROCESS, ON_SERVER
 from benchmarks.harness import report
 from benchmarks.limits.capped import peak_mb
 from benchmarks.limits.doors import CAPPED, Doors
-from tests.support.server import Server, scratch_database
+from tests.support.databases import scratch_database
+from tests.support.server import Server
 
 # Linear is 10 and quadratic 100. Caches, sorting and the garbage collector can add this much.
 MOST_RATIO = 20

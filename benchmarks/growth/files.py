@@ -8,10 +8,10 @@ import yaml
 
 from benchmarks.growth.shapes import shape
 from benchmarks.ingest import span_batches
-from benchmarks.inspect_log import write_log
 from benchmarks.limits.over_http import export_of, span
 from tests.support.cases import make_cases
 from tests.support.imports import FILES, fixture, saved, zipped
+from tests.support.inspect_log import write_log
 from versalist.client.local import store
 from versalist.client.local.records import Run
 from versalist.formats.casefiles.cases import cases_of

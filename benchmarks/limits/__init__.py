@@ -20,7 +20,8 @@ def main():
     from benchmarks.limits.capped import CAP_MB
     from benchmarks.limits.doors import CAPPED, Doors
     from benchmarks.limits.probes import PROBES
-    from tests.support.server import Server, scratch_database
+    from tests.support.databases import scratch_database
+    from tests.support.server import Server
 
     chosen = [probe for probe in PROBES if re.search(os.environ.get("ONLY", ""), f"{probe.limit} {probe.what}")]
     with (

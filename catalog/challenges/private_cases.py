@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from catalog.models import Case, ChallengeVersion
-from common.db.bulk import update_rows
+from common.db.bulk import bulk_update
 from versalist.challenges import CaseSpec
 from versalist.errors import Conflict
 from versalist.utils.text import counted
@@ -41,7 +41,9 @@ def withhold_newly_private(previous: ChallengeVersion, version: ChallengeVersion
     if digests := _only_private(version) - _only_private(previous):
         shown = Case.objects.filter(version__challenge=version.challenge, private=False, made_private_in=None)
         rows = shown.values_list("id", "input_digest").iterator()
-        update_rows(Case, ["made_private_in"], [(version.number, case) for case, digest in rows if digest in digests])
+        bulk_update(
+            Case, [{"id": case, "made_private_in": version.number} for case, digest in rows if digest in digests]
+        )
 
 
 def _only_private(version: ChallengeVersion) -> set[str]:

@@ -94,7 +94,7 @@ class ApprovalForm(forms.Form):
         return ApprovalSpec(model_id=self.cleaned_data["model_id"], snapshot_date=self.cleaned_data["snapshot_date"])
 
 
-def approval_on_the_way(actor: Actor, next_path: str) -> ApprovalForm | None:
+def inline_approval_form(actor: Actor, next_path: str) -> ApprovalForm | None:
     """An approval form to embed in another page. None unless the actor is an admin with a model to approve."""
     form = ApprovalForm(actor, None, next_path) if actor.can(Permission.ADMINISTER) else None
     return form if form and form.has_models else None

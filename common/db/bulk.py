@@ -70,10 +70,6 @@ def insert_selected(model: type[Model], columns: Sequence[str], selected: QueryS
         )
 
 
-def update_rows(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    bulk_update(model, [dict(zip((*columns, "id"), row, strict=True)) for row in rows])
-
-
 def _for_sqlite(value: Any) -> Any:
     return json_column(value) if isinstance(value, dict | list) else value
 

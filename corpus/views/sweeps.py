@@ -7,7 +7,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import Permission, actor_of
 from catalog.access import POLICY_BLOCKED
-from catalog.forms.credential import approval_on_the_way
+from catalog.forms.credential import inline_approval_form
 from common.web.forms import posted, refusals_on
 from common.web.paging import page_of, row_slice
 from corpus import sweep_results, sweeps
@@ -36,7 +36,7 @@ def new_sweep(request: HttpRequest) -> HttpResponse:
                 actor, request=form.request(), idempotency_key=form.cleaned_data["idempotency_key"]
             )
             return redirect("sweep", sweep.id)
-    approval = None if form.menus["model_ids"] else approval_on_the_way(actor, request.path)
+    approval = None if form.menus["model_ids"] else inline_approval_form(actor, request.path)
     return render(request, "corpus/sweep_form.html", {"form": form, "approval": approval})
 
 

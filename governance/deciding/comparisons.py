@@ -19,7 +19,7 @@ from catalog.providers.approvals import require_approval
 from catalog.providers.endpoints import HostedModel, pick_model, usable_models
 from catalog.providers.trust import may_judge_a_comparison
 from governance.access import access_comparison
-from governance.amendments import lock_amendment, require_live
+from governance.amendments import lock_amendment, require_open_and_current
 from governance.findings import CONFLICTING
 from governance.models import Amendment, Comparison, ComparisonStatus, Finding
 from runs.models.snapshot import CallSettings
@@ -63,7 +63,7 @@ def plan_comparison(actor: Actor, amendment: Amendment, request: ComparisonReque
     require_background_runs()
     actor = actor.within(amendment.workspace_id)
     actor.require(Permission.RUN, code=POLICY_BLOCKED)
-    require_live(amendment)
+    require_open_and_current(amendment)
     available, challenge = usable_models(actor), access(actor, Challenge, request.challenge_id)
     snapshot_date = _require_capture_and_approval(actor, pick_model(available, request.model_id))
     counted = Finding.objects.filter(workspace=actor.workspace, challenge=challenge, is_dismissed=False)

@@ -1,25 +1,17 @@
-"""Records what the policy says of a comparison, and an admin's review where it asks for one."""
+"""Records what the policy says of a comparison."""
 
 from uuid import UUID
 
 from django.db import transaction
-from pydantic import Field
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
-from governance.access import access_comparison, access_decision, admins_of
-from governance.amendments import lock_amendment
+from governance.access import access_comparison
 from governance.deciding import notices, policy
 from governance.deciding.evidence import Measurement, fingerprint, measure
-from governance.models import Amendment, AmendmentState, Comparison, ComparisonStatus, Decision, Finding, Review
+from governance.models import Amendment, AmendmentState, Comparison, ComparisonStatus, Decision, Finding
 from runs.models import Run, RunStatus
-from versalist.errors import Conflict, Forbidden, Invalid
-from versalist.utils.validation import Strict
-
-
-class ReviewRequest(Strict):
-    approve: bool
-    reason: str = Field(max_length=10_000)
+from versalist.errors import Conflict
 
 
 def decide_when_both_runs_end(run: Run) -> None:
@@ -37,7 +29,7 @@ def decide_when_both_runs_end(run: Run) -> None:
         notices.notify_ended(comparison)
     if all(sides):
         measured = measure(*_runs_of(comparison))
-        if is_complete or policy.rule_on(measured.evidence).outcome == "reject":
+        if is_complete or policy.apply_policy(measured.evidence).outcome == "reject":
             _record_decision(comparison, measured)
 
 
@@ -67,7 +59,7 @@ def _runs_of(comparison: Comparison) -> tuple[Run, Run]:
 
 def _record_decision(comparison: Comparison, measured: Measurement) -> Decision:
     baseline, candidate = _runs_of(comparison)
-    result = policy.rule_on(measured.evidence)
+    result = policy.apply_policy(measured.evidence)
     checks = [
         {
             "name": name,
@@ -103,14 +95,6 @@ def decision_of(comparison: Comparison) -> Decision | None:
     return getattr(comparison, "decision", None)
 
 
-def review_of(decision: Decision) -> Review | None:
-    return getattr(decision, "review", None)
-
-
-def awaits_review(decision: Decision) -> bool:
-    return decision.outcome == "manual_review" and not review_of(decision)
-
-
 def decisions_of(amendment: Amendment) -> list[Decision]:
     """Newest first, by when each comparison was registered."""
     return [decision for comparison in amendment.comparisons.all() if (decision := decision_of(comparison))]
@@ -124,43 +108,6 @@ def is_comparing(amendment: Amendment) -> bool:
     return any(comparison.status == ComparisonStatus.RUNNING for comparison in amendment.comparisons.all())
 
 
-def passes(decision: Decision | None, finding: Finding) -> bool:
+def finding_passes(decision: Decision | None, finding: Finding) -> bool:
     """Compares digests, so a finding that was edited after the comparison does not pass."""
     return decision is not None and finding.digest in decision.passed_findings
-
-
-def checks_to_waive(decision: Decision) -> list[str]:
-    missed = [check["name"] for check in decision.checks if not check["passed"]]
-    return [policy.EVIDENCE, *missed] if decision.gaps else missed
-
-
-def why_not_reviewer(actor: Actor, amendment: Amendment) -> str | None:
-    if not actor.can(Permission.ADMINISTER, amendment.workspace_id):
-        return "Only an admin can settle a review."
-    if amendment.author_id == actor.user_id and admins_of(amendment).exclude(user=actor.user).exists():
-        return "You proposed this change, so another admin must review it."
-    return None
-
-
-@transaction.atomic
-def settle_review(actor: Actor, *, decision_id: UUID, request: ReviewRequest) -> Review:
-    decision = access_decision(actor, decision_id)
-    amendment = lock_amendment(actor, decision.comparison.amendment_id)
-    if reason := why_not_reviewer(actor, amendment):
-        raise Forbidden(reason)
-    if decision.outcome != "manual_review":
-        raise Conflict(f"The policy's outcome is {decision.outcome}, which no review can change.", code="NOT_IN_REVIEW")
-    if review_of(decision):
-        raise Conflict("This review has been settled.", code="NOT_IN_REVIEW")
-    if not request.reason.strip():
-        raise Invalid("reason: say why you approve or decline.")
-    review = Review.objects.create(
-        decision=decision,
-        reviewer=actor.user,
-        approved=request.approve,
-        waivers=checks_to_waive(decision) if request.approve else [],
-        reason=request.reason.strip(),
-    )
-    action = "review.approved" if review.approved else "review.declined"
-    audit(action, decision.id, by=actor.user, workspace_id=amendment.workspace_id, waivers=review.waivers)
-    return review

@@ -55,7 +55,7 @@ class PolicyResult:
     gaps: list[str]
 
 
-def rule_on(evidence: Evidence) -> PolicyResult:
+def apply_policy(evidence: Evidence) -> PolicyResult:
     missed = [name for name, limit in LIMITS.items() if not limit.holds_for(getattr(evidence, name))]
     gaps = _gaps(evidence)
     outcome: Outcome

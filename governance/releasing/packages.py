@@ -5,7 +5,8 @@ from typing import Any
 from accounts.models import User
 from catalog.models import SkillVersion
 from governance.amendments import attempts_elsewhere
-from governance.deciding.decisions import decision_of, decisions_of, review_of
+from governance.deciding.decisions import decision_of, decisions_of
+from governance.deciding.reviews import review_of
 from governance.models import Amendment, Comparison, Decision, Release
 from governance.releasing import signing_keys
 from versalist.formats import signing

@@ -5,10 +5,10 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from governance.deciding import policy
-from governance.deciding.decisions import awaits_review, decisions_of, is_comparing, latest_decision, passes, review_of
+from governance.deciding.decisions import decisions_of, finding_passes, is_comparing, latest_decision
+from governance.deciding.reviews import allows_promotion, awaits_review, review_of
 from governance.models import Amendment, AmendmentState, Decision
-from governance.releasing.releases import allows_promotion
-from versalist.utils.text import figure, p_words, signed
+from versalist.utils.text import figure, format_p_value, signed
 
 State = Literal["passed", "failed", "waived", "advice", "waiting"]
 
@@ -95,7 +95,7 @@ def _has_its_runs(decision: Decision) -> bool:
 
 def _findings_gate(amendment: Amendment, decision: Decision | None) -> Gate:
     named = list(amendment.findings.all())
-    passed = [finding for finding in named if passes(decision, finding)]
+    passed = [finding for finding in named if finding_passes(decision, finding)]
     value = "none named" if not named else f"{len(passed)} of {len(named)} pass" if decision else ""
     return _gate(
         "findings_pass", "Its findings", passed == named if decision else None, value, "all pass", blocking=False
@@ -116,7 +116,7 @@ def _noise_gate(decision: Decision | None) -> Gate:
     holds, value = None, ""
     if decision:
         holds, p_value = decision.statistics["beyond_noise"], decision.statistics["p_value"]
-        value = "no gain" if p_value is None else f"p {p_words(p_value)}"
+        value = "no gain" if p_value is None else f"p {format_p_value(p_value)}"
     return _gate("beyond_noise", "Gain beyond noise", holds, value, "p at most 0.05", blocking=False)
 
 

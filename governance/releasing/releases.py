@@ -11,8 +11,9 @@ from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from catalog.models import Skill, SkillVersion
 from governance.access import access_decision, access_release
-from governance.amendments import lock_amendment, require_live
-from governance.deciding.decisions import awaits_review, is_comparing, latest_decision, review_of
+from governance.amendments import lock_amendment, require_open_and_current
+from governance.deciding.decisions import is_comparing, latest_decision
+from governance.deciding.reviews import allows_promotion, awaits_review
 from governance.models import Amendment, AmendmentState, Decision, Finding, Release
 from governance.releasing.packages import release_package
 from runs.recording.results import lock_run
@@ -26,11 +27,6 @@ class ReleaseRequest(Strict):
     action: Literal["promote", "rollback"]
     decision_id: UUID | None = Field(default=None, description="Required to promote")
     previous_release_id: UUID | None = Field(default=None, description="The skill's latest release, if it has one")
-
-
-def allows_promotion(decision: Decision) -> bool:
-    review = review_of(decision)
-    return decision.outcome == "promote" or bool(review and review.approved)
 
 
 @transaction.atomic
@@ -82,7 +78,7 @@ def _named_decision(actor: Actor, request: ReleaseRequest) -> Decision:
 
 
 def _require_promotable(amendment: Amendment, decision_id: UUID) -> Decision:
-    require_live(amendment)
+    require_open_and_current(amendment)
     if is_comparing(amendment):
         raise Conflict("A comparison of this change is running. Wait for it, or cancel it.", code=REFUSED)
     decision = latest_decision(amendment)

@@ -14,7 +14,7 @@ from common.web.forms import refusals_on
 from common.web.paging import page_of
 from common.web.replies import json_download
 from governance import access, amendments, shapes
-from governance.deciding import decisions
+from governance.deciding import decisions, reviews
 from governance.models import Amendment, AmendmentState
 from governance.releasing.packages import amendment_package
 from governance.views.forms import ReviewForm
@@ -38,7 +38,7 @@ def _context(actor: Actor, amendment: Amendment) -> dict[str, Any]:
         "attempts_elsewhere": amendments.attempts_elsewhere(amendment),
         "decided": next((each for each in view["comparisons"] if each["decision"]), None),
         "lines": folded(line_diff(amendment.base_version.content, amendment.proposed_version.content)),
-        "findings": [(shapes.finding_view(actor, each), decisions.passes(decision, each)) for each in named],
+        "findings": [(shapes.finding_view(actor, each), decisions.finding_passes(decision, each)) for each in named],
         "releases": [shapes.release_view(each) for each in own_releases],
     }
 
@@ -50,7 +50,7 @@ def _page(request: HttpRequest, amendment_id: UUID, form: ReviewForm) -> HttpRes
     context = {
         "form": form,
         "latest_release_id": amendment.skill.releases.values_list("id", flat=True).first(),
-        "why_not_reviewer": decisions.why_not_reviewer(actor, amendment),
+        "why_not_reviewer": reviews.why_not_reviewer(actor, amendment),
         "may_run": actor.can(Permission.RUN, workspace_id),
         "may_release": actor.can(Permission.ADMINISTER, workspace_id),
         "may_withdraw": amendment.state == AmendmentState.OPEN and maintains(actor, workspace_id, amendment.author_id),
@@ -69,9 +69,9 @@ def review(request: HttpRequest, decision_id: UUID) -> HttpResponse:
     amendment = access.access_decision(actor, decision_id).comparison.amendment
     actor.require(Permission.ADMINISTER, amendment.workspace_id)
     if form.is_valid():
-        wanted = decisions.ReviewRequest(approve="approve" in request.POST, reason=form.cleaned_data["reason"])
+        wanted = reviews.ReviewRequest(approve="approve" in request.POST, reason=form.cleaned_data["reason"])
         with refusals_on(form):
-            decisions.settle_review(actor, decision_id=decision_id, request=wanted)
+            reviews.record_review(actor, decision_id=decision_id, request=wanted)
             messages.success(request, "Approved." if wanted.approve else "Declined.")
             return redirect("amendment", amendment.id)
     return _page(request, amendment.id, form)

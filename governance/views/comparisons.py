@@ -7,10 +7,10 @@ from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import Actor, Permission, actor_of
 from catalog.access import POLICY_BLOCKED
-from catalog.forms.credential import approval_on_the_way
+from catalog.forms.credential import inline_approval_form
 from common.web.forms import posted, refusals_on
 from governance.access import access_amendment, access_comparison
-from governance.amendments import require_live
+from governance.amendments import require_open_and_current
 from governance.deciding import comparisons, decisions
 from governance.models import Amendment, ComparisonStatus
 from governance.releasing import readiness
@@ -27,7 +27,7 @@ def _amendment(request: HttpRequest, amendment_id: UUID) -> tuple[Actor, Amendme
     amendment = access_amendment(actor_of(request), amendment_id)
     actor = actor_of(request).within(amendment.workspace_id)
     actor.require(Permission.RUN, code=POLICY_BLOCKED)
-    require_live(amendment)
+    require_open_and_current(amendment)
     return actor, amendment
 
 
@@ -43,7 +43,7 @@ def register(request: HttpRequest, amendment_id: UUID) -> HttpResponse:
         "form": form,
         "amendment_id": amendment.id,
         "skill": amendment.skill,
-        "approval": approval_on_the_way(actor, request.path) if in_active_workspace and not form.models else None,
+        "approval": inline_approval_form(actor, request.path) if in_active_workspace and not form.models else None,
         "captures_traces": actor.workspace.captures_traces,
     }
     return render(request, "governance/comparison_form.html", context)

@@ -12,7 +12,7 @@ from catalog.models import Skill
 from common.web.paging import page_of
 from common.web.replies import json_download
 from governance import access, shapes
-from governance.deciding.decisions import review_of
+from governance.deciding.reviews import review_of
 from governance.releasing import releases, signing_keys
 from governance.releasing.readiness import check_gates
 from versalist.utils.validation import validate

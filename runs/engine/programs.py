@@ -8,10 +8,10 @@ from uuid import UUID
 
 from runs.engine.program_events import TEST_COMMAND, WRITTEN
 from runs.recording.sandbox_usage import CANCELLED, Use
-from versalist.providers.caller import Turn, new_span_id
+from versalist.providers.caller import TrialTrace, new_span_id
 from versalist.providers.limiter import Limiter
 from versalist.records import Cause, EventRecord, EventType, TrialRecord, measured_sum
-from versalist.sandbox.attempts import Attempt, Outcome, attempt
+from versalist.sandbox.attempts import Outcome, SandboxResult, attempt
 from versalist.sandbox.programs import entry_point_in, program_in
 from versalist.utils.hashing import keyed_digest
 from versalist.utils.text import shorten
@@ -34,9 +34,16 @@ class ProgramRunner:
     uses: list[Use] = field(default_factory=list)
 
     async def run(
-        self, trial: TrialRecord, turn: Turn, *, answer: str, case_input: str, tests: str, entry_point: str | None
-    ) -> Attempt:
-        """Adds the attempt to the trial's trajectory and to the turn's events."""
+        self,
+        trial: TrialRecord,
+        trace: TrialTrace,
+        *,
+        answer: str,
+        case_input: str,
+        tests: str,
+        entry_point: str | None,
+    ) -> SandboxResult:
+        """Adds the attempt to the trial's trajectory and to its trace."""
         program, found = await asyncio.to_thread(lambda: (program_in(answer, case_input), entry_point_in(case_input)))
         async with _cores.slot(self.group):
             started_us = time.time_ns() // 1000
@@ -46,7 +53,7 @@ class ProgramRunner:
                 self.uses.append(Use(CANCELLED, None, None))
                 raise
         self.uses.append(Use(result.outcome, result.cleaned_up, result.duration_ms))
-        turn.events.append(self._event(result, started_us, turn, [case_input, program]))
+        trace.events.append(self._event(result, started_us, trace, [case_input, program]))
         printed = filter(
             None, (shorten(result.stdout, _STDOUT_SHOWN).rstrip(), result.stderr[-_STDERR_SHOWN:].rstrip())
         )
@@ -63,14 +70,14 @@ class ProgramRunner:
         trial.sandbox_ms = measured_sum(trial.sandbox_ms, result.duration_ms)
         return result
 
-    def _event(self, result: Attempt, started_us: int, turn: Turn, payload: list[str]) -> EventRecord:
+    def _event(self, result: SandboxResult, started_us: int, trace: TrialTrace, payload: list[str]) -> EventRecord:
         return EventRecord(
             EventType.SANDBOX_ACTION,
             new_span_id(),
             started_us,
             round(result.duration_ms, 3),
             result.outcome in (Outcome.PASSED, Outcome.ASSERTION_FAILED),
-            turn.span_id,
+            trace.span_id,
             cause=VOID_CAUSES.get(result.outcome),
             name=result.outcome.value,
             exit_code=result.exit_code,

@@ -3,9 +3,7 @@
 from django.db import models
 from django.db.models import Q
 
-from catalog.models import (
-    Case,
-)
+from catalog.models import Case
 from common.db.fields import OrjsonField
 from runs.models.run import Run
 

@@ -5,14 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import User, Workspace
-from catalog.models import (
-    Challenge,
-    ChallengeVersion,
-    EnvironmentVersion,
-    Skill,
-    SkillVersion,
-    Visibility,
-)
+from catalog.models import Challenge, ChallengeVersion, EnvironmentVersion, Skill, SkillVersion, Visibility
 from common.db.fields import OrjsonField
 from common.db.indexes import newest_first
 from runs.models.run_state import ACTIVE, RunProgress, RunStatus, RunTotals

@@ -4,11 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from accounts.models import User, Workspace
-from catalog.models import (
-    Challenge,
-    ChallengeVersion,
-    Visibility,
-)
+from catalog.models import Challenge, ChallengeVersion, Visibility
 from runs.models.run import Run
 
 

@@ -3,9 +3,7 @@
 from django.db import models
 
 from accounts.models import Workspace
-from catalog.models import (
-    Credential,
-)
+from catalog.models import Credential
 
 
 class ProviderSlotGrant(models.Model):

@@ -6,11 +6,11 @@ from common.web.template_tags import icon
 from runs.access.shapes import EventView
 from runs.outcomes import BY_SLUG, CAUSE_WORDS, PROGRAM_FAILURES, outcome_of
 from versalist.formats.importers.imported import TOOL_NAMES
-from versalist.utils.text import p_words, signed
+from versalist.utils.text import format_p_value, signed
 
 register = template.Library()
 register.filter(signed)
-register.filter(p_words)
+register.filter(format_p_value)
 
 _STATUS_ICONS = {
     "pending": "waiting",

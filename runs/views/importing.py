@@ -51,7 +51,7 @@ def _saved(folder: Path, file: Any) -> Path:
 
 
 def _import(actor: Actor, paths: list[Path], visibility: str, run_id: str | None) -> Iterator[Any]:
-    from versalist.formats.importers.session import import_paths
+    from versalist.formats.importers.importing import import_paths
 
     def store_run(imported: ImportedRun) -> dict[str, Any]:
         run, is_new = import_run(actor, lines_of(imported, visibility))
@@ -61,4 +61,4 @@ def _import(actor: Actor, paths: list[Path], visibility: str, run_id: str | None
         return store_spans(actor, spans, run_id=run_id).message
 
     hint = "Open that run, and upload the file from its trace."
-    return import_paths(paths, store_run=store_run, store_spans=add_spans if run_id else None, no_run_named=hint)
+    return import_paths(paths, store_run=store_run, store_spans=add_spans if run_id else None, missing_run_hint=hint)

@@ -4,12 +4,12 @@ import uuid
 import pytest
 from django.utils import timezone
 
-from accounts.mail.sending import PAUSE, send_due_mail
+from accounts.mail.sending import MAIL_INTERVAL, send_due_mail
 from accounts.models import Notice, User
 from runs.engine.execution import execute_run
-from tests.site.test_access import plant
 from tests.support.governance import approve_model
 from tests.support.mail_server import MailServer
+from tests.support.markers import plant
 from tests.support.people import PASSWORD, Caller, echo_cases, ok
 from tests.support.server import wait_for
 
@@ -28,7 +28,7 @@ def subscribe(person):
 
 def delivered(post, *, later=False):
     if later:
-        User.objects.update(mailed_at=timezone.now() - PAUSE)
+        User.objects.update(mailed_at=timezone.now() - MAIL_INTERVAL)
     post.received.clear()
     send_due_mail()
     return {mail["To"].partition("@")[0]: f"{mail['Subject']}\n{mail.get_content()}" for mail in post.received}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import httpx2
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value, yield_hotp_counters_from_time
 
-from tests.site.access_rules import ANYONE, page_rules, path_of
+from tests.support.access_rules import ANYONE, page_rules, path_of
 from tests.support.governance import API
 from tests.support.model_server import failure
 from tests.support.server import PASSWORD, Account, wait_for

@@ -4,9 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import press, sign_in, watched_page
+from tests.support.cli import FAST_HASHING
 from tests.support.openid_provider import CLIENT_ID, OpenIdProvider
 from tests.support.people import echo_cases
-from tests.support.server import PASSWORD, Server, scratch_database
+from tests.support.server import PASSWORD, Server
 
 
 @pytest.fixture(scope="module")
@@ -16,10 +17,11 @@ def provider():
 
 
 @pytest.fixture(scope="module")
-def boss(provider, tmp_path_factory):
+def boss(provider, migrated_database, tmp_path_factory):
     """The site admin and Acme's admin, on a server with single sign-on."""
-    with scratch_database() as database:
-        with Server(tmp_path_factory.mktemp("teams"), **provider.variables, **database) as server:
+    home = tmp_path_factory.mktemp("teams")
+    with migrated_database.copy(home) as database:
+        with Server(home, **provider.variables, **database, **FAST_HASHING) as server:
             yield server.account("boss", "--site-admin", "--company", "Acme")
         assert "Traceback" not in server.log
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from accounts.models import AuditEvent, Workspace
 from common.encryption import new_key
 from corpus.models import Payload, PayloadPolicy
-from corpus.payloads import make_large_payloads
+from corpus.payloads import build_pending_payload
 from corpus.retention import purge
 from tests.support.people import error_of, ok
 from tests.support.server import wait_for
@@ -198,7 +198,7 @@ def test_what_the_raw_database_queue_and_log_hold(new_server, model):
 
 @pytest.mark.parametrize("consent_ends", [False, True])
 def test_a_large_payload_is_redacted_after_its_run_has_ended(kept, runner, monkeypatch, consent_ends):
-    monkeypatch.setattr("corpus.payloads._MADE_AT_ONCE_BYTES", 10)
+    monkeypatch.setattr("corpus.payloads._INLINE_BYTES", 10)
     reference = kept("redacted")
     assert (read(runner, reference).status_code, Payload.objects.get().ciphertext) == (409, None)
 
@@ -208,7 +208,7 @@ def test_a_large_payload_is_redacted_after_its_run_has_ended(kept, runner, monke
         return redact(content)
 
     monkeypatch.setattr("versalist.redaction.payloads.redact", redact_meanwhile)
-    make_large_payloads()
+    build_pending_payload()
     if consent_ends:
         assert (read(runner, reference).status_code, Payload.objects.get().ciphertext) == (403, None)
     else:

@@ -3,15 +3,15 @@ from fractions import Fraction
 
 import pytest
 
-from benchmarks.false_promotions import rates_for
-from governance.deciding.policy import Evidence, rule_on
+from governance.deciding.policy import Evidence, apply_policy
+from tests.support.no_effect import rates_for
 
 GOOD = Evidence(20, Fraction(10), Fraction(0), Fraction(0), Fraction(0), Fraction(0))
 HAIR = Fraction(1, 10**12)
 
 
 def outcome(**changes):
-    return rule_on(replace(GOOD, **changes)).outcome
+    return apply_policy(replace(GOOD, **changes)).outcome
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,10 @@ import pytest
 
 from tests.released.installation import unpack
 from tests.released.provider import stored_provider
+from tests.support.databases import scratch_database
 from tests.support.mail_server import MailServer
 from tests.support.nginx import nginx
-from tests.support.server import Account, Server, free_port, scratch_database
+from tests.support.server import Account, Server, free_port
 
 
 @pytest.fixture(scope="session")

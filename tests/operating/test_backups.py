@@ -14,8 +14,9 @@ from common.encryption import new_key
 from tests.operating import checks
 from tests.released.installation import stored, unpack
 from tests.support.cli import versalist
+from tests.support.databases import scratch_database
 from tests.support.people import echo_cases
-from tests.support.server import Account, Server, scratch_database
+from tests.support.server import Account, Server
 from tests.support.sql import sql
 from versalist_site.backup.archive import zstd
 from versalist_site.backup.schema import kind_of
@@ -134,4 +135,4 @@ def test_erasing_does_not_wait_for_a_backup_but_follows_it(transactional_db):
 
 def test_every_column_has_a_form_in_a_copy():
     fields = [field for model in apps.get_models(include_auto_created=True) for field in model._meta.concrete_fields]
-    assert {kind_of(field) for field in fields} >= {"bytes", "moment", "text"}
+    assert {kind_of(field) for field in fields} >= {"bytes", "datetime", "text"}

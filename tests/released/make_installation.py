@@ -29,7 +29,8 @@ from tests.released.migration_digests import RECORDED
 from tests.released.provider import stored_provider
 from tests.released.sample_work import GOVERNANCE, SampleWork
 from tests.support.cli import clean_environment
-from tests.support.server import Server, scratch_database
+from tests.support.databases import scratch_database
+from tests.support.server import Server
 from tests.support.sql import sql
 
 # Never contacted. It gives the database the tables of single sign-on.

@@ -19,8 +19,9 @@ from tests.released.installation import ARCHIVES, stored, unpack
 from tests.released.provider import stored_provider
 from tests.released.sample_work import AWKWARD, FIRST_SKILL, GOVERNANCE, PROVIDER_KEY, two_factor_code
 from tests.support.cli import clean_environment
+from tests.support.databases import scratch_database
 from tests.support.local import as_json
-from tests.support.server import PASSWORD, Server, scratch_database, wait_for
+from tests.support.server import PASSWORD, Server, wait_for
 from tests.support.sql import sql
 
 pytestmark = pytest.mark.database

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.site.access_rules import ANYONE, RULES
+from tests.support.access_rules import ANYONE, RULES
 from tests.support.cli import versalist
 from tests.support.needs import ROOT
 from versalist.client.cli.main import COMMANDS

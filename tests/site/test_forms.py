@@ -5,8 +5,8 @@ from html.parser import HTMLParser
 
 from django import forms
 
-from tests.site.access_rules import page_rules, path_of
-from tests.site.test_access import plant
+from tests.support.access_rules import page_rules, path_of
+from tests.support.markers import plant
 
 TYPED = {"email": "typed@example.com", "number": "7", "date": "2026-02-03"}
 # These have no state on the server to show again. A refusal reaches them as a notice, and leaves the page as it is.

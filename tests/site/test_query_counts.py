@@ -1,9 +1,9 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.site.access_rules import path_of
-from tests.site.test_access import declared, plant
+from tests.support.access_rules import declared, path_of
 from tests.support.governance import compared, proposed
+from tests.support.markers import plant
 from tests.support.people import ok
 
 

@@ -1,7 +1,7 @@
 from django.apps import apps
 
 from common.db.sensitivity import Level
-from tests.site.test_access import CASE_TEXT, OWNERS_ONLY, PRIVATE_CASE, plant
+from tests.support.markers import CASE_TEXT, OWNERS_ONLY, PRIVATE_CASE, plant
 from tests.support.stored import OUR_APPS, columns_holding, levels_of
 
 

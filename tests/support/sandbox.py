@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import needs
-from versalist.sandbox.attempts import Attempt, attempt
+from versalist.sandbox.attempts import SandboxResult, attempt
 
 NOBODY = 65534
 AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
@@ -38,7 +38,7 @@ class Worker:
 
     def run(self, program, tests, *, seconds=30):
         self.begin(program, tests, seconds=seconds)
-        return Attempt(**json.loads(self.process.stdout.readline()))
+        return SandboxResult(**json.loads(self.process.stdout.readline()))
 
 
 def python_for_nobody():

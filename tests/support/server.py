@@ -12,7 +12,6 @@ import httpx2
 import psutil
 
 from tests.support.cli import clean_environment, versalist
-from tests.support.databases import scratch_database  # noqa: F401
 
 PASSWORD = "a long enough password"
 

@@ -28,7 +28,7 @@ def new_span_id() -> str:
 
 
 @dataclass(slots=True)
-class Turn:
+class TrialTrace:
     """Collects the trace events of one trial, under one parent span."""
 
     span_id: str = field(default_factory=new_span_id)
@@ -55,7 +55,7 @@ class Caller:
     _probe_failed: bool = False
     _probing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def ask(self, prompt: Prompt, kind: EventType, trace: Turn) -> str:
+    async def ask(self, prompt: Prompt, kind: EventType, trace: TrialTrace) -> str:
         attempt = 1
         while True:
             try:
@@ -71,7 +71,7 @@ class Caller:
                     await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1.25))
             attempt += 1
 
-    async def _attempt(self, prompt: Prompt, kind: EventType, trace: Turn, attempt: int) -> str:
+    async def _attempt(self, prompt: Prompt, kind: EventType, trace: TrialTrace, attempt: int) -> str:
         event = EventRecord(kind, new_span_id(), time.time_ns() // 1000, None, parent_span_id=trace.span_id)
         event.attempt, event.model = attempt, self.model_id
         event.input_bytes = len(prompt.user.encode()) + len((prompt.system or "").encode())

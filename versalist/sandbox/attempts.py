@@ -36,7 +36,7 @@ class Outcome(StrEnum):
 
 
 @dataclass(slots=True, frozen=True)
-class Attempt:
+class SandboxResult:
     """`reason`, `stdout` and `stderr` can quote the tests. There is no exit code when a limit stopped the program."""
 
     outcome: Outcome
@@ -50,13 +50,13 @@ class Attempt:
     cleaned_up: bool = True
 
 
-async def attempt(program: str, tests: str, *, seconds: float, entry_point: str | None = None) -> Attempt:
+async def attempt(program: str, tests: str, *, seconds: float, entry_point: str | None = None) -> SandboxResult:
     if not MIN_SECONDS <= seconds <= MAX_SECONDS:
         raise Invalid(f"The deadline must be from {MIN_SECONDS} to {MAX_SECONDS} seconds.")
     try:
         compiled = await asyncio.to_thread(compile_tests, tests) if len(tests) > SHORT_SOURCE else compile_tests(tests)
     except Invalid as refusal:
-        return Attempt(Outcome.NO_ASSERTIONS, refusal.message)
+        return SandboxResult(Outcome.NO_ASSERTIONS, refusal.message)
     except OSError as error:
         return _fault(error)
     result = await _run(program, tests, compiled, seconds, entry_point)
@@ -70,13 +70,13 @@ async def attempt(program: str, tests: str, *, seconds: float, entry_point: str 
     return result
 
 
-def _fault(cause: object) -> Attempt:
-    return Attempt(Outcome.SANDBOX_FAULT, f"The sandbox did not start: {cause}")
+def _fault(cause: object) -> SandboxResult:
+    return SandboxResult(Outcome.SANDBOX_FAULT, f"The sandbox did not start: {cause}")
 
 
 async def _run(
     program: str | None, tests: str, compiled: CompiledTests, seconds: float, entry_point: str | None
-) -> Attempt:
+) -> SandboxResult:
     proofs = {outcome.value: secrets.token_hex(16).encode() for outcome in (Outcome.PASSED, Outcome.NO_ASSERTIONS)}
     job = {
         "program": program,
@@ -92,7 +92,7 @@ async def _run(
     except (OSError, confinement.Unavailable) as error:
         return _fault(error)
     outcome, reason = _stopped(process, seconds) or _reported(process, proofs, tests)
-    return Attempt(
+    return SandboxResult(
         outcome,
         storable(reason),
         exit_code=process.exit_code,

@@ -24,7 +24,7 @@ _FROM_POSTGRESQL = {
     "boolean": ("{}::int4", "int4"),
     "uuid": ("replace({}::text, '-', '')", "text"),
     "date": ("to_char({}, 'YYYY-MM-DD')", "text"),
-    "moment": ("replace(to_char({} AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US'), '.000000', '')", "text"),
+    "datetime": ("replace(to_char({} AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS.US'), '.000000', '')", "text"),
     "address": ("host({})", "text"),
     "bytes": ("encode({}, 'hex')", "text"),
 }

@@ -30,7 +30,7 @@ _KINDS: dict[str, Any] = {
     "float": FloatField,
     "boolean": BooleanField,
     "uuid": UUIDField,
-    "moment": DateTimeField,
+    "datetime": DateTimeField,
     "date": DateField,
     "address": GenericIPAddressField,
     "bytes": BinaryField,
@@ -71,4 +71,4 @@ def kind_of(field: Any) -> str:
     for kind, classes in _KINDS.items():
         if isinstance(field, classes):
             return kind
-    raise NotImplementedError(f"Copies have no form for a {type(field).__name__} yet.")
+    raise NotImplementedError(f"Backups have no form for a {type(field).__name__} yet.")

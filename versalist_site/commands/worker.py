@@ -11,7 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def work(options: argparse.Namespace) -> None:
     from versalist_site.server.in_use import mark_in_use
-    from versalist_site.server.startup import lock_and_migrate, start_django, watch_peers
+    from versalist_site.server.startup import lock_and_migrate, start_django, start_lock_watchdog
 
     start_django()
     if parent := os.environ.pop(PARENT_VARIABLE, None):
@@ -20,7 +20,7 @@ def work(options: argparse.Namespace) -> None:
     else:
         lock_and_migrate()
         say("The worker is waiting for jobs.")
-    watch_peers()
+    start_lock_watchdog()
 
     from runs.engine.worker import work_until_stopped
     from versalist_site.monitoring.workers import monitored_worker

@@ -4,7 +4,7 @@ from accounts.actors import Actor
 from catalog.skills.versions import SkillSpec, save_skill
 from governance.amendments import AmendmentRequest, propose
 from governance.deciding.comparisons import ComparisonRequest, register_comparison
-from governance.deciding.decisions import ReviewRequest, settle_review
+from governance.deciding.reviews import ReviewRequest, record_review
 from governance.findings import FindingRequest, save_finding
 from governance.models import Decision, Finding
 from governance.releasing.releases import ReleaseRequest, release
@@ -51,7 +51,7 @@ def seed_releases(owner: Actor, admin: Actor, run: Run, *, first: str, better: s
     # On a busy machine, the latency check may send even this one to review.
     if decision.outcome == "manual_review":
         approval = ReviewRequest(approve=True, reason="The gain is worth the slower answers.")
-        settle_review(admin, decision_id=decision.id, request=approval)
+        record_review(admin, decision_id=decision.id, request=approval)
     release(admin, request=ReleaseRequest(action="promote", decision_id=decision.id))
     skill.refresh_from_db()
 

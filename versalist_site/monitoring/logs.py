@@ -51,7 +51,7 @@ class DuplicateErrorFilter(logging.Filter):
         return record.name != "django.request" or bool(record.exc_info)
 
 
-def log_what_is_uncaught() -> None:
+def log_uncaught_errors() -> None:
     """Logs uncaught exceptions and warnings. Python would print their messages in full, bypassing the formatter."""
 
     def log(error: BaseException | None) -> None:

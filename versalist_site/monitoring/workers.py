@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from runs import hooks
 from runs.models import Run
-from versalist_site.monitoring.logs import log_what_is_uncaught
+from versalist_site.monitoring.logs import log_uncaught_errors
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def monitored_worker() -> Iterator[None]:
             cache.set(key, True, settings.LEASE_SECONDS + 1)
             due = time.monotonic() + settings.LEASE_SECONDS / 4
 
-    log_what_is_uncaught()
+    log_uncaught_errors()
     hooks.housekeeping.insert(0, heartbeat)
     hooks.run_finished.append(_log_end)
     logger.info("worker started")

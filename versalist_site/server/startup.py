@@ -67,7 +67,7 @@ def lock_and_migrate() -> None:
         connection.close()
 
 
-def watch_peers() -> None:
+def start_lock_watchdog() -> None:
     """On PostgreSQL, starts a thread that ends another process's session if it stalls while holding a lock."""
     if connection.vendor == "postgresql":
         from common.db.postgresql.other_processes import watch_in_background

@@ -2,16 +2,16 @@ from wsgiref.types import WSGIApplication
 
 from django.core.handlers.wsgi import WSGIHandler
 
-from versalist_site.monitoring.logs import log_what_is_uncaught
+from versalist_site.monitoring.logs import log_uncaught_errors
 from versalist_site.server.in_use import mark_in_use
 from versalist_site.server.proxy import behind_proxy
-from versalist_site.server.startup import load_routes, start_django, watch_peers
+from versalist_site.server.startup import load_routes, start_django, start_lock_watchdog
 
 
 def application() -> WSGIApplication:
     start_django()
     mark_in_use()
-    log_what_is_uncaught()
-    watch_peers()
+    log_uncaught_errors()
+    start_lock_watchdog()
     load_routes()
     return behind_proxy(WSGIHandler())

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_GET
 from accounts.actors import Permission, actor_of
 from accounts.invites import held_invites
 from accounts.users import waiting_accounts
-from governance.metrics import amendments_and_mine
+from governance.metrics import open_amendments_and_waiting_ids
 from runs.access.history import RunFilter, filtered_runs
 from runs.access.summaries import summaries
 from runs.views.first_steps import first_steps
@@ -21,7 +21,7 @@ _TEAM_RUNS_SHOWN = 3
 def workspace(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     mine = summaries(actor, filtered_runs(actor, RunFilter(owner=actor.user_id))[:_RUNS_SHOWN])
-    amendments, waiting = amendments_and_mine(actor)
+    amendments, waiting = open_amendments_and_waiting_ids(actor)
     context = {
         "invites": list(held_invites(actor)),
         "new_accounts": waiting_accounts(actor).count() if actor.user.is_site_admin else 0,

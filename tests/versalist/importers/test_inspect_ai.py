@@ -3,7 +3,6 @@ import math
 
 import pytest
 
-from benchmarks.inspect_log import write_log
 from tests.support.imports import (
     FILES,
     eval_members,
@@ -16,6 +15,7 @@ from tests.support.imports import (
     trials_of,
     zipped,
 )
+from tests.support.inspect_log import write_log
 from versalist import limits
 from versalist.formats.importers.archives import ZIP_ZSTANDARD
 from versalist.formats.importers.inspect_ai.schema import ModelUsage
@@ -187,7 +187,7 @@ def test_refusals(tmp_path, log, cause):
 
 
 @pytest.mark.parametrize("name", ["large.json", "large.eval"])
-def test_the_benchmarks_log(tmp_path, name):
+def test_a_generated_large_log(tmp_path, name):
     cases = write_log(tmp_path / name, 1)
     assert traced_usage(only_run(tmp_path / name).trials).output_tokens == cases * 400
 

@@ -8,7 +8,7 @@ from versalist.client.cli.output import aligned, report
 from versalist.client.cli.scores import format_score
 from versalist.client.remote.client import Client
 from versalist.stats.arithmetic import exact
-from versalist.utils.text import p_words, shorten, signed
+from versalist.utils.text import format_p_value, shorten, signed
 
 _LISTED_CASES = 20
 
@@ -44,7 +44,7 @@ def _evidence(comparison: dict[str, Any]) -> list[str]:
     if interval := comparison["interval"]:
         lines.append(
             f"{signed(comparison['delta'])} points, 95% interval {signed(interval[0])} to {signed(interval[1])}, "
-            f"one-sided paired p {p_words(comparison['p_value'])}. "
+            f"one-sided paired p {format_p_value(comparison['p_value'])}. "
             f"Wins {comparison['wins']:,}, losses {comparison['losses']:,}, ties {comparison['ties']:,}."
         )
     gate = "passed" if comparison["gate_passed"] else f"failed: {'; '.join(comparison['gate_failures'])}"

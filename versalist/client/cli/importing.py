@@ -15,7 +15,7 @@ from versalist.utils.text import counted
 if TYPE_CHECKING:
     from versalist.client.remote.client import Client
     from versalist.formats.importers.imported import ImportedRun
-    from versalist.formats.importers.session import ImportResult
+    from versalist.formats.importers.importing import ImportResult
     from versalist.formats.otlp.spans import Span
 
 _SPANS_AT_ONCE = 10_000
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def import_files(options: argparse.Namespace) -> int:
     from versalist.client.remote.client import Client
-    from versalist.formats.importers.session import import_paths
+    from versalist.formats.importers.importing import import_paths
 
     client = Client.configured()
     listed: dict[str, list[dict[str, Any]]] = {"runs": [], "traces": [], "skipped": [], "errors": []}
@@ -43,7 +43,7 @@ def import_files(options: argparse.Namespace) -> int:
         options.paths,
         store_run=partial(_send_run, client, options),
         store_spans=partial(_send_spans, client, options.run) if options.run else None,
-        no_run_named="Name it with --run ID.",
+        missing_run_hint="Name it with --run ID.",
     ):
         show_progress("")
         kind, entry, text = _describe(result)

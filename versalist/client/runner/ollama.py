@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from versalist.client.runner.agents import Step, Task
 from versalist.providers.addresses import AddressPolicy
-from versalist.providers.caller import Caller, Turn
+from versalist.providers.caller import Caller, TrialTrace
 from versalist.providers.calls import CallFailed, Endpoint, Prompt
 from versalist.providers.client import ChatClient
 from versalist.providers.directory import PROVIDERS
@@ -65,7 +65,7 @@ class OllamaAgent:
             working.result()
 
     async def _answer(self, caller: Caller, task: Task) -> Step:
-        trace = Turn()
+        trace = TrialTrace()
         prompt = Prompt(self.model, self.skill, task.input)
         try:
             result = {"agent_output": await caller.ask(prompt, EventType.MODEL_CALL, trace)}

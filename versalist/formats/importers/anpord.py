@@ -139,7 +139,7 @@ def _attempt(trial: Trial, case: ImportedCase, model: str) -> Attempt:
         command_count=trial.commands,
     )
     if trial.status in _FAULTS:
-        attempt.decide(trial.status == "passed")
+        attempt.set_passed(trial.status == "passed")
         attempt.fault = _FAULTS[trial.status]
     elif trial.status != "void":
         attempt.error = f"Anpord recorded the trial as {trial.status}."

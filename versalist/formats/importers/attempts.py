@@ -33,7 +33,7 @@ class Attempt:
     model_ms: float | None = None
     sandbox_ms: float | None = None
 
-    def decide(self, passed: bool, reason: str = "") -> None:
+    def set_passed(self, passed: bool, reason: str = "") -> None:
         """For a tool whose only score is pass or fail."""
         self.passed = passed
         self.scores[PASSED] = Verdict(float(passed), reason)

@@ -91,7 +91,7 @@ def _attempt(trial: Trial, model: str) -> Attempt:
         attempt.error = f"Terminal-Bench recorded {trial.failure_mode}."
     if trial.is_resolved is not None:
         failed = [name for name, status in trial.parser_results.items() if status != "passed"]
-        attempt.decide(trial.is_resolved, f"Did not pass: {', '.join(failed)}" if failed else "")
+        attempt.set_passed(trial.is_resolved, f"Did not pass: {', '.join(failed)}" if failed else "")
         attempt.fault = attempt.fault or Category.ASSERTION_FAILED
     elif attempt.fault == Category.RUNTIME_ERROR and not trial.agent_started_at:
         # Terminal-Bench uses the same failure mode for its own faults, such as a container that did not build.

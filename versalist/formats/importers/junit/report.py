@@ -84,7 +84,7 @@ def _attempt(test: Element, key: str) -> Attempt | None:
         output="\n\n".join(filter(None, [*(problem.text for problem in problems), *printed])) or None,
         duration_ms=_duration_ms(test.get("time")),
     )
-    attempt.decide(not failed, "\n".join(messages))
+    attempt.set_passed(not failed, "\n".join(messages))
     if failed:
         attempt.fault = Category.RUNTIME_ERROR if crashed else Category.ASSERTION_FAILED
         attempt.error = "\n".join(messages) if crashed else None

@@ -93,7 +93,7 @@ def _run(results: Sequence[Result], column: tuple[int, str, str], task: str, sum
     if by_verdict:
         for attempt in attempts:
             if attempt.passed is not None:
-                attempt.decide(attempt.passed)
+                attempt.set_passed(attempt.passed)
     row_ids = sorted(result.id for result in results if result.id)
     run = assemble(
         attempts,

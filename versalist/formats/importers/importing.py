@@ -29,7 +29,7 @@ def import_paths(
     *,
     store_run: Callable[[ImportedRun], dict[str, Any]],
     store_spans: Callable[[list[Span]], str | None] | None,
-    no_run_named: str,
+    missing_run_hint: str,
 ) -> Iterator[ImportResult]:
     """`store_spans` returns a message if it rejected spans. One bad file does not stop the others."""
     for path, content in read_paths(paths):
@@ -40,7 +40,7 @@ def import_paths(
                 yield ImportResult(path, run=store_run(content))
             elif isinstance(content, TraceFile):
                 if store_spans is None:
-                    raise Invalid(f"A trace has no scores, and belongs to a run. {no_run_named}")
+                    raise Invalid(f"A trace has no scores, and belongs to a run. {missing_run_hint}")
                 spans = read_trace_file(content.file)
                 if rejected := store_spans(spans):
                     raise Invalid(f"Of its {len(spans):,} spans, {rejected}")

@@ -308,3 +308,7 @@ def page_rules():
 def path_of(route, values):
     values = values | {"reference": values["skill_id" if "skill" in route else "challenge_id"]}
     return "/" + route.replace("<", "{").replace(">", "}").format(**values)
+
+
+def declared():
+    return [(route, rule) for route, entry in RULES.items() for rule in (entry if isinstance(entry, list) else [entry])]

@@ -1,4 +1,4 @@
-"""Writes a large Inspect AI log: python -m benchmarks.inspect_log PATH MEGABYTES."""
+"""Writes a large Inspect AI log: python -m tests.support.inspect_log PATH MEGABYTES."""
 
 import json
 import random

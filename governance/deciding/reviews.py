@@ -1,0 +1,70 @@
+"""An admin's review of a decision that the policy left open."""
+
+from uuid import UUID
+
+from django.db import transaction
+from pydantic import Field
+
+from accounts.actors import Actor, Permission
+from accounts.audit import audit
+from governance.access import access_decision, admins_of
+from governance.amendments import lock_amendment
+from governance.deciding import policy
+from governance.models import Amendment, Decision, Review
+from versalist.errors import Conflict, Forbidden, Invalid
+from versalist.utils.validation import Strict
+
+
+class ReviewRequest(Strict):
+    approve: bool
+    reason: str = Field(max_length=10_000)
+
+
+def review_of(decision: Decision) -> Review | None:
+    return getattr(decision, "review", None)
+
+
+def awaits_review(decision: Decision) -> bool:
+    return decision.outcome == "manual_review" and not review_of(decision)
+
+
+def checks_to_waive(decision: Decision) -> list[str]:
+    missed = [check["name"] for check in decision.checks if not check["passed"]]
+    return [policy.EVIDENCE, *missed] if decision.gaps else missed
+
+
+def why_not_reviewer(actor: Actor, amendment: Amendment) -> str | None:
+    if not actor.can(Permission.ADMINISTER, amendment.workspace_id):
+        return "Only an admin can settle a review."
+    if amendment.author_id == actor.user_id and admins_of(amendment).exclude(user=actor.user).exists():
+        return "You proposed this change, so another admin must review it."
+    return None
+
+
+@transaction.atomic
+def record_review(actor: Actor, *, decision_id: UUID, request: ReviewRequest) -> Review:
+    decision = access_decision(actor, decision_id)
+    amendment = lock_amendment(actor, decision.comparison.amendment_id)
+    if reason := why_not_reviewer(actor, amendment):
+        raise Forbidden(reason)
+    if decision.outcome != "manual_review":
+        raise Conflict(f"The policy's outcome is {decision.outcome}, which no review can change.", code="NOT_IN_REVIEW")
+    if review_of(decision):
+        raise Conflict("This review has been settled.", code="NOT_IN_REVIEW")
+    if not request.reason.strip():
+        raise Invalid("reason: say why you approve or decline.")
+    review = Review.objects.create(
+        decision=decision,
+        reviewer=actor.user,
+        approved=request.approve,
+        waivers=checks_to_waive(decision) if request.approve else [],
+        reason=request.reason.strip(),
+    )
+    action = "review.approved" if review.approved else "review.declined"
+    audit(action, decision.id, by=actor.user, workspace_id=amendment.workspace_id, waivers=review.waivers)
+    return review
+
+
+def allows_promotion(decision: Decision) -> bool:
+    review = review_of(decision)
+    return decision.outcome == "promote" or bool(review and review.approved)

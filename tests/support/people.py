@@ -46,10 +46,11 @@ class Caller:
         return self.client.post(path, fields)
 
     def page(self, path, **query):
-        """On one line, so that a phrase is found, or missed, wherever the template's lines break."""
+        """HTML comes on one line, so that a phrase is found, or missed, wherever the template's lines break."""
         response = self.get(path, **query)
         assert response.status_code == 200, response.status_code
-        return re.sub(r"\s*\n\s*", " ", response.getvalue().decode())
+        text = response.getvalue().decode()
+        return re.sub(r"\s*\n\s*", " ", text) if response["content-type"].startswith("text/html") else text
 
     def challenge(self, cases=None, dimensions=(EXACT,), slug="challenge", **fields):
         body = {"slug": slug, "dimensions": list(dimensions), "cases": cases or echo_cases(3), **fields}

@@ -12,6 +12,7 @@ from tests.support.cli import FAST_HASHING
 from tests.support.model_server import ModelServer
 from tests.support.people import Caller, Person
 from tests.support.server import Server
+from tests.support.stack import with_large_stack_block
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,10 +22,13 @@ _DATABASE_FIXTURES = {"db", "transactional_db", "migrated_database"}
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Gives the marker `database` to each test that gets one from a fixture. CI runs those on PostgreSQL too."""
+    """Marks each test by the fixtures that it uses. `.ci/run` chooses its two passes by these markers."""
     for item in items:
         if _DATABASE_FIXTURES.intersection(item.fixturenames) or item.get_closest_marker("django_db"):
             item.add_marker("database")
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
+        item.runtest = with_large_stack_block(item.runtest)
     # What collection imported stays to the end, so the garbage collector need not keep searching it.
     gc.freeze()
 

@@ -25,7 +25,6 @@ def visit(page, site, path, session):
     settle(page)
 
 
-@pytest.mark.looks
 def test_every_page_passes_axe_and_fits_a_phone(page, site, furnished):
     faults = {}
     for path, session in chain(furnished.pages(), [("/nowhere", None)]):

@@ -20,7 +20,8 @@ expect.set_options(timeout=20_000)
 def chromium():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=program("chromium", "chromium-browser", "google-chrome"), args=FLAGS
+            executable_path=program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"),
+            args=FLAGS,
         )
         yield browser
         browser.close()

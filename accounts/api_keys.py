@@ -11,6 +11,7 @@ from django.utils import timezone
 from accounts.actors import Actor
 from accounts.audit import audit
 from accounts.models import ApiKey
+from common.db.queries import one_or_none
 from versalist.errors import NotFound, Unauthenticated
 from versalist.utils.hashing import content_hash
 
@@ -60,7 +61,7 @@ def revoke_key(actor: Actor, *, key_id: UUID) -> None:
 
 def actor_for_key(secret: str) -> Actor:
     keys = ApiKey.objects.select_related("membership__user", "membership__workspace")
-    key = keys.filter(digest=content_hash(secret)).first()
+    key = one_or_none(keys.filter(digest=content_hash(secret)))
     if key is None or key.revoked_at or not key.membership.user.is_active:
         raise Unauthenticated("This API key is unknown or revoked.")
     now = timezone.now()

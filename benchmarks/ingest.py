@@ -9,6 +9,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from benchmarks.harness import fetch_ms, product, report, seconds
 from benchmarks.pages import shown_ms
 from tests.support.browser import chromium
+from tests.support.sql import sql
 
 CASES, SCORES, SPANS = 200, ("correctness", "safety", "tool_use"), 20_000
 
@@ -105,6 +106,8 @@ def main():
         taken = [store_spans(account, challenge, span_batches(SPANS, 20, seed), SPANS)[1] for seed in range(3)]
         report("spans_stored", per_second=SPANS / statistics.median(taken))
         traced, _ = store_spans(account, challenge, span_batches(1_000, 1_000, 9), 1_000)
+        # As the peers' databases are, before they are read.
+        sql(account.server, "ANALYZE")
         pair = f"baseline={runs[0]}&candidate={runs[1]}"
         for name, path in {
             "list_50_runs": "/api/episodes?limit=50",

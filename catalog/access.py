@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor, Permission
 from catalog.models import Case, Challenge, ChallengeVersion, Environment, Maintained, Skill, SkillVersion
+from common.db.queries import one_or_none
 from common.web.parameters import as_uuid
 from versalist.errors import Forbidden, NotFound
 
@@ -61,7 +62,7 @@ def in_workspace(actor: Actor, model: type[Subject]) -> QuerySet[Subject]:
 def access(actor: Actor, model: type[Subject], reference: str | UUID) -> Subject:
     """By id, or by slug: the active workspace's first, then a public one."""
     if subject_id := as_uuid(reference):
-        found = model.objects.select_related("current_version").filter(id=subject_id).first()
+        found = one_or_none(model.objects.select_related("current_version").filter(id=subject_id))
     else:
         named = visible(actor, model).filter(slug=reference)
         own = named.filter(workspace=actor.workspace).first() if actor.is_signed_in else None

@@ -12,6 +12,7 @@ from accounts.audit import audit
 from catalog.access import access, is_maintainer, require_maintainer
 from catalog.models import Challenge, ChallengeVersion, Environment, EnvironmentBinding, EnvironmentVersion
 from catalog.versioning import next_number
+from common.db.queries import one_or_none
 from versalist.errors import Conflict, Forbidden, Invalid, NotFound
 from versalist.utils.hashing import content_hash
 from versalist.utils.validation import Strict
@@ -44,7 +45,7 @@ def access_environment(actor: Actor, environment_id: UUID) -> Environment:
 
 def version_for(actor: Actor, challenge: Challenge, version_id: UUID | None) -> EnvironmentVersion | None:
     """The version that is asked for, or else the one bound to the challenge."""
-    binding = EnvironmentBinding.objects.select_related("version").filter(challenge=challenge).first()
+    binding = one_or_none(EnvironmentBinding.objects.select_related("version").filter(challenge=challenge))
     if version_id is None or (binding and binding.version_id == version_id):
         return binding.version if binding else None
     found = EnvironmentVersion.objects.filter(id=version_id, environment__workspace=actor.workspace).first()

@@ -197,7 +197,7 @@ def _trial_view(row: dict[str, Any], rubric: list[tuple[str, str, str]]) -> Tria
         "evaluator_output": _verdict_text(rubric, row["scores"], reasons) if is_whole else None,
         "dimension_reasoning": reasons if is_whole else None,
         "error_message": row.get("error_message"),
-        "changed_files": _changed_files(trajectory) if is_whole else None,
+        "changed_files": (_changed_files(trajectory) if trajectory else []) if is_whole else None,
         "trajectory": trajectory if is_whole else None,
     }
 

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet, Value
+from django.db.models import Value
 from django.utils import timezone
 
 from catalog.models import tags_from
 from common.db.bulk import bulk_update, insert_selected
+from common.db.queries import among, one_or_none
 from runs import hooks
 from runs.models import STATE_FIELDS, Origin, Run, RunStatus, Scope, Step, StepStatus
 from runs.outcomes import BROKEN, CAUSE_WORDS, NOT_RUN, UNSCORED, WRONG
@@ -29,6 +30,7 @@ from versalist.utils.text import counted
 
 # Bounds memory, and keeps a list of ids within SQLite's limit on parameters.
 BATCH = 5_000
+_RUNS = Run.objects.select_related("challenge_version").defer("challenge_version__brief")
 
 
 def open_run(run: Run) -> None:
@@ -44,16 +46,12 @@ def open_run(run: Run) -> None:
     insert_selected(Step, ("run_id", "outcome_code", "case_id", "position", "private"), copied)
 
 
-def _with_version(run_id: UUID) -> QuerySet[Run]:
-    return Run.objects.select_related("challenge_version").defer("challenge_version__brief").filter(id=run_id)
-
-
 def find_run(run_id: UUID) -> Run | None:
-    return _with_version(run_id).first()
+    return one_or_none(_RUNS.filter(id=run_id))
 
 
 def lock_run(run_id: UUID) -> Run | None:
-    return _with_version(run_id).select_for_update(of=["self"], no_key=True).first()
+    return one_or_none(_RUNS.select_for_update(of=["self"], no_key=True).filter(id=run_id))
 
 
 def record_trials(run: Run, trials: Iterable[TrialRecord]) -> int:
@@ -124,7 +122,7 @@ def _finish_steps(run: Run, tally: Tally, trials_by_step: Sequence[Sequence[Tria
     maxima = {dimension["id"]: dimension["max_score"] for dimension in version.dimensions}
     trials_at = {trials[0].position: trials for trials in trials_by_step}
     codes, rows = bytearray(run.outcome_codes, "ascii"), []
-    pending = run.steps.filter(position__in=trials_at, status=StepStatus.PENDING).order_by("position")
+    pending = run.steps.filter(among("position", trials_at), status=StepStatus.PENDING).order_by("position")
     for position, step_id, private, key, tags in pending.values_list(
         "position", "id", "private", "case__key", "case__tag_lines"
     ):

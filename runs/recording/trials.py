@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from common.db.bulk import bulk_insert, json_column
+from common.db.queries import among
 from runs.models import Run, Trial
 from versalist.records import Category, Cause, TrialRecord, TrialStatus, Usage, Verdict
 
@@ -45,7 +46,7 @@ def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
 
 def stored_trials(run: Run, positions: Collection[int]) -> dict[int, list[TrialRecord]]:
     by_position: dict[int, list[TrialRecord]] = {}
-    for row in run.trials.filter(position__in=positions).order_by("position", "number").values():
+    for row in run.trials.filter(among("position", positions)).order_by("position", "number").values():
         by_position.setdefault(row["position"], []).append(_record(row))
     return by_position
 

@@ -15,6 +15,7 @@ from catalog.challenges.versions import rubric_of
 from catalog.environments import version_for
 from catalog.models import Challenge, Skill
 from catalog.providers.endpoints import usable_models
+from common.db.queries import among
 from common.web.parameters import whole_number
 from runs.access.runs import visible_run
 from runs.engine.queue import enqueue
@@ -139,7 +140,9 @@ def _trials(run: Run, steps: list[SentStep]) -> dict[tuple[int, int], tuple[Tria
     """Each trial by position and number, and whether it is final or waits for a job. Scoring holds no lock."""
     version = run.challenge_version
     rubric, ids = rubric_of(version), [whole_number(step.gold_item_id, digits=18) for step in steps]
-    found = version.cases.filter(id__in=ids, private=False).values_list("id", "position", "expected")
+    found = version.cases.filter(among("id", {each for each in ids if each}), private=False).values_list(
+        "id", "position", "expected"
+    )
     cases = {case_id: (position, expected) for case_id, position, expected in found}
     trials: dict[tuple[int, int], tuple[TrialRecord, bool]] = {}
     job_scores = run.holds_answers

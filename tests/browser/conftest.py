@@ -5,7 +5,8 @@ from tests.support.browser import chromium, watched_page
 
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as browser:
+    # This build takes a quarter less processor time. Benchmarks use the full browser, as users do.
+    with chromium("chromium-headless-shell") as browser:
         yield browser
 
 

@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from common.encryption import new_key
 from tests.support.cli import versalist
-from tests.support.needs import program
+from tests.support.needs import PACKAGES, program
 from tests.support.people import echo_cases
 from tests.support.server import wait_for
 from tests.support.sql import sql
@@ -176,3 +176,9 @@ def test_an_address_that_cannot_work_is_refused(address, monkeypatch):
     monkeypatch.setenv("VERSALIST_BASE_URL", address)
     with pytest.raises(Invalid, match="VERSALIST_BASE_URL must look like"):
         environment.public_address()
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_each_of_our_packages_logs_in_its_own_words(package):
+    record = logging.LogRecord(f"{package}.module", logging.WARNING, "file.py", 1, "%d runs wait", (3,), None)
+    assert json.loads(Formatter(as_json=True).format(record))["message"] == "3 runs wait"

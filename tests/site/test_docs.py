@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from tests.support.access_rules import ANYONE, RULES
 from tests.support.cli import versalist
-from tests.support.needs import ROOT
+from tests.support.needs import PACKAGES, ROOT
 from versalist.client.cli.main import COMMANDS
 from versalist.providers.directory import PROVIDERS
 from versalist.scoring.dimensions import SCORERS
@@ -20,7 +20,6 @@ from versalist_site.api import api
 
 PAGES = {path: path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 MANUAL = "\n".join(PAGES.values())
-PACKAGES = ("accounts", "catalog", "corpus", "governance", "runs", "versalist", "versalist_site")
 MARKDOWN = MarkdownIt("commonmark").enable("table")
 
 
@@ -135,3 +134,13 @@ def test_every_scorer_and_provider_is_documented():
     assert [kind for kind in SCORERS if f"| `{kind}` |" not in page("challenges.md")] == []
     rows = [f"| {each.label} | " + (each.base_url and f"`{each.base_url}`") for each in PROVIDERS.values()]
     assert [row for row in rows if row not in page("providers.md")] == []
+
+
+@pytest.mark.parametrize("name", ["docs/architecture.md", "CONTRIBUTING.md"])
+def test_every_file_and_folder_that_developers_are_sent_to_exists(name):
+    """A name may be the end of a path, since a table's row gives the package once."""
+    folders = [ROOT / each for each in (*PACKAGES, "tests", "benchmarks", "static")]
+    paths = [f"/{path.relative_to(ROOT)}" for folder in folders for path in (folder, *folder.rglob("*"))]
+    named = set(re.findall(r"`([\w/]+(?:\.py|/))`", PAGES[ROOT / name])) - {"versalist/formats/importers/quiz.py"}
+    assert len(named) > 10
+    assert {each for each in named if not any(path.endswith(f"/{each.rstrip('/')}") for path in paths)} == set()

@@ -17,10 +17,10 @@ expect.set_options(timeout=20_000)
 
 
 @contextmanager
-def chromium():
+def chromium(*preferred):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"),
+            executable_path=program(*preferred, "chromium", "chromium-browser", "google-chrome"),
             args=FLAGS,
         )
         yield browser

@@ -1,6 +1,6 @@
 """Environments set a program's sandbox and time limit. A binding assigns an immutable version to a challenge."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 from uuid import UUID
 
 from django.db import transaction
@@ -18,7 +18,9 @@ from versalist.utils.hashing import content_hash
 from versalist.utils.validation import Strict
 
 DEFAULT_SECONDS = 120
-_RUNTIMES = {"none": None, "docker": "python-standard-library", "browser": "browser"}
+# The API calls the Python sandbox `docker`, although it is bubblewrap.
+PYTHON_SANDBOX: Final = "docker"
+_RUNTIMES = {"none": None, PYTHON_SANDBOX: "python-standard-library", "browser": "browser"}
 
 
 class Blueprint(Strict):

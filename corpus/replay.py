@@ -58,7 +58,7 @@ def replay(actor: Actor, *, record_id: UUID, request: ReplayRequest, idempotency
         require_budget(actor.workspace, plan.estimated_cost)
         return hosted.open_planned(actor, plan, **fields)
 
-    return hosted.once(actor, idempotency_key, {"replay_of": record_id, **request.model_dump()}, start)
+    return hosted.start_idempotently(actor, idempotency_key, {"replay_of": record_id, **request.model_dump()}, start)
 
 
 def _score_again(actor: Actor, original: Run, rubric: str, fields: dict[str, Any]) -> Run:

@@ -120,4 +120,4 @@ def cancel_sweep(actor: Actor, *, sweep_id: UUID) -> None:
         raise Forbidden("Only a sweep's owner or an admin of its workspace can cancel it.")
     # Cancel queued runs first, so that none starts in a slot that a cancelled run has just freed.
     active = sweep.jobs.filter(run__status__in=ACTIVE).order_by("run__status")
-    hosted.cancel_those_running(actor, run_ids=list(active.values_list("run_id", flat=True)))
+    hosted.cancel_active_runs(actor, run_ids=list(active.values_list("run_id", flat=True)))

@@ -20,7 +20,7 @@ from tests.support.databases import scratch_database
 from tests.support.server import Server
 
 # Linear is 10 and quadratic 100. Caches, sorting and the garbage collector can add this much.
-MOST_RATIO = 20
+MAX_RATIO = 20
 # Less than this is noise, so a smaller figure at the usual size counts as this.
 LEAST_MB, LEAST_SERVER_MB = 2, 10
 LEAST_SECONDS = 0.05
@@ -52,7 +52,7 @@ def is_linear(shape, measure, least_mb):
     seconds, megabytes = measure(shape, 10 * shape.usual_size)
     ratios = {"cpu_ratio": seconds / usual_seconds, "memory_ratio": max(megabytes, least_mb) / max(usual_mb, least_mb)}
     report("growth", shape=shape.name, usual_size=shape.usual_size, **ratios, cpu_seconds=seconds, added_mb=megabytes)
-    return max(ratios.values()) <= MOST_RATIO
+    return max(ratios.values()) <= MAX_RATIO
 
 
 def in_own_process(shape, size):

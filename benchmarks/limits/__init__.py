@@ -11,7 +11,7 @@ from pathlib import Path
 from versalist import limits
 
 # More than this is not a quick refusal.
-MOST_CPU_SECONDS = 15
+MAX_CPU_SECONDS = 15
 
 
 def main():
@@ -56,8 +56,8 @@ def attempt(doors, probe):
         figures["fault"] = f"expected {probe.outcome} with “{probe.words}”, got {reply.outcome}: {reply.text[:200]}"
     elif changed and not probe.stores:
         figures["fault"] = f"rows were stored in {', '.join(changed)}"
-    elif figures["cpu_seconds"] > MOST_CPU_SECONDS:
-        figures["fault"] = f"it took more than {MOST_CPU_SECONDS} s of processor time"
+    elif figures["cpu_seconds"] > MAX_CPU_SECONDS:
+        figures["fault"] = f"it took more than {MAX_CPU_SECONDS} s of processor time"
     return figures
 
 

@@ -9,14 +9,14 @@ from versalist.errors import Invalid
 
 Scope = Literal["workspace", "public", "all"]
 QUERY_LENGTH = 200
-_MOST_WORDS = 20
+_MAX_WORDS = 20
 
 
 def search_skills(actor: Actor, query: str, scope: Scope) -> QuerySet[Skill]:
     """Only current versions are searched, so no proposal can be found by its words."""
     words = query.split()
-    if len(query) > QUERY_LENGTH or len(words) > _MOST_WORDS:
-        raise Invalid(f"Search for at most {_MOST_WORDS} words and {QUERY_LENGTH} characters.")
+    if len(query) > QUERY_LENGTH or len(words) > _MAX_WORDS:
+        raise Invalid(f"Search for at most {_MAX_WORDS} words and {QUERY_LENGTH} characters.")
     own, public = Q(workspace=actor.workspace), Q(visibility="public")
     found = visible(actor, Skill).filter({"workspace": own, "public": public, "all": own | public}[scope])
     order = [Case(When(own, then=0), default=1)] if scope == "all" else []

@@ -1,6 +1,7 @@
 """Writes many rows without building a model for each, which is ten times as fast as `bulk_create`."""
 
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -25,13 +26,13 @@ def insert_rows(model: type[Model], columns: Sequence[str], rows: Iterable[Seque
 
 
 def bulk_insert(model: type[Model], rows: Sequence[dict[str, Any]]) -> None:
-    """`insert_rows`, for rows that all have the same keys in the same order."""
+    """`insert_rows`, for rows that are dictionaries with the same two or more keys."""
     if rows:
-        insert_rows(model, list(rows[0]), (tuple(row.values()) for row in rows))
+        insert_rows(model, list(rows[0]), map(itemgetter(*rows[0]), rows))
 
 
 def bulk_update(model: type[Model], rows: Sequence[dict[str, Any]]) -> None:
-    """Each row is an `id` and new values for the same columns. Django's own builds a CASE for each value."""
+    """Each row is an `id` and new values for the same columns. Django's `bulk_update` builds a slow CASE."""
     if not rows:
         return
     table, columns = _quoted(model._meta.db_table), [name for name in rows[0] if name != "id"]

@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 # The matcher is quadratic at worst. Past this, what differs is shown as replaced whole.
-_MOST_PAIRS = 1_000_000
+_MAX_PAIRS = 1_000_000
 _LONGEST_FOR_WORDS = 8_000
 
 
@@ -21,7 +21,7 @@ def word_diff(before: str, after: str) -> list[Piece]:
     return _diff(*(re.findall(r"\w+|\s+|.", text) for text in (before, after)))
 
 
-def telling_diff(before: str, after: str) -> list[Piece] | None:
+def word_diff_if_similar(before: str, after: str) -> list[Piece] | None:
     """A word diff, where the texts are short and alike enough for one to help."""
     if len(before) + len(after) > _LONGEST_FOR_WORDS:
         return None
@@ -35,7 +35,7 @@ def _diff(before: list[str], after: list[str]) -> list[Piece]:
     head = next((index for index in range(shortest) if before[index] != after[index]), shortest)
     tail = next((index for index in range(shortest - head) if before[~index] != after[~index]), shortest - head)
     old, new = before[head : len(before) - tail], after[head : len(after) - tail]
-    if len(old) * len(new) > _MOST_PAIRS:
+    if len(old) * len(new) > _MAX_PAIRS:
         spans: list[tuple[str, int, int, int, int]] = [("replace", 0, len(old), 0, len(new))]
     else:
         spans = list(SequenceMatcher(None, old, new).get_opcodes())

@@ -42,12 +42,12 @@ def textarea(rows: int, *, code: bool = False, placeholder: str = "") -> forms.T
     return forms.Textarea(attributes | ({"class": "code", "spellcheck": "false"} if code else {}))
 
 
-def offer(form: forms.Form, name: str, choices: Menu) -> None:
+def set_choices(form: forms.Form, name: str, choices: Menu) -> None:
     form.fields[name].choices = choices  # type: ignore[attr-defined]
 
 
 def fill_menus(form: forms.Form, menus: dict[str, Any]) -> None:
-    """A value from the address stays on its menu, though the menu is too short to hold it."""
+    """Keeps the URL's value selectable, even if the menu was cut short without it."""
     for name, choices in menus.items():
         labels = {str(value): label for value, label in sorted(choices, key=lambda choice: choice[1].casefold())}
         if chosen := form.data.get(name):

@@ -6,7 +6,7 @@ from functools import cache
 
 from markdown_it import MarkdownIt
 
-_MOST_GROWTH = 20
+_MAX_GROWTH = 20
 
 
 def markdown_to_html(source: str) -> str:
@@ -15,13 +15,13 @@ def markdown_to_html(source: str) -> str:
         tokens = parser.parse(source)
         # Each use of a link that is defined once repeats its address and title.
         links = (inner for token in tokens for inner in token.children or ())
-        if sum(len(str(value)) for link in links for value in link.attrs.values()) <= _MOST_GROWTH * len(source):
+        if sum(len(str(value)) for link in links for value in link.attrs.values()) <= _MAX_GROWTH * len(source):
             return parser.renderer.render(tokens, parser.options, {})
     return f"<pre>{html.escape(source)}</pre>"
 
 
 def _table_cells(source: str) -> int:
-    """At most this many. A table's short rows are filled up to the width of its header."""
+    """An upper bound on the cells that would be rendered, since short rows are padded to the header's width."""
     cells = width = 0
     for line in re.split(r"\r\n?|\n", source):
         if not line.strip(" \t"):

@@ -7,7 +7,7 @@ from django import forms
 from accounts.actors import Actor
 from catalog.models import EnvironmentVersion
 from common.db.time_spans import TimeSpan
-from common.web.forms import Day, Menu, Text, fill_menus, offer
+from common.web.forms import Day, Menu, Text, fill_menus, set_choices
 from corpus.failures import CLASSES, FailureFilter
 from corpus.models import Mode
 from corpus.sweeps import SweepRequest
@@ -79,7 +79,7 @@ class SweepForm(forms.Form):
             "model_ids": approved_models_menu(actor),
         }
         for name, choices in self.menus.items():
-            offer(self, name, choices)
+            set_choices(self, name, choices)
 
     def request(self) -> SweepRequest:
         data = self.cleaned_data

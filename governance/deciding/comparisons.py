@@ -173,4 +173,4 @@ def cancel_comparison(actor: Actor, *, comparison_id: UUID) -> None:
         raise Forbidden("Only whoever registered a comparison, or an admin, can cancel it.")
     if comparison.status != ComparisonStatus.RUNNING:
         raise Conflict("This comparison has ended.", code="COMPARISON_ENDED")
-    hosted.cancel_those_running(actor, run_ids=filter(None, (comparison.baseline_id, comparison.candidate_id)))
+    hosted.cancel_active_runs(actor, run_ids=filter(None, (comparison.baseline_id, comparison.candidate_id)))

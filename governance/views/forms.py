@@ -9,7 +9,7 @@ from accounts.models import AuditEvent
 from catalog.access import visible
 from catalog.models import Challenge
 from common.db.time_spans import TimeSpan
-from common.web.forms import Day, Text, fill_menus, offer, textarea
+from common.web.forms import Day, Text, fill_menus, set_choices, textarea
 from governance import audit_log
 from governance.access import workspace_findings
 from governance.deciding.comparisons import ComparisonRequest
@@ -46,7 +46,7 @@ class AmendmentForm(forms.Form):
             (each["id"], f"{each['challenge_slug']}: {shorten(each['note'] or 'saved by ' + each['author'], 80)}")
             for each in views
         ]
-        offer(self, "finding_ids", self.findings)
+        set_choices(self, "finding_ids", self.findings)
 
 
 class ComparisonForm(forms.Form):
@@ -68,8 +68,8 @@ class ComparisonForm(forms.Form):
         )
         self.challenges = list(dict([*of_findings, *sorted(authored, key=lambda each: each[0] != last_run)]).items())
         self.models = approved_models_menu(actor)
-        offer(self, "challenge_id", self.challenges)
-        offer(self, "model_id", self.models)
+        set_choices(self, "challenge_id", self.challenges)
+        set_choices(self, "model_id", self.models)
 
     def request(self) -> ComparisonRequest:
         return validate(ComparisonRequest, {**self.cleaned_data, "amendment_id": self._amendment.id})

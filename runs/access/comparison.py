@@ -20,7 +20,7 @@ CHANGES = ("loss", "win", "unscored", "baseline_only", "candidate_only", "tie")
 
 
 class ComparedRun(RunSummary):
-    # On the paired cases, and for one trial.
+    # Over the paired cases. Cost, tokens and latency are per trial.
     paired_percentage: float | None
     mean_cost_usd: float | None
     mean_tokens: float | None
@@ -139,7 +139,7 @@ class Compared:
         old_outputs = outputs_at(self.baseline, [pair.baseline.position for pair in changed if pair.baseline])
         new_outputs = outputs_at(self.candidate, [pair.candidate.position for pair in changed if pair.candidate])
         old_max, new_max = (each.run.challenge_version.max_score for each in (self.baseline, self.candidate))
-        old_keys, new_keys = self.baseline.opens_challenge, self.candidate.opens_challenge
+        old_keys, new_keys = self.baseline.can_open_challenge, self.candidate.can_open_challenge
         return [
             {
                 "key": pair.either.key if (old and old_keys) or (new and new_keys) else None,

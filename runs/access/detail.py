@@ -9,7 +9,7 @@ from runs.access.summaries import summary_of
 from runs.models import Origin, Run
 from runs.models.snapshot import Snapshot
 from runs.outcomes import NOT_RUN, OUTCOMES
-from runs.recording.tally import DimensionTally, GroupTally, Points, Tally
+from runs.recording.tally import CaseSetTally, DimensionTally, Points, Tally
 from versalist.stats.arithmetic import exact, percentage
 from versalist.stats.intervals import mean_interval
 
@@ -24,7 +24,7 @@ def detail_of(access: RunAccess) -> RunDetail:
         "diagnosis": diagnose(summary, dimensions, parts),
         "score_interval": score_interval(tally, run.challenge_version.max_score),
         "dimension_scores": dimensions,
-        "tag_scores": _tags(access) if access.opens_challenge else None,
+        "tag_scores": _tags(access) if access.can_open_challenge else None,
         "public_step_count": run.public_step_count,
         "public_outcomes": _outcomes(tally.public, run.public_step_count),
         "private_cases": _private_totals(run, tally.private) if is_owner else None,
@@ -109,12 +109,12 @@ def _tags(access: RunAccess) -> list[TagScore]:
     return sorted(scores, key=lambda score: (score["percentage"], score["tag"]))
 
 
-def _outcomes(part: GroupTally, step_count: int) -> dict[str, int]:
+def _outcomes(part: CaseSetTally, step_count: int) -> dict[str, int]:
     counts = {outcome.slug: part.outcomes.get(outcome.code, 0) for outcome in OUTCOMES}
     return counts | {NOT_RUN.slug: step_count - sum(part.outcomes.values())}
 
 
-def _private_totals(run: Run, part: GroupTally) -> PrivateTotals | None:
+def _private_totals(run: Run, part: CaseSetTally) -> PrivateTotals | None:
     count = run.step_count - run.public_step_count
     if not count:
         return None

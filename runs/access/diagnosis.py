@@ -5,11 +5,11 @@ from collections import Counter
 from runs.access.shapes import DimensionScore, RunSummary
 from runs.models import ACTIVE, Origin, RunStatus
 from runs.outcomes import BROKEN, CAUSE_WORDS, UNSCORED
-from runs.recording.tally import GroupTally
+from runs.recording.tally import CaseSetTally
 from versalist.utils.text import counted, figure
 
 
-def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[GroupTally]) -> str:
+def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[CaseSetTally]) -> str:
     """`parts` are the public cases' tally and, for the owner, the private cases'."""
     finished, total = sum(sum(part.outcomes.values()) for part in parts), run["total_step_count"]
     if run["status"] == RunStatus.PENDING:
@@ -34,7 +34,7 @@ def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[Grou
     return " ".join(sentences)
 
 
-def _because(parts: list[GroupTally], unscored: int, origin: str) -> str:
+def _because(parts: list[CaseSetTally], unscored: int, origin: str) -> str:
     if origin == Origin.IMPORT:
         # Another tool's "timeout" may be its verifier's, so our words for the causes would not be true.
         return ""

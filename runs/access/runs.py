@@ -25,17 +25,17 @@ class RunAccess:
         return self.actor.owns(self.run.owner_id, self.run.workspace_id)
 
     @property
-    def opens_challenge(self) -> bool:
+    def can_open_challenge(self) -> bool:
         return can_open(self.actor, self.run.challenge)
 
     @property
-    def opens_skill(self) -> bool:
+    def can_open_skill(self) -> bool:
         return self.run.skill is not None and can_open(self.actor, self.run.skill)
 
     @property
     def sees_case_text(self) -> bool:
         """An imported run's case text is for its owner alone, like an output. Its keys and tags are not."""
-        return self.is_owner if self.run.origin == Origin.IMPORT else self.opens_challenge
+        return self.is_owner if self.run.origin == Origin.IMPORT else self.can_open_challenge
 
     @property
     def may_cancel(self) -> bool:
@@ -43,7 +43,7 @@ class RunAccess:
 
     @property
     def may_save_findings(self) -> bool:
-        is_authored = self.opens_challenge and self.run.origin != Origin.IMPORT
+        is_authored = self.can_open_challenge and self.run.origin != Origin.IMPORT
         return is_authored and self.actor.can(Permission.AUTHOR, self.run.workspace_id)
 
     @property

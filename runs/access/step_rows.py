@@ -16,7 +16,7 @@ def step_rows(access: RunAccess, where: Q, length: int | None) -> QuerySet[Step,
     columns = ["position", "case_id", "status", "outcome_code", "score", "category", "cause", "carried_over"]
     columns += ["passed", "failed", "voided", "deterministic"]
     texts = {}
-    if access.opens_challenge:
+    if access.can_open_challenge:
         columns += ["case__key", "case__tag_lines"]
     if access.sees_case_text:
         for name in ("input", "expected"):
@@ -25,14 +25,15 @@ def step_rows(access: RunAccess, where: Q, length: int | None) -> QuerySet[Step,
 
 
 def trial_rows(access: RunAccess, where: Q, length: int | None) -> QuerySet[Trial, dict[str, Any]]:
-    """`where` must select public positions only. With a `length`, the reasons and the trajectory are left out."""
+    """With a `length`, the reasons and the trajectory are left out."""
     columns = ["position", "number", "status", "score", "scores", "category", "cause", "void_fields"]
     columns += ["duration_ms", "model_ms", "sandbox_ms", "command_count", "input_tokens", "output_tokens", "cost_usd"]
     texts = {}
     if access.is_owner:
         texts = {"agent_output": _cut("output", length), "error_message": _cut("error", length)}
         columns += [] if length else ["reasons", "trajectory"]
-    return access.run.trials.filter(where).order_by("position", "number").values(*columns, **texts)
+    trials = access.run.trials.filter(where, position__lt=access.run.public_step_count)
+    return trials.order_by("position", "number").values(*columns, **texts)
 
 
 def _cut(column: str, length: int | None) -> Left | F:

@@ -34,7 +34,7 @@ class StepFilter:
 
 
 def keys_of(access: RunAccess, numbers: set[int | None]) -> dict[int, str]:
-    if not access.opens_challenge:
+    if not access.can_open_challenge:
         return {}
     steps = access.run.steps.filter(private=False, position__in=[number - 1 for number in numbers if number])
     return {position + 1: key for position, key in steps.values_list("position", "case__key")}
@@ -100,9 +100,9 @@ def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
         steps = steps.filter(position__range=(wanted.first - 1, wanted.last - 1))
     if wanted.tag:
         tagged = steps.alias(tag_at=StrIndex("case__tag_lines", Value(tag_lines([wanted.tag])))).filter(tag_at__gt=0)
-        steps = tagged if access.opens_challenge else steps.none()
+        steps = tagged if access.can_open_challenge else steps.none()
     if text := wanted.text:
-        found = Q(case__key__icontains=text) if access.opens_challenge else Q(pk__in=[])
+        found = Q(case__key__icontains=text) if access.can_open_challenge else Q(pk__in=[])
         if access.sees_case_text:
             found |= STILL_PUBLIC & (Q(case__input__icontains=text) | Q(case__expected__icontains=text))
         if access.is_owner:
@@ -177,7 +177,8 @@ def _trial_views(access: RunAccess, where: Q, length: int | None) -> dict[int, l
 
 
 def _trial_view(row: dict[str, Any], rubric: list[tuple[str, str, str]]) -> TrialView:
-    is_whole, reasons, trajectory = "reasons" in row, row.get("reasons") or {}, row.get("trajectory") or []
+    is_whole = "reasons" in row
+    reasons, trajectory = row.get("reasons") or {}, row.get("trajectory") or []
     return {
         "trial": row["number"],
         "status": row["status"],
@@ -197,13 +198,13 @@ def _trial_view(row: dict[str, Any], rubric: list[tuple[str, str, str]]) -> Tria
         "evaluator_output": _verdict_text(rubric, row["scores"], reasons) if is_whole else None,
         "dimension_reasoning": reasons if is_whole else None,
         "error_message": row.get("error_message"),
-        "changed_files": (_changed_files(trajectory) if trajectory else []) if is_whole else None,
+        "changed_files": _changed_files(trajectory) if is_whole else None,
         "trajectory": trajectory if is_whole else None,
     }
 
 
 def _changed_files(trajectory: list[dict[str, Any]]) -> list[str]:
-    return list(dict.fromkeys(event["path"] for event in trajectory if event.get("path")))
+    return list({event["path"]: None for event in trajectory if event.get("path")})
 
 
 def _verdict_text(rubric: list[tuple[str, str, str]], scores: dict[str, float], reasons: dict[str, str]) -> str | None:

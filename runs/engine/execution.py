@@ -21,7 +21,7 @@ from versalist.errors import Refusal
 
 logger = logging.getLogger(__name__)
 
-MOST_CLAIMS_WITHOUT_PROGRESS = 10
+MAX_CLAIMS_WITHOUT_PROGRESS = 10
 
 
 def execute_run(run_id: UUID) -> None:
@@ -45,8 +45,8 @@ def _prepare(run_id: UUID, lease: Lease, held: contextlib.ExitStack) -> Job:
     run = Run.objects.select_related(*related).filter(id=run_id).first()
     if run is None:
         raise LeaseLost
-    if run.claims_without_progress > MOST_CLAIMS_WITHOUT_PROGRESS:
-        raise Refusal(f"The worker stopped {MOST_CLAIMS_WITHOUT_PROGRESS} times in a row without finishing a case.")
+    if run.claims_without_progress > MAX_CLAIMS_WITHOUT_PROGRESS:
+        raise Refusal(f"The worker stopped {MAX_CLAIMS_WITHOUT_PROGRESS} times in a row without finishing a case.")
     return Job(run, lease, held)
 
 

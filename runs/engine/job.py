@@ -11,7 +11,7 @@ from asgiref.sync import sync_to_async
 from django.db import transaction
 
 from catalog.challenges.versions import rubric_of
-from catalog.environments import why_unavailable
+from catalog.environments import PYTHON_SANDBOX, why_unavailable
 from runs.engine.alternation import Alternation
 from runs.engine.db_retry import DatabaseRetry
 from runs.engine.leases import Lease, LeaseLost
@@ -23,7 +23,7 @@ from runs.engine.trial import TrialRunner
 from runs.models import Run
 from runs.models.snapshot import Snapshot
 from runs.recording.results import record_trials
-from runs.recording.sandbox_usage import Use, add_usage
+from runs.recording.sandbox_usage import SandboxUse, add_usage
 from runs.recording.spending import CAP_REACHED, add_spend, left_today
 from versalist.errors import Refusal
 from versalist.providers.caller import Caller, NotStarted
@@ -68,7 +68,7 @@ class Job:
 
     def _program_runner(self) -> ProgramRunner | None:
         seconds, run = self._snapshot.sandbox_seconds, self._run
-        if seconds and (reason := why_unavailable("docker")):
+        if seconds and (reason := why_unavailable(PYTHON_SANDBOX)):
             raise Refusal(f"This worker cannot run programs. {reason}")
         return (
             ProgramRunner(seconds, run.workspace.digest_key_bytes, run.owner_id.hex, self._group) if seconds else None
@@ -143,17 +143,17 @@ class Job:
 
     async def _tick(self) -> None:
         results, self._results = self._results, []
-        uses: list[Use] = []
+        uses: list[SandboxUse] = []
         if self._programs:
             uses, self._programs.uses = self._programs.uses, uses
         await sync_to_async(self._store_and_refresh)(results, uses, self._spent)
 
-    def _store_and_refresh(self, results: list[TrialRecord], uses: list[Use], spent: float) -> None:
+    def _store_and_refresh(self, results: list[TrialRecord], uses: list[SandboxUse], spent: float) -> None:
         if not self._retry(partial(self._store, results, uses, spent)):
             raise LeaseLost
         self._retry(self._refresh_limits)
 
-    def _store(self, results: list[TrialRecord], uses: list[Use], spent: float) -> bool:
+    def _store(self, results: list[TrialRecord], uses: list[SandboxUse], spent: float) -> bool:
         """Returns whether the job still has its lease. The spending is recorded even if it has not."""
         self._lease.renew_if_due()
         if not (results or uses or spent > self._stored_spend):

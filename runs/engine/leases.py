@@ -61,7 +61,7 @@ class Lease:
         return Run.objects.filter(id=run_id, lease_token=self.token).exists()
 
     def lock(self, run_id: UUID) -> Run | None:
-        """Every write of a job goes through this, so one that lost its lease stores nothing."""
+        """Results are written only through this, so a job that lost its lease stores none."""
         run = lock_run(run_id)
         return run if run and run.lease_token == self.token else None
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from runs.engine.program_events import TEST_COMMAND, WRITTEN
-from runs.recording.sandbox_usage import CANCELLED, Use
+from runs.recording.sandbox_usage import CANCELLED, SandboxUse
 from versalist.providers.caller import TrialTrace, new_span_id
 from versalist.providers.limiter import Limiter
 from versalist.records import Cause, EventRecord, EventType, TrialRecord, measured_sum
@@ -31,7 +31,7 @@ class ProgramRunner:
     digest_key: bytes
     owner_id: str
     group: UUID
-    uses: list[Use] = field(default_factory=list)
+    uses: list[SandboxUse] = field(default_factory=list)
 
     async def run(
         self,
@@ -50,9 +50,9 @@ class ProgramRunner:
             try:
                 result = await attempt(program, tests, seconds=self.seconds, entry_point=entry_point or found)
             except asyncio.CancelledError:
-                self.uses.append(Use(CANCELLED, None, None))
+                self.uses.append(SandboxUse(CANCELLED, None, None))
                 raise
-        self.uses.append(Use(result.outcome, result.cleaned_up, result.duration_ms))
+        self.uses.append(SandboxUse(result.outcome, result.cleaned_up, result.duration_ms))
         trace.events.append(self._event(result, started_us, trace, [case_input, program]))
         printed = filter(
             None, (shorten(result.stdout, _STDOUT_SHOWN).rstrip(), result.stderr[-_STDERR_SHOWN:].rstrip())

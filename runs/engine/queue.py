@@ -1,7 +1,7 @@
 """Tells workers which runs to start.
 
-The database decides what must run: every run whose `lease_expires_at` has passed. So a task that is lost or queued
-twice does no harm.
+The database decides what must run: every run whose `lease_expires_at` has passed, unless it awaits results from a
+runner or an import. So a task that is lost or queued twice does no harm.
 """
 
 import logging

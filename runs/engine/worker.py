@@ -59,7 +59,8 @@ class _Jobs:
         pause, is_failing = 0.0, False
         while not draining.wait(pause):
             try:
-                pause, is_failing = YIELD_SECONDS * len(self._running) if self._take_one() else POLL_SECONDS, False
+                pause = YIELD_SECONDS * len(self._running) if self._take_one() else POLL_SECONDS
+                is_failing = False
             except Exception as error:
                 if not is_failing:
                     logger.warning("Looking for runs failed with %s, and is tried again.", type(error).__name__)

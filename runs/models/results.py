@@ -20,7 +20,7 @@ class Step(models.Model):
     """One case in one run, at the case's own position."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
-    # The database refuses to delete such a case. PROTECT would make Django load every case of a version first.
+    # The foreign key stops a case in use from being deleted. PROTECT would load every case first.
     case = models.ForeignKey(Case, models.DO_NOTHING)
     position = models.PositiveIntegerField()
     private = models.BooleanField()

@@ -43,6 +43,7 @@ class Snapshot(BaseModel):
     settings: CallSettings
     # The models that this server calls for the run, by id.
     models: dict[str, PinnedModel]
+    # Why private cases were left out, if they were.
     scope_reason: str | None = None
     idle_seconds: int | None = None
     sandbox_seconds: int | None = None

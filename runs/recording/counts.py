@@ -4,9 +4,9 @@ A run only adds rows, so runs that end together never wait for each other. A wor
 reader sums whatever is there.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from operator import itemgetter
 from secrets import randbits
 from typing import Any
 
@@ -14,18 +14,17 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from accounts.actors import Actor
-from common.db.bulk import add_to_rows, insert_rows
+from common.db.bulk import add_to_rows, bulk_insert
 from runs.models import COUNTED_BY, Run, RunCount
 from runs.recording.periods import periods_holding
 from runs.recording.tally import Tally
 
-_AMOUNTS = ("runs", "steps")
 _MERGED_AT_ONCE = 5_000
 
 
 class Measure(StrEnum):
     # By owner and challenge.
-    OWN = "own"
+    BY_OWNER = "own"
     QUALIFIED = "qualified"
     # By class.
     FAILURES = "failures"
@@ -35,25 +34,28 @@ class Measure(StrEnum):
 
 def count_run(run: Run, tally: Tally, sign: int = 1) -> None:
     """With a sign of -1, subtracts a run that is being deleted."""
-    workspace, periods, batch = run.workspace_id.hex, periods_holding(run.created_at), 1 + randbits(62)
+    shared = dict.fromkeys(COUNTED_BY, "") | {"workspace_id": run.workspace_id.hex, "batch": 1 + randbits(62)}
+    periods = periods_holding(run.created_at)
     rows = [
-        (workspace, str(measure), period, *subject, batch, sign, sign * steps)
-        for measure, *subject, steps in _counts(run, tally)
+        {**shared, **subject, "measure": str(measure), "period": period, "runs": sign, "steps": sign * steps}
+        for measure, subject, steps in _counts(run, tally)
         for period in periods
     ]
-    insert_rows(RunCount, (*COUNTED_BY, *_AMOUNTS), rows)
+    bulk_insert(RunCount, rows)
 
 
-def _counts(run: Run, tally: Tally) -> Iterator[tuple[Any, ...]]:
+def _counts(run: Run, tally: Tally) -> Iterator[tuple[Measure, dict[str, str], int]]:
+    """Each measure that the run adds to, the columns that it is counted by, and a number of steps."""
     owner, challenge = run.owner_id.hex, run.challenge_id.hex
-    private_to = owner if run.visibility == "private" else ""
+    readers = {"private_to": owner if run.visibility == "private" else ""}
     environment = run.environment_version_id.hex if run.environment_version_id else ""
-    yield Measure.OWN, owner, "", challenge, "", "", 0
+    detail = {"challenge": challenge, "model_id": run.model_id, "environment_version": environment}
+    yield Measure.BY_OWNER, {"private_to": owner, "challenge": challenge}, 0
     if run.is_qualified:
-        yield Measure.QUALIFIED, private_to, "", "", "", "", 0
+        yield Measure.QUALIFIED, readers, 0
     for name, steps in tally.failed_steps(run).items():
-        yield Measure.FAILURES, private_to, name, "", "", "", steps
-        yield Measure.FAILURES_IN_DETAIL, private_to, name, challenge, run.model_id, environment, steps
+        yield Measure.FAILURES, {**readers, "failure_class": name}, steps
+        yield Measure.FAILURES_IN_DETAIL, {**readers, "failure_class": name, **detail}, steps
 
 
 def counts_of(actor: Actor, measure: Measure, periods: Iterable[int]) -> QuerySet[RunCount]:
@@ -68,13 +70,14 @@ def merge_counts() -> None:
     while unmerged.exists():
         with transaction.atomic():
             free = unmerged.select_for_update(skip_locked=True)
-            rows = list(free.values_list("id", *COUNTED_BY, *_AMOUNTS)[:_MERGED_AT_ONCE])
-            sums: dict[tuple[Any, ...], list[int]] = defaultdict(lambda: [0, 0])
-            for _, workspace_id, *subject, _, runs, steps in rows:
-                amounts = sums[workspace_id.hex, *subject, 0]
-                amounts[:] = amounts[0] + runs, amounts[1] + steps
-            RunCount.objects.filter(id__in=[row[0] for row in rows]).delete()
+            rows = list(free.values()[:_MERGED_AT_ONCE])
+            sums: dict[tuple[Any, ...], tuple[int, int]] = {}
+            for row in rows:
+                key = itemgetter(*COUNTED_BY)({**row, "workspace_id": row["workspace_id"].hex, "batch": 0})
+                runs, steps = sums.get(key, (0, 0))
+                sums[key] = runs + row["runs"], steps + row["steps"]
+            RunCount.objects.filter(id__in=[row["id"] for row in rows]).delete()
             # In order, so that two workers cannot deadlock.
-            add_to_rows(RunCount, COUNTED_BY, _AMOUNTS, [(*key, *amounts) for key, amounts in sorted(sums.items())])
+            add_to_rows(RunCount, COUNTED_BY, ("runs", "steps"), [(*key, *sums[key]) for key in sorted(sums)])
         if len(rows) < _MERGED_AT_ONCE:
             return

@@ -15,27 +15,23 @@ DAYS_SHOWN = 30
 CANCELLED = "cancelled"
 
 
-class Use(NamedTuple):
+class SandboxUse(NamedTuple):
     outcome: str
     # Both are None for an attempt that was cancelled.
     cleaned_up: bool | None
     milliseconds: float | None
 
 
-def add_usage(workspace_id: UUID, uses: list[Use]) -> None:
+def add_usage(workspace_id: UUID, uses: list[SandboxUse]) -> None:
     counts, times = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for use in uses:
         kind = use.outcome, {True: "confirmed", False: "unconfirmed", None: "unmeasured"}[use.cleaned_up]
         counts[kind] += 1
         times[kind] += round(use.milliseconds or 0)
     for (outcome, clean_up), attempts in sorted(counts.items()):
-        today: dict[str, Any] = {
-            "workspace_id": workspace_id,
-            "day": timezone.now().date(),
-            "outcome": outcome,
-            "clean_up": clean_up,
-        }
-        row, _ = SandboxUsage.objects.get_or_create(**today)
+        row, _ = SandboxUsage.objects.get_or_create(
+            workspace_id=workspace_id, day=timezone.now().date(), outcome=outcome, clean_up=clean_up
+        )
         added = {"attempts": F("attempts") + attempts, "milliseconds": F("milliseconds") + times[outcome, clean_up]}
         SandboxUsage.objects.filter(id=row.id).update(**added)
 

@@ -1,6 +1,5 @@
 """Combines a case's trials into its step's result."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -66,6 +65,4 @@ def aggregate_trials(trials: Sequence[TrialRecord]) -> StepResult:
 
 
 def _commonest(values: list[Value]) -> Value | None:
-    if len(values) < 2:
-        return values[0] if values else None
-    return Counter(values).most_common(1)[0][0]
+    return max(values, key=values.count, default=None)

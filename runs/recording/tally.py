@@ -12,8 +12,8 @@ from runs.recording.step_aggregation import StepResult
 from versalist.stats.pass_rates import pass_all_k, pass_at_k
 from versalist.utils.text import shorten
 
-MOST_TAGS = 100
-_QUOTED_REASONS = 3
+MAX_TAGS = 100
+_EXAMPLE_REASONS = 3
 
 Exact = Annotated[
     Fraction | int,
@@ -48,7 +48,7 @@ class DimensionTally(Points):
 
 
 @dataclass(slots=True)
-class GroupTally:
+class CaseSetTally:
     """The public cases, or the private ones."""
 
     points: Points = field(default_factory=Points)
@@ -65,8 +65,8 @@ class GroupTally:
 
 @dataclass(slots=True)
 class Tally:
-    public: GroupTally = field(default_factory=GroupTally)
-    private: GroupTally = field(default_factory=GroupTally)
+    public: CaseSetTally = field(default_factory=CaseSetTally)
+    private: CaseSetTally = field(default_factory=CaseSetTally)
     dimensions: dict[str, DimensionTally] = field(default_factory=dict)
     tags: dict[str, Points] = field(default_factory=dict)
     # The sum over scored steps of (score / maximum) squared, which gives the variance for the interval.
@@ -131,9 +131,11 @@ class Tally:
                 self.dimensions[dimension_id] = DimensionTally()
             self.dimensions[dimension_id].add(score)
             if not private:
-                _quote(self.dimensions[dimension_id], step, dimension_id, key, float(score) < maxima[dimension_id])
+                _keep_example_reason(
+                    self.dimensions[dimension_id], step, dimension_id, key, float(score) < maxima[dimension_id]
+                )
         for tag in () if private else tags:
-            if tag not in self.tags and len(self.tags) < MOST_TAGS:
+            if tag not in self.tags and len(self.tags) < MAX_TAGS:
                 self.tags[tag] = Points()
             if tag in self.tags:
                 self.tags[tag].add(step.score)
@@ -160,10 +162,12 @@ def _count(counts: dict[str, int], name: str) -> None:
     counts[name] = counts.get(name, 0) + 1
 
 
-def _quote(dimension: DimensionTally, step: StepResult, dimension_id: str, key: str, lost_points: bool) -> None:
-    """Keeps the reasons of the first few cases that lost points, or failing those, of the first that did not."""
+def _keep_example_reason(
+    dimension: DimensionTally, step: StepResult, dimension_id: str, key: str, lost_points: bool
+) -> None:
+    """Keeps three example reasons, preferring cases that lost points, and then earlier cases."""
     kept = dimension.reasons
-    if len(kept) == _QUOTED_REASONS and (not lost_points, step.position) > (
+    if len(kept) == _EXAMPLE_REASONS and (not lost_points, step.position) > (
         not kept[-1].lost_points,
         kept[-1].position,
     ):
@@ -173,4 +177,4 @@ def _quote(dimension: DimensionTally, step: StepResult, dimension_id: str, key: 
         text = f"{key}: {shorten(' '.join(min(verdicts, key=lambda each: each.score).reason.split()), 300)}"
         kept.append(Reason(lost_points=lost_points, position=step.position, text=text))
         kept.sort(key=lambda reason: (not reason.lost_points, reason.position))
-        del kept[_QUOTED_REASONS:]
+        del kept[_EXAMPLE_REASONS:]

@@ -17,7 +17,7 @@ _COLUMNS = ("id", "trace_id", "span_id", "parent_span_id", "input_tokens", "outp
 # Up to this many spans, reading a whole trace is quicker than walking its tree.
 _SHORT_TRACE = 100
 # Each level of the tree takes a query. Past this depth, the whole trace is read.
-_MOST_GENERATIONS = 50
+_MAX_GENERATIONS = 50
 
 
 def stored_relatives(run: Run, spans: list[Span]) -> dict[str, Trace]:
@@ -43,7 +43,7 @@ def _relatives(events: QuerySet[TraceEvent], spans: list[Span]) -> Trace:
     above = trace = _matching(events, "span_id", own | parents)
     new, asked_above = own - trace.keys(), own | parents | {None}
     below, asked_below = new, set(new)
-    for _ in range(_MOST_GENERATIONS):
+    for _ in range(_MAX_GENERATIONS):
         wanted = {node.parent for node in above.values()} - asked_above
         if not (new and (wanted or below)):
             return trace

@@ -48,10 +48,10 @@ def require_background_runs() -> None:
 def start_background_run(actor: Actor, *, request: BackgroundRequest, idempotency_key: UUID) -> Run:
     require_background_runs()
     wanted = request.request(actor, model_id=request.model_id, trials=request.trials, visibility=request.visibility)
-    return hosted.start_run(actor, request=wanted, idempotency_key=idempotency_key, require_room=_require_room)
+    return hosted.start_run(actor, request=wanted, idempotency_key=idempotency_key, check_run_limit=_check_run_limit)
 
 
-def _require_room(actor: Actor) -> None:
+def _check_run_limit(actor: Actor) -> None:
     lock_workspace(actor.workspace.id)
     under_way = Run.objects.filter(
         workspace=actor.workspace, status__in=ACTIVE, is_background=True, group_id=None, owner=actor.user

@@ -27,20 +27,20 @@ from versalist.utils.hashing import content_hash
 
 
 def start_run(
-    actor: Actor, *, request: RunRequest, idempotency_key: UUID, require_room: Callable[[Actor], None] | None = None
+    actor: Actor, *, request: RunRequest, idempotency_key: UUID, check_run_limit: Callable[[Actor], None] | None = None
 ) -> Run:
-    """Giving `require_room` makes it a background run. That function raises if the actor has too many under way."""
+    """Giving `check_run_limit` makes it a background run. That function raises if the actor has too many under way."""
     actor.require(Permission.RUN, code=POLICY_BLOCKED)
 
     def start(identity: dict[str, Any]) -> Run:
         plan, skill = plan_request(actor, request)
         require_budget(actor.workspace, plan.estimated_cost)
-        if require_room:
-            require_room(actor)
+        if check_run_limit:
+            check_run_limit(actor)
         chosen = {"skill": skill, "visibility": request.visibility, "comparison_role": request.comparison_role}
-        return open_planned(actor, plan, is_background=require_room is not None, **chosen, **identity)
+        return open_planned(actor, plan, is_background=check_run_limit is not None, **chosen, **identity)
 
-    return once(actor, idempotency_key, request.model_dump(mode="json"), start)
+    return start_idempotently(actor, idempotency_key, request.model_dump(mode="json"), start)
 
 
 def retry_unscored(actor: Actor, *, run_id: UUID, idempotency_key: UUID) -> Run:
@@ -64,7 +64,7 @@ def retry_unscored(actor: Actor, *, run_id: UUID, idempotency_key: UUID) -> Run:
         _carry_over(original, run)
         return run
 
-    return once(actor, idempotency_key, {"retry_of": run_id}, start)
+    return start_idempotently(actor, idempotency_key, {"retry_of": run_id}, start)
 
 
 @transaction.atomic
@@ -78,7 +78,7 @@ def cancel_run(actor: Actor, *, run_id: UUID) -> None:
     audit("run.cancelled", run.id, by=actor.user, workspace_id=run.workspace_id)
 
 
-def cancel_those_running(actor: Actor, *, run_ids: Iterable[UUID]) -> None:
+def cancel_active_runs(actor: Actor, *, run_ids: Iterable[UUID]) -> None:
     for run_id in run_ids:
         with contextlib.suppress(Conflict):
             cancel_run(actor, run_id=run_id)
@@ -89,7 +89,7 @@ def require_same_request(accepted_hash: str, request_hash: str) -> None:
         raise Conflict("This Idempotency-Key was used with another request.", code="IDEMPOTENCY_CONFLICT")
 
 
-def once(actor: Actor, key: UUID, request: Any, start: Callable[[dict[str, Any]], Run]) -> Run:
+def start_idempotently(actor: Actor, key: UUID, request: Any, start: Callable[[dict[str, Any]], Run]) -> Run:
     """The same key and request give the run that was accepted the first time."""
     request_hash = content_hash([actor.workspace.id, request])
     earlier = Run.objects.filter(owner=actor.user, idempotency_key=key)

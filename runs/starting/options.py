@@ -4,7 +4,7 @@ from typing_extensions import TypedDict
 
 from accounts.actors import Actor, Permission
 from catalog.access import access
-from catalog.environments import version_for, why_unavailable
+from catalog.environments import PYTHON_SANDBOX, version_for, why_unavailable
 from catalog.models import Challenge, EnvironmentVersion
 from catalog.providers.endpoints import usable_models
 from runs.models.snapshot import CallSettings
@@ -88,5 +88,5 @@ def _sandbox_status(actor: Actor, challenge: Challenge, environment: Environment
         seconds = sandbox_seconds(actor.workspace, challenge.current, environment)
     except Refusal as refusal:
         return {"required": True, "available": False, "reason": refusal.message, "timeout_seconds": None}
-    reason = why_unavailable("docker")
+    reason = why_unavailable(PYTHON_SANDBOX)
     return {"required": seconds is not None, "available": reason is None, "reason": reason, "timeout_seconds": seconds}

@@ -4,7 +4,7 @@ from typing import Any
 
 from accounts.models import Workspace
 from catalog.access import POLICY_BLOCKED
-from catalog.environments import DEFAULT_SECONDS, runs_programs, why_unavailable
+from catalog.environments import DEFAULT_SECONDS, PYTHON_SANDBOX, runs_programs, why_unavailable
 from catalog.models import ChallengeVersion, EnvironmentVersion
 from versalist.errors import Conflict, Forbidden
 
@@ -16,7 +16,7 @@ def sandbox_seconds(
 ) -> int | None:
     """The deadline for each program, or None where the challenge runs none. Nothing ever runs unconfined."""
     manifest: dict[str, Any] = (
-        environment.manifest if environment else {"sandbox_type": "docker", "timeout_seconds": DEFAULT_SECONDS}
+        environment.manifest if environment else {"sandbox_type": PYTHON_SANDBOX, "timeout_seconds": DEFAULT_SECONDS}
     )
     if not runs_programs(version) and manifest["sandbox_type"] != "browser":
         return None

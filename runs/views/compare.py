@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from accounts.actors import Actor, actor_of
-from common.web.diffs import telling_diff
+from common.web.diffs import word_diff_if_similar
 from common.web.paging import page_of
 from common.web.parameters import as_uuid
 from runs.access.comparison import Compared, ComparedCase
@@ -74,7 +74,7 @@ def comparison_context(request: HttpRequest, compared: Compared) -> dict[str, An
 
 def _row(case: ComparedCase, old: StepView | None, new: StepView | None) -> dict[str, Any]:
     outputs = [step["agent_output"] if step else None for step in (old, new)]
-    diff = telling_diff(outputs[0], outputs[1]) if outputs[0] and outputs[1] else None
+    diff = word_diff_if_similar(outputs[0], outputs[1]) if outputs[0] and outputs[1] else None
     texts = next((step for step in (new, old) if step and step["input"] is not None), None)
     return {"case": case, "old": old, "new": new, "diff": diff, "texts": texts}
 

@@ -8,7 +8,7 @@ from accounts.views.forms import VISIBILITY_CHOICES
 from catalog.access import in_workspace
 from catalog.models import Challenge, Skill
 from catalog.providers.endpoints import usable_models
-from common.web.forms import Day, Text, fill_menus, offer
+from common.web.forms import Day, Text, fill_menus, set_choices
 from common.web.parameters import as_uuid
 from runs.access.history import FAILURE_KINDS, QUALIFIED, RunFilter
 from runs.models import RunStatus
@@ -63,9 +63,9 @@ class RunForm(forms.Form):
         asked = versions.filter(id__in=[as_uuid(self["skill"].value())])
         self._versions = {str(version.id): version for version in [*recent, *asked]}
         skill_choices = [(key, version_label(version)) for key, version in self._versions.items()]
-        offer(self, "skill", [*skill_choices, (NO_SKILL, "No skill (baseline)")])
+        set_choices(self, "skill", [*skill_choices, (NO_SKILL, "No skill (baseline)")])
         self.model_ids = list(usable_models(actor))
-        offer(self, "model_id", [(model_id, model_id) for model_id in self.model_ids])
+        set_choices(self, "model_id", [(model_id, model_id) for model_id in self.model_ids])
 
     def request(self, challenge: Challenge) -> RunRequest:
         data = {name: value for name, value in self.cleaned_data.items() if name not in ("skill", "idempotency_key")}

@@ -75,12 +75,12 @@ def _overview(access: RunAccess) -> dict[str, Any]:
     run = detail_of(access)
     is_active, private = run["status"] in ACTIVE, run["private_cases"]
     tags = run["tag_scores"] or []
-    can_run_again = access.run.calls_its_agent and access.opens_challenge and access.actor.can(Permission.RUN)
+    can_run_again = access.run.calls_its_agent and access.can_open_challenge and access.actor.can(Permission.RUN)
     return {
         "run": run,
         "is_active": is_active,
-        "opens_challenge": access.opens_challenge,
-        "opens_skill": access.opens_skill,
+        "can_open_challenge": access.can_open_challenge,
+        "can_open_skill": access.can_open_skill,
         "is_member": access.run.workspace_id in access.actor.roles,
         "can_cancel": is_active and access.may_cancel,
         "retry_key": uuid.uuid4() if access.can_retry else None,

@@ -5,7 +5,7 @@ from django.views.decorators.http import require_GET
 
 from accounts.actors import actor_of
 from accounts.workspaces import update_workspace
-from catalog.environments import why_unavailable
+from catalog.environments import PYTHON_SANDBOX, why_unavailable
 from common.web.forms import posted
 from runs.outcomes import BROKEN, NOT_RUN, PASSED, UNSCORED, WRONG
 from runs.recording.sandbox_usage import CANCELLED, DAYS_SHOWN, usage_by
@@ -32,7 +32,7 @@ def sandbox_settings(request: HttpRequest) -> HttpResponse:
         update_workspace(actor, **form.cleaned_data)
         messages.success(request, "Saved. Runs that have started keep the settings they began with.")
         return redirect(request.path)
-    return render(request, "runs/sandbox.html", {"form": form, "unavailable": why_unavailable("docker")})
+    return render(request, "runs/sandbox.html", {"form": form, "unavailable": why_unavailable(PYTHON_SANDBOX)})
 
 
 @require_GET

@@ -95,7 +95,7 @@ def my_challenges(request: HttpRequest) -> HttpResponse:
 
 
 def _own_runs_by_challenge(actor: Actor) -> Counter[UUID]:
-    finished = counts_of(actor, Measure.OWN, periods_of(TimeSpan())).values_list("challenge").annotate(Sum("runs"))
+    finished = counts_of(actor, Measure.BY_OWNER, periods_of(TimeSpan())).values_list("challenge").annotate(Sum("runs"))
     active = active_runs(actor).values_list("challenge_id", "owner_id")
     own = Counter(challenge for challenge, owner in active if owner == actor.user_id)
     return Counter({UUID(challenge): count for challenge, count in finished}) + own

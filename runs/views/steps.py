@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from accounts.actors import actor_of
-from common.web.diffs import Piece, telling_diff
+from common.web.diffs import Piece, word_diff_if_similar
 from common.web.paging import page_of, row_slice
 from common.web.parameters import whole_number
 from runs.access.detail import detail_of
@@ -21,7 +21,7 @@ from runs.outcomes import BY_SLUG, OUTCOMES, PROGRAM_FAILURES
 from versalist.errors import NotFound
 
 _STEPS_A_PAGE = 25
-_MOST_OPEN_STEPS = 25
+_MAX_OPEN_STEPS = 25
 _PREVIEW_LENGTH = 160
 
 
@@ -59,7 +59,7 @@ def table_context(request: HttpRequest, access: RunAccess, run: RunDetail) -> di
     steps = step_previews(
         access, wanted, row_slice(page), worst_first=query.get("order") != "case", length=_PREVIEW_LENGTH
     )
-    asked = dict.fromkeys(map(whole_number, query.getlist("step")[-_MOST_OPEN_STEPS:]))
+    asked = dict.fromkeys(map(whole_number, query.getlist("step")[-_MAX_OPEN_STEPS:]))
     opened = {number: found for number in asked if (found := opened_step(access, run, number))}
     # A step that the URL opens goes on top if it is not on this page of the table.
     on_page = {row["number"] for row in steps}
@@ -67,12 +67,11 @@ def table_context(request: HttpRequest, access: RunAccess, run: RunDetail) -> di
     return {
         "run": run,
         "is_active": run["status"] in ACTIVE,
-        "can_search": access.opens_challenge or access.is_owner,
+        "can_search": access.can_open_challenge or access.is_owner,
         "wanted": wanted,
         "is_filtered": wanted != StepFilter(),
         "all_outcomes": OUTCOMES,
         "page": page,
-        # Each row adds its number to this. Reversing a route for every row would slow the page by a tenth.
         "rows": [(row, opened.get(row["number"])) for row in steps],
     }
 
@@ -127,4 +126,4 @@ def _misses_by_letter_case(found: StepView, dimensions: list[dict[str, Any]]) ->
 def _diff(found: StepView, trial: TrialView) -> list[Piece] | None:
     if trial["status"] != "failed" or not (found["expected"] and trial["agent_output"]):
         return None
-    return telling_diff(found["expected"], trial["agent_output"])
+    return word_diff_if_similar(found["expected"], trial["agent_output"])

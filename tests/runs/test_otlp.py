@@ -192,7 +192,7 @@ def test_spans_give_their_trial_its_usage(owner):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_long_trace_comes_out_the_same_however_it_is_sent(owner, monkeypatch, seed, generations):
     monkeypatch.setattr("runs.reported.stored_spans._SHORT_TRACE", 0)
-    monkeypatch.setattr("runs.reported.stored_spans._MOST_GENERATIONS", generations)
+    monkeypatch.setattr("runs.reported.stored_spans._MAX_GENERATIONS", generations)
     chance, challenge, spans = random.Random(seed), owner.challenge(), []
     for number in range(1, 31):
         parent = 99 if number % 13 == 0 else max(0, number - chance.randint(1, 4))

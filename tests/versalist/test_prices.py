@@ -6,8 +6,8 @@ from versalist.providers.directory import PROVIDERS
 from versalist.providers.prices import Price
 from versalist.records import Usage
 
-# Tokens sent, received and cached. The last is past every tier for long prompts.
-CALLS = [(0, 0, 0), (1_234, 56, 0), (17_903, 1_970, 17_817), (900_000, 7, 1)]
+# Tokens sent, received and cached. The last two are on the edge of a usual tier, and past every tier.
+CALLS = [(0, 0, 0), (1_234, 56, 0), (17_903, 1_970, 17_817), (200_000, 7, 1), (900_000, 7, 1)]
 
 
 @pytest.mark.parametrize("price_list", sorted({each.price_list for each in PROVIDERS.values()} - {None}))

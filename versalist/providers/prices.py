@@ -38,15 +38,22 @@ class Price:
 
 
 def _listed_cost(price_list: str, model: str, sent: int, received: int, cached: int) -> float:
-    """Flat rates are multiplied here. The library takes 65 µs a call, and storing spans took twice as long with it."""
-    import genai_prices
+    """Multiplies the library's rates, as a test checks for every listed model.
 
+    Its `calc_price` takes 65 µs a call, and storing spans took twice as long with it.
+    """
     rates = _entry(price_list, model).model.get_prices(datetime.now(UTC))
-    items = [(rates.input_mtok, sent - cached), (rates.cache_read_mtok, cached), (rates.output_mtok, received)]
-    if all(isinstance(rate, Decimal) for rate, count in items if count) and not vars(rates).get("requests_kcount"):
-        return float(sum(rate * count for rate, count in items if count) / 1_000_000)
-    tokens = genai_prices.Usage(input_tokens=sent, cache_read_tokens=cached, output_tokens=received)
-    return float(rates.calc_price(tokens)["total_price"])
+    cached_rate = rates.input_mtok if rates.cache_read_mtok is None else rates.cache_read_mtok
+    items = [(rates.input_mtok, sent - cached), (cached_rate, cached), (rates.output_mtok, received)]
+    for_tokens = sum(_rate_at(rate, sent) * count for rate, count in items) / Decimal(1_000_000)
+    return float(for_tokens + _rate_at(rates.requests_kcount, sent) / 1_000)
+
+
+def _rate_at(rate: Any, sent: int) -> Decimal:
+    """With tiers, the prompt's length picks one rate for all of the call's tokens."""
+    if rate is None or isinstance(rate, Decimal):
+        return rate or Decimal(0)
+    return next((tier.price for tier in reversed(rate.tiers) if sent > tier.start), rate.base)
 
 
 @lru_cache(maxsize=1024)

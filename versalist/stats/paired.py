@@ -11,7 +11,7 @@ from versalist.stats.intervals import Z_95
 NOISE_LEVEL = 0.05
 # From this many cases, where a tenth differ, the interval is at most so much wider than Student's.
 _LARGE_SAMPLE = 50
-_MOST_WIDENING = 1.45
+_MAX_WIDENING = 1.45
 # Bit operations that an exact count may take: about a tenth of a second.
 _EXACT_BUDGET = 4 * 10**9
 _DRAWS, _DRAWS_FOR_MANY_CASES, _MANY_CASES = 9_999, 1_999, 5_000
@@ -43,7 +43,7 @@ def difference_interval(differences: Counter[Fraction]) -> tuple[float, float]:
     margin = _student(size + 1) * math.sqrt(variance / (size + 2))
     if size >= _LARGE_SAMPLE and many_differ and len(differences) > 1:
         deviations = sum((float(difference) - mean) ** 2 * cases for difference, cases in differences.items())
-        margin = min(margin, _MOST_WIDENING * _student(size - 1) * math.sqrt(deviations / (size - 1) / size))
+        margin = min(margin, _MAX_WIDENING * _student(size - 1) * math.sqrt(deviations / (size - 1) / size))
     return max(-1.0, mean - margin), min(1.0, mean + margin)
 
 

@@ -13,7 +13,15 @@ from accounts.models import Role, User
 from accounts.users import create_user
 from accounts.workspaces import place_in_company
 from catalog.challenges.versions import save_challenge
-from catalog.environments import Blueprint, EnvironmentSpec, bind, create_environment, publish_version, why_unavailable
+from catalog.environments import (
+    PYTHON_SANDBOX,
+    Blueprint,
+    EnvironmentSpec,
+    bind,
+    create_environment,
+    publish_version,
+    why_unavailable,
+)
 from catalog.models import Challenge, Skill
 from catalog.providers.approvals import ApprovalSpec, approve_model
 from catalog.providers.credentials import CredentialSpec, save_credential
@@ -84,12 +92,12 @@ def _push(owner: Actor, name: str) -> Challenge:
 def _run_programs(owner: Actor) -> None:
     challenge = _push(owner, "small-functions.yaml")
     skill, _ = save_skill(owner, spec=SkillSpec(slug="coder", content=_read("coder.md")))
-    if reason := why_unavailable("docker"):
+    if reason := why_unavailable(PYTHON_SANDBOX):
         say(f"  The coding example is not run. {reason}")
         return
     environment = create_environment(owner, spec=EnvironmentSpec(name="Quick Python"))
     version = publish_version(
-        owner, environment_id=environment.id, blueprint=Blueprint(sandbox_type="docker", timeout_seconds=1)
+        owner, environment_id=environment.id, blueprint=Blueprint(sandbox_type=PYTHON_SANDBOX, timeout_seconds=1)
     )
     bind(owner, environment_id=environment.id, version_id=version.id, challenge_id=challenge.id)
     _execute("Programs in the sandbox", _start(owner, challenge, skill, trials=4))

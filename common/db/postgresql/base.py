@@ -34,7 +34,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             except PoolTimeout:
                 if time.monotonic() > deadline:
                     raise
-            # A direct connection raises if the server is down. One thread at a time tries, to spare its connections.
+            # A direct connection raises if the server is down. One thread probes at a time, to spare connections.
             with _probe_lock:
                 psycopg.connect(**conn_params).close()
             # After a restart the pool holds dead connections, and would pause between finding each.

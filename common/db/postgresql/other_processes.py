@@ -18,6 +18,8 @@ from versalist.errors import Refusal
 logger = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 2
+# If this changed, a process of another release would seem to have other keys.
+_SALT = "versalist.web.postgresql.peers"
 _WATCHER = f"{APPLICATION} watcher"
 _OURS = "FROM pg_stat_activity WHERE datname = current_database() AND usename = current_user"
 # idle_in_transaction_session_timeout would miss a process that stalls within a COPY, and end one that harms nobody.
@@ -64,4 +66,4 @@ def _watch(parameters: dict[str, Any]) -> None:
 def _key_digests() -> list[str]:
     """Of the secret key, then of each encryption key. A watcher shows them to others in its `application_name`."""
     written = ["", *keys.secret(keys.ENCRYPTION).split(",")]
-    return [salted_hmac(__name__, each.strip(), algorithm="sha256").hexdigest()[:12] for each in written]
+    return [salted_hmac(_SALT, each.strip(), algorithm="sha256").hexdigest()[:12] for each in written]

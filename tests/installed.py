@@ -17,5 +17,5 @@ with demo, chromium() as browser, watched_page(browser) as page:
     press(page, "Start the run")
     expect(page.locator(".status")).to_have_text("Completed")
     page.reload()
-    expect(page.locator("#trace")).to_contain_text("Calls30")
+    expect(page.locator("#trace")).to_contain_text("Calls 30")
 print("The installed program serves styled pages and runs the demo.")

@@ -13,30 +13,8 @@ from runs.recording.trace_totals import DROP_RATE_TARGET, TraceTotals
 from versalist.records import measured_sum
 from versalist.utils.text import counted
 
-# These go to the reader as they are stored.
-_PLAIN_COLUMNS = (
-    "type",
-    "name",
-    "trace_id",
-    "span_id",
-    "parent_span_id",
-    "trial",
-    "attempt",
-    "cause",
-    "http_status",
-    "model",
-    "latency_ms",
-    "input_tokens",
-    "output_tokens",
-    "cached_tokens",
-    "reasoning_tokens",
-    "input_bytes",
-    "output_bytes",
-    "stderr_bytes",
-    "exit_code",
-    "input_digest",
-    "output_digest",
-)
+# The fields of `EventView` that go to the reader as they are stored.
+_PLAIN_COLUMNS = [name for name in EventView.__annotations__ if name != "id" and hasattr(TraceEvent, name)]
 
 
 def count_events(access: RunAccess, *, errors_only: bool) -> int:

@@ -5,24 +5,3 @@ from runs.models.run_state import ACTIVE, STATE_FIELDS, RunStatus
 from runs.models.submissions import Submission
 from runs.models.traces import TraceEvent
 from runs.models.usage import DailySpend, ProviderSlotGrant, SandboxUsage
-
-__all__ = [
-    "ACTIVE",
-    "COUNTED_BY",
-    "RANKED",
-    "STATE_FIELDS",
-    "DailySpend",
-    "HeldAnswer",
-    "Origin",
-    "ProviderSlotGrant",
-    "Run",
-    "RunCount",
-    "RunStatus",
-    "SandboxUsage",
-    "Scope",
-    "Step",
-    "StepStatus",
-    "Submission",
-    "TraceEvent",
-    "Trial",
-]

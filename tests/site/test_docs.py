@@ -144,3 +144,7 @@ def test_every_file_and_folder_that_developers_are_sent_to_exists(name):
     named = set(re.findall(r"`([\w/]+(?:\.py|/))`", PAGES[ROOT / name])) - {"versalist/formats/importers/quiz.py"}
     assert len(named) > 10
     assert {each for each in named if not any(path.endswith(f"/{each.rstrip('/')}") for path in paths)} == set()
+
+
+def test_the_container_image_gets_every_package():
+    assert {f"!{package}" for package in PACKAGES} <= set((ROOT / ".dockerignore").read_text().splitlines())

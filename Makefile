@@ -10,7 +10,7 @@ demo: .venv/.product
 	$(BIN)/versalist demo --port $(PORT)
 
 test: .venv/.tools
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 # Loading the settings makes a data folder, which must not be the user's own.
 lint: export VERSALIST_DATA_DIR := $(CURDIR)/build/lint
@@ -43,5 +43,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.tools: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.product

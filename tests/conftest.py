@@ -27,7 +27,9 @@ def pytest_collection_modifyitems(items):
         if _DATABASE_FIXTURES.intersection(item.fixturenames) or item.get_closest_marker("django_db"):
             item.add_marker("database")
         if "browser" in item.fixturenames:
-            item.add_marker("browser")
+            item.add_marker("once")
+        # A group goes to one process, which then sets its slow fixtures up once.
+        item.add_marker(pytest.mark.xdist_group("install" if "install" in item.fixturenames else item.location[0]))
         item.runtest = with_large_stack_block(item.runtest)
     # What collection imported stays to the end, so the garbage collector need not keep searching it.
     gc.freeze()

@@ -11,7 +11,7 @@ from tests.support.nginx import nginx
 from tests.support.server import Account, Server, free_port
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def install(tmp_path_factory):
     """The first release's installation, served by this code behind nginx. On PostgreSQL, it is moved there first."""
     home, https_port, http_port = tmp_path_factory.mktemp("install"), free_port(), free_port()

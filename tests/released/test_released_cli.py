@@ -11,6 +11,8 @@ import pytest
 from tests.support.cli import clean_environment
 from tests.support.needs import ROOT, lacks, program
 
+pytestmark = pytest.mark.once
+
 RELEASES = {"0.1.0": "2067396dc48e5dad8de555ad23621c59dadf8afe"}
 # Today's code is installed too, so this makes sure that none of it was imported.
 LAUNCHER = """

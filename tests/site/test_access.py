@@ -81,10 +81,10 @@ def test_every_route_has_a_rule():
 @pytest.mark.parametrize(
     ("origin", "visibility"),
     [
-        ("platform", "private"),
+        pytest.param("platform", "private", marks=pytest.mark.once),
         ("background", "workspace"),
         ("platform", "public"),
-        ("local", "public"),
+        pytest.param("local", "public", marks=pytest.mark.once),
         ("import", "public"),
     ],
 )

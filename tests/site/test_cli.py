@@ -3,9 +3,13 @@ import stat
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.cli import versalist
 from tests.support.needs import ROOT
 from tests.support.server import PASSWORD, free_port
+
+pytestmark = pytest.mark.once
 
 TRIAGE = ROOT / "versalist_site" / "demo" / "support-triage.yaml"
 

@@ -6,11 +6,14 @@ import re
 import sys
 import uuid
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.cli import clean_environment, versalist
 from tests.support.people import echo_cases
 from versalist.client.mcp.serving import MAX_REPLY_CHARACTERS
+
+pytestmark = pytest.mark.once
 
 HIDDEN = {"key": "hidden", "input": "HIDDEN_INPUT", "expected": "x", "private": True}
 

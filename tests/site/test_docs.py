@@ -139,7 +139,7 @@ def test_every_scorer_and_provider_is_documented():
 @pytest.mark.parametrize("name", ["docs/architecture.md", "CONTRIBUTING.md"])
 def test_every_file_and_folder_that_developers_are_sent_to_exists(name):
     """A name may be the end of a path, since a table's row gives the package once."""
-    folders = [ROOT / each for each in (*PACKAGES, "tests", "benchmarks", "static")]
+    folders = [ROOT / each for each in (*PACKAGES, "tests", "benchmarks", "static", "templates")]
     paths = [f"/{path.relative_to(ROOT)}" for folder in folders for path in (folder, *folder.rglob("*"))]
     named = set(re.findall(r"`([\w/]+(?:\.py|/))`", PAGES[ROOT / name])) - {"versalist/formats/importers/quiz.py"}
     assert len(named) > 10

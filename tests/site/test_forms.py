@@ -3,10 +3,13 @@
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
+import pytest
 from django import forms
 
 from tests.support.access_rules import page_rules, path_of
 from tests.support.markers import plant
+
+pytestmark = pytest.mark.once
 
 TYPED = {"email": "typed@example.com", "number": "7", "date": "2026-02-03"}
 # These have no state on the server to show again. A refusal reaches them as a notice, and leaves the page as it is.

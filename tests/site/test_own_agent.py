@@ -16,6 +16,8 @@ from tests.support.model_server import failure
 from tests.support.people import echo_cases
 from tests.support.server import wait_for
 
+pytestmark = pytest.mark.once
+
 INSTRUMENTED = """
 import os, sys
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter

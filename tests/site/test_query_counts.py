@@ -1,3 +1,4 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -5,6 +6,8 @@ from tests.support.access_rules import declared, path_of
 from tests.support.governance import compared, proposed
 from tests.support.markers import plant
 from tests.support.people import ok
+
+pytestmark = pytest.mark.once
 
 
 def query_counts(readers, values):

@@ -14,6 +14,8 @@ from tests.support.governance import API
 from tests.support.people import echo_cases
 from tests.support.server import wait_for
 
+pytestmark = pytest.mark.once
+
 BINARY = bytes(range(256))
 
 

@@ -1,7 +1,6 @@
 import gc
 import ipaddress
 import socket
-import uuid
 from functools import partial
 
 import pytest
@@ -31,8 +30,9 @@ def pytest_collection_modifyitems(items):
         # A group goes to one process, which then sets its slow fixtures up once.
         item.add_marker(pytest.mark.xdist_group("install" if "install" in item.fixturenames else item.location[0]))
         item.runtest = with_large_stack_block(item.runtest)
-    # What collection imported stays to the end, so the garbage collector need not keep searching it.
+    # What collection imported stays to the end, so the garbage collector can skip it, and run less often.
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -116,9 +116,14 @@ def site(migrated_database, tmp_path_factory):
         assert "Traceback" not in server.log
 
 
+@pytest.fixture(scope="session")
+def spare_accounts(site):
+    return site.many_accounts()
+
+
 @pytest.fixture
-def account(site):
-    return site.account(f"user-{uuid.uuid4().hex[:8]}")
+def account(spare_accounts):
+    return next(spare_accounts)
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ def test_a_killed_server_or_worker_loses_nothing(fragile):
     assert processes.kills(fragile, random.Random(1), ["worker" if ON_POSTGRESQL else "server"])["trials"] > 0
 
 
+@pytest.mark.once
 def test_sigterm_finishes_requests_and_calls_and_hands_runs_back(fragile):
     assert processes.sigterm(fragile, request_seconds=1)["extra_calls"] == 0
 

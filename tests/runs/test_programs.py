@@ -141,6 +141,7 @@ def test_settings_bind_new_runs_only(sandbox, runner, admin):
     assert (runner.episode(earlier)["score_percentage"], SandboxUsage.objects.get().attempts) == (100, 1)
 
 
+@pytest.mark.once
 def test_cancelling_leaves_no_process(sandbox, new_server, model):
     with new_server() as server:
         account = server.account("operator", "--site-admin")

@@ -14,6 +14,12 @@ import psutil
 from tests.support.cli import clean_environment, versalist
 
 PASSWORD = "a long enough password"
+_CREATE_USERS = """
+import sys
+from versalist.client.cli.main import main
+for email in sys.argv[1:]:
+    main(["admin", "create-user", email, "--password-stdin", "--with-key", "--json"])
+"""
 
 
 def free_port():
@@ -92,6 +98,16 @@ class Server:
         made = self.cli(*arguments, stdin=PASSWORD)
         assert made.returncode == 0, made.stderr
         return Account(self, email, json.loads(made.stdout)["api_key"])
+
+    def many_accounts(self):
+        """Yields new accounts without end. One process makes ten, since starting it is most of the cost."""
+        while True:
+            emails = [f"user-{uuid.uuid4().hex[:8]}@example.com" for _ in range(10)]
+            environment = clean_environment(self.home, **self.variables)
+            command, passwords = [sys.executable, "-c", _CREATE_USERS, *emails], f"{PASSWORD}\n" * len(emails)
+            printed = subprocess.check_output(command, cwd=self.home, env=environment, input=passwords, text=True)
+            for email, key in zip(emails, re.findall(r'"api_key": "(.+?)"', printed), strict=True):
+                yield Account(self, email, key)
 
 
 class Account:

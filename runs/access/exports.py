@@ -1,6 +1,6 @@
 """A run as a file, written as it is read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from django.http import StreamingHttpResponse
 
@@ -8,6 +8,7 @@ from common.web.csv_export import csv_chunks
 from common.web.replies import streamed_download, to_json
 from runs.access.detail import detail_of
 from runs.access.runs import RunAccess
+from runs.access.shapes import StepView
 from runs.access.steps import all_steps
 
 _CHUNK_BYTES = 64 * 1024
@@ -35,12 +36,12 @@ def export_reply(access: RunAccess, file_format: str) -> StreamingHttpResponse:
     name = f"run-{access.run.id}.{file_format}"
     if file_format == "csv":
         return streamed_download(csv_chunks(_rows(access)), "text/csv; charset=utf-8", name)
-    return streamed_download(json_chunks(access), "application/json", name)
+    return streamed_download(json_chunks(access, all_steps(access)), "application/json", name)
 
 
-def json_chunks(access: RunAccess) -> Iterator[bytes]:
+def json_chunks(access: RunAccess, steps: Iterable[StepView]) -> Iterator[bytes]:
     chunk, separator = bytearray(to_json(detail_of(access))[:-1] + b',"steps":['), b""
-    for step in all_steps(access):
+    for step in steps:
         chunk += separator + to_json(step)
         separator = b","
         if len(chunk) > _CHUNK_BYTES:

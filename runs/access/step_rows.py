@@ -1,4 +1,7 @@
-"""The queries behind `steps.py`. A column that the reader may not see is not selected, so it cannot leak."""
+"""The queries behind `steps.py`. A column that the reader may not see is not selected, so it cannot leak.
+
+Each reads several runs at once, and selects only what the reader may see of them all.
+"""
 
 from typing import Any
 
@@ -12,27 +15,28 @@ from runs.models import Step, Trial
 STILL_PUBLIC = Q(case__made_private_in=None)
 
 
-def step_rows(access: RunAccess, where: Q, length: int | None) -> QuerySet[Step, dict[str, Any]]:
-    columns = ["position", "case_id", "status", "outcome_code", "score", "category", "cause", "carried_over"]
+def step_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[Step, dict[str, Any]]:
+    columns = ["run_id", "position", "case_id", "status", "outcome_code", "score", "category", "cause", "carried_over"]
     columns += ["passed", "failed", "voided", "deterministic"]
     texts = {}
-    if access.can_open_challenge:
+    if all(access.can_open_challenge for access in runs):
         columns += ["case__key", "case__tag_lines"]
-    if access.sees_case_text:
+    if all(access.sees_case_text for access in runs):
         for name in ("input", "expected"):
             texts[name] = Case(When(STILL_PUBLIC, then=_cut(f"case__{name}", length)), output_field=TextField())
-    return access.run.steps.filter(where, private=False).order_by("position").values(*columns, **texts)
+    steps = Step.objects.filter(where, run_id__in=[access.run.id for access in runs], private=False)
+    return steps.order_by("position").values(*columns, **texts)
 
 
-def trial_rows(access: RunAccess, where: Q, length: int | None) -> QuerySet[Trial, dict[str, Any]]:
-    """With a `length`, the reasons and the trajectory are left out."""
-    columns = ["position", "number", "status", "score", "scores", "category", "cause", "void_fields"]
+def trial_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[Trial, dict[str, Any]]:
+    """Includes private cases' trials, which hold no text. A `length` leaves out the reasons and the trajectory."""
+    columns = ["run_id", "position", "number", "status", "score", "scores", "category", "cause", "void_fields"]
     columns += ["duration_ms", "model_ms", "sandbox_ms", "command_count", "input_tokens", "output_tokens", "cost_usd"]
     texts = {}
-    if access.is_owner:
+    if all(access.is_owner for access in runs):
         texts = {"agent_output": _cut("output", length), "error_message": _cut("error", length)}
         columns += [] if length else ["reasons", "trajectory"]
-    trials = access.run.trials.filter(where, position__lt=access.run.public_step_count)
+    trials = Trial.objects.filter(where, run_id__in=[access.run.id for access in runs])
     return trials.order_by("position", "number").values(*columns, **texts)
 
 

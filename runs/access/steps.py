@@ -1,9 +1,11 @@
 """A run's public steps. Private ones never leave the database."""
 
-from collections.abc import Iterator
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import StrIndex
@@ -12,7 +14,7 @@ from catalog.models import tag_lines, tags_from
 from runs.access.runs import RunAccess
 from runs.access.shapes import Distribution, StepView, TrialView
 from runs.access.step_rows import STILL_PUBLIC, step_rows, trial_rows
-from runs.models import Step
+from runs.models import Run, Step
 from runs.outcomes import BY_CODE, BY_SLUG
 from runs.recording.tracing import with_span_usage
 from versalist.stats.pass_rates import pass_all_k, pass_at_k
@@ -69,6 +71,32 @@ def all_steps(access: RunAccess) -> Iterator[StepView]:
         yield from steps_between(access, start, start + batch)
 
 
+def with_all_steps(runs: list[RunAccess]) -> Iterator[tuple[RunAccess, Iterable[StepView]]]:
+    """Small runs are read together, in two queries for each set of rights. A large one is streamed."""
+    for batch in _batches_of_runs(runs):
+        if len(batch) == 1:
+            yield batch[0], all_steps(batch[0])
+            continue
+        alike = defaultdict(list)
+        for access in batch:
+            alike[access.is_owner, access.can_open_challenge, access.sees_case_text].append(access)
+        views = ChainMap(*(_views_by_run(group, Q(), None) for group in alike.values()))
+        yield from ((access, views[access.run.id]) for access in batch)
+
+
+def _batches_of_runs(runs: list[RunAccess]) -> list[list[RunAccess]]:
+    batches: list[list[RunAccess]] = []
+    room = 0
+    for access in runs:
+        trials = access.run.step_count * access.run.trial_count
+        if not batches or trials > room:
+            batches.append([])
+            room = _EXPORT_BATCH_TRIALS
+        batches[-1].append(access)
+        room -= trials
+    return batches
+
+
 def count_steps(access: RunAccess, wanted: StepFilter) -> int:
     return access.run.public_step_count if wanted == StepFilter() else _matching(access, wanted).count()
 
@@ -113,8 +141,25 @@ def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
 
 
 def _views(access: RunAccess, where: Q, length: int | None = None) -> list[StepView]:
-    trials_at, max_score = _trial_views(access, where, length), access.run.challenge_version.max_score
-    return [_view(row, trials_at.get(row["position"], []), max_score) for row in step_rows(access, where, length)]
+    return _views_by_run([access], where, length)[access.run.id]
+
+
+def _views_by_run(runs: list[RunAccess], where: Q, length: int | None) -> dict[UUID, list[StepView]]:
+    """A trial is given only with its step, and `step_rows` has no private step."""
+    trials, steps = _by_run(trial_rows(runs, where, length)), _by_run(step_rows(runs, where, length))
+    views = {}
+    for access in runs:
+        run, max_score = access.run, access.run.challenge_version.max_score
+        trials_at = _trial_views(run, with_span_usage(run, trials[run.id], where))
+        views[run.id] = [_view(row, trials_at.get(row["position"], []), max_score) for row in steps[run.id]]
+    return views
+
+
+def _by_run(rows: Iterable[dict[str, Any]]) -> defaultdict[UUID, list[dict[str, Any]]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row["run_id"]].append(row)
+    return grouped
 
 
 def _view(row: dict[str, Any], trials: list[TrialView], max_score: float) -> StepView:
@@ -166,12 +211,10 @@ def _lowest_scored(trial: TrialView) -> float:
     return float("inf") if trial["score"] is None else trial["score"]
 
 
-def _trial_views(access: RunAccess, where: Q, length: int | None) -> dict[int, list[TrialView]]:
-    rubric = [
-        (each["id"], each["label"], figure(each["max_score"])) for each in access.run.challenge_version.dimensions
-    ]
+def _trial_views(run: Run, rows: Iterable[dict[str, Any]]) -> dict[int, list[TrialView]]:
+    rubric = [(each["id"], each["label"], figure(each["max_score"])) for each in run.challenge_version.dimensions]
     by_position: dict[int, list[TrialView]] = {}
-    for row in with_span_usage(access.run, trial_rows(access, where, length), where):
+    for row in rows:
         by_position.setdefault(row["position"], []).append(_trial_view(row, rubric))
     return by_position
 

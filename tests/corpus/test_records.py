@@ -4,6 +4,8 @@ import uuid
 import zipfile
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from pydantic import TypeAdapter
 
 from catalog.models import Case, Challenge
@@ -189,6 +191,36 @@ def test_an_export_holds_what_the_admin_may_see(runner, admin, model, monkeypatc
         True
     ] * 3 + [False] * 2
     assert [len(json.loads(line)["steps"]) for line in archive.read("runs.jsonl").splitlines()] == [2, 2]
+
+
+def exported_runs(admin):
+    archive = zipfile.ZipFile(io.BytesIO(admin.submit("/company/export").getvalue()))
+    return [json.loads(line) for line in archive.read("runs.jsonl").splitlines()]
+
+
+@pytest.mark.parametrize("trials_at_once", [1, 7, 500])
+def test_runs_that_are_exported_together_are_each_as_alone(runner, admin, monkeypatch, trials_at_once):
+    monkeypatch.setattr("runs.access.steps._EXPORT_BATCH_TRIALS", trials_at_once)
+    challenge = runner.challenge(WITH_PRIVATE)
+    for output in ("first", "second"):
+        runner.run(challenge, trials=2)
+        runner.report(challenge, [f"owner's {output}"])
+        admin.report(challenge, [f"admin's {output}"])
+    runs = exported_runs(admin)
+    assert runs == [json.loads(admin.page(f"/runs/{run['id']}/export.json")) for run in runs]
+    outputs = [run["steps"][0]["agent_output"] for run in runs]
+    assert outputs == ["admin's second", None, None, "admin's first", None, None]
+
+
+def test_more_small_runs_add_no_query_to_an_export(owner, admin):
+    challenge, counts = owner.challenge(), []
+    for _ in range(2):
+        for _ in range(3):
+            owner.report(challenge, ["text 1"])
+        with CaptureQueriesContext(connection) as queries:
+            exported_runs(admin)
+        counts.append(len(queries))
+    assert counts[1] <= counts[0]
 
 
 def test_a_key_with_no_scope_for_runs_sees_no_private_run(runner, admin, model):

@@ -21,6 +21,7 @@ from governance.access import workspace_amendments, workspace_findings, workspac
 from governance.shapes import amendment_views, finding_view, release_view
 from runs.access.exports import json_chunks
 from runs.access.runs import access_runs, workspace_runs
+from runs.access.steps import with_all_steps
 from runs.access.submissions import submission_views, visible_submissions
 from versalist.formats.skills.bundles import with_instructions
 
@@ -131,7 +132,7 @@ def _runs(actor: Actor) -> Iterator[bytes]:
     runs = workspace_runs(actor)
     batch = access_runs(actor, runs, slice(0, _RUNS_AT_ONCE))
     while batch:
-        for access in batch:
-            yield from json_chunks(access)
+        for access, steps in with_all_steps(batch):
+            yield from json_chunks(access, steps)
         last = batch[-1].run
         batch = access_runs(actor, older_than(runs, last.created_at, last.id), slice(0, _RUNS_AT_ONCE))

@@ -18,6 +18,15 @@ class Invalid(Refusal):
     pass
 
 
+class Question(Invalid):
+    """The input can be read in several ways. `setting` names what settles it, and `answers` its likely values."""
+
+    def __init__(self, message: str, *, setting: str, answers: list[str] | None = None) -> None:
+        super().__init__(message)
+        self.setting = setting
+        self.answers = answers or []
+
+
 class Unauthenticated(Refusal):
     status = 401
     code = "UNAUTHORIZED"

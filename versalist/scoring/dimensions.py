@@ -21,9 +21,14 @@ class DimensionSpec(Strict):
     label: Label | None = None
     type: Literal["binary", "ordinal", "numeric"] = "binary"
     max_score: float = Field(default=1.0, ge=0.001, le=1_000_000)
+    # Left out of a stored rubric at their defaults, so that its hash is that of the same rubric in any release.
+    pass_at: float | None = Field(default=None, ge=0, description="The worst score that passes. Default: the best")
+    better: Literal["higher", "lower"] = Field(default="higher", exclude_if=lambda better: better == "higher")
     scorer: Scorer
 
     @model_validator(mode="after")
     def _default_label(self) -> Self:
         self.label = self.label or self.id
+        if self.pass_at is not None and self.pass_at > self.max_score:
+            raise ValueError("pass_at is above max_score")
         return self

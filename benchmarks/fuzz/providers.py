@@ -9,7 +9,7 @@ import httpx2
 from benchmarks.fuzz.seeds import as_json
 from benchmarks.fuzz.targets import check_storable, target
 from versalist.providers.addresses import AddressPolicy
-from versalist.providers.calls import CallFailed, Endpoint, Prompt
+from versalist.providers.calls import CallFailed, Endpoint, Prompt, from_user
 from versalist.providers.client import ChatClient
 from versalist.providers.directory import PROVIDERS
 from versalist.providers.failures import LONGEST_WAIT_SECONDS
@@ -38,7 +38,7 @@ def provider_reply(data):
             REPLY[:] = status, [(b"retry-after", wait.encode())], json.dumps(body).encode()
             for client in CLIENTS:
                 try:
-                    check_storable(LOOP.run_until_complete(client.ask(Prompt("a", None, "a"), seconds=60)))
+                    check_storable(LOOP.run_until_complete(client.ask(Prompt("a", None, from_user("a")), seconds=60)))
                 except CallFailed as failure:
                     check_storable(failure.message)
                     assert 0 <= (failure.retry_after or 0) <= LONGEST_WAIT_SECONDS

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from runs.engine.programs import ProgramRunner
 from runs.models.snapshot import Snapshot
 from versalist.providers.caller import Caller, TrialTrace
-from versalist.providers.calls import CallFailed, Prompt
+from versalist.providers.calls import CallFailed, Prompt, from_user
 from versalist.records import NO_USAGE, Category, Cause, EventRecord, EventType, TrialRecord, TrialStatus, Verdict
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.judge import Judge, NoVerdict, read_verdict
@@ -60,8 +60,13 @@ class TrialRunner:
     async def _ask_agent(self, task: Task, trace: TrialTrace) -> str:
         settings, name = self.snapshot.settings, self.snapshot.models[self.model_id].name
         seed = None if settings.seed is None else settings.seed + task.number - 1
-        prompt = Prompt(name, self.skill, task.input, settings.temperature, settings.max_output_tokens, seed)
-        return await self.callers[self.model_id].ask(prompt, EventType.MODEL_CALL, trace)
+        prompt = Prompt(name, self.skill, from_user(task.input), settings.temperature, settings.max_output_tokens, seed)
+        reply = await self.callers[self.model_id].ask(prompt, EventType.MODEL_CALL, trace)
+        if not reply.text.strip():
+            why = " It used up its output tokens before it answered." if reply.cut_off else ""
+            trace.events[-1].ok, trace.events[-1].cause = False, Cause.INVALID_OUTPUT
+            raise CallFailed(Cause.INVALID_OUTPUT, f"The model's reply was empty.{why}")
+        return reply.text
 
     @cached_property
     def _rules_may_be_slow(self) -> bool:
@@ -123,11 +128,11 @@ class TrialRunner:
         prompt = Prompt(
             self.snapshot.models[judge.model_id].name,
             judge.instructions(dimension.type, dimension.max_score),
-            judge.question(task.input, task.expected, answer),
+            from_user(judge.question(task.input, task.expected, answer)),
         )
         reply = await self.callers[judge.model_id].ask(prompt, EventType.JUDGE_CALL, trace)
         try:
-            return read_verdict(reply, answer=answer, scale=dimension.type, max_score=dimension.max_score)
+            return read_verdict(reply.text, answer=answer, scale=dimension.type, max_score=dimension.max_score)
         except NoVerdict as missing:
             trace.events[-1].ok, trace.events[-1].cause = False, Cause.INVALID_OUTPUT
             raise CallFailed(Cause.INVALID_OUTPUT, str(missing)) from None

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 
-from versalist.providers.calls import CallFailed, Prompt
+from versalist.providers.calls import CallFailed, Prompt, Reply
 from versalist.providers.client import ChatClient
 from versalist.providers.limiter import Limiter
 from versalist.providers.prices import Price
@@ -55,7 +55,7 @@ class Caller:
     _probe_failed: bool = False
     _probing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def ask(self, prompt: Prompt, kind: EventType, trace: TrialTrace) -> str:
+    async def ask(self, prompt: Prompt, kind: EventType, trace: TrialTrace) -> Reply:
         attempt = 1
         while True:
             try:
@@ -71,10 +71,11 @@ class Caller:
                     await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1.25))
             attempt += 1
 
-    async def _attempt(self, prompt: Prompt, kind: EventType, trace: TrialTrace, attempt: int) -> str:
+    async def _attempt(self, prompt: Prompt, kind: EventType, trace: TrialTrace, attempt: int) -> Reply:
         event = EventRecord(kind, new_span_id(), time.time_ns() // 1000, None, parent_span_id=trace.span_id)
         event.attempt, event.model = attempt, self.model_id
-        event.input_bytes = len(prompt.user.encode()) + len((prompt.system or "").encode())
+        texts = [each["content"] for each in prompt.messages]
+        event.input_bytes = sum(len(text.encode()) for text in [prompt.system or "", *texts])
         trace.events.append(event)
         started = time.monotonic()
         try:
@@ -90,13 +91,13 @@ class Caller:
         finally:
             event.latency_ms = round((time.monotonic() - started) * 1000, 3)
             # Include the owner: otherwise equal digests would show a teammate that an output matched their own.
-            event.input_digest = keyed_digest(self.digest_key, [self.owner_id, prompt.system, prompt.user])
+            event.input_digest = keyed_digest(self.digest_key, [self.owner_id, prompt.system, *texts])
         self._has_answered = True
         self.limiter.increase()
         event.usage, event.output_bytes = self._charge(reply.usage), len(reply.text.encode())
         # Include the input: otherwise a known answer to one case would reveal the same output on another.
         event.output_digest = keyed_digest(self.digest_key, [event.input_digest, reply.text])
-        return reply.text
+        return reply
 
     def _charge(self, usage: Usage) -> Usage:
         cost = self.price.cost(usage) if self.price else None

@@ -1,10 +1,12 @@
 """One call to a chat model: what goes in, what comes out, and how it can fail."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from versalist.providers.addresses import AddressPolicy
 from versalist.providers.directory import Provider
-from versalist.records import NO_USAGE, Cause, Usage
+from versalist.records import NO_USAGE, Cause, Message, Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,18 +25,26 @@ class Endpoint:
 class Prompt:
     model: str
     system: str | None
-    user: str
+    messages: Sequence[Message]
     temperature: float | None = None
     max_output_tokens: int | None = None
     seed: int | None = None
+    # Asks for JSON of this shape. Some endpoints ignore it, so the prompt must ask for it too.
+    json_schema: dict[str, Any] | None = None
+
+
+def from_user(text: str) -> list[Message]:
+    return [{"role": "user", "content": text}]
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """`text` may be empty, or the model's own refusal. `reasoning` is what the provider sent apart from the text."""
+
     text: str
-    usage: Usage
-    refused: bool = False
+    reasoning: str = ""
     cut_off: bool = False
+    usage: Usage = NO_USAGE
 
 
 @dataclass(eq=False)

@@ -5,7 +5,7 @@ import httpx2
 from versalist import limits
 from versalist.errors import Invalid
 from versalist.providers.addresses import AddressRefused
-from versalist.providers.calls import CallFailed, Endpoint, Prompt, Reply
+from versalist.providers.calls import CallFailed, Endpoint, Prompt, Reply, from_user
 from versalist.providers.failures import failure_of
 from versalist.providers.protocols import PROTOCOLS
 from versalist.providers.transport import ReplyRefused, guarded_client
@@ -25,11 +25,6 @@ class ChatClient:
     async def ask(self, prompt: Prompt, *, seconds: float) -> Reply:
         """Makes one attempt. Returns a reply that can be scored, or raises CallFailed."""
         reply = self._read(await self._post(prompt, seconds))
-        if reply.refused:
-            raise CallFailed(Cause.POLICY_DENIED, "The provider's content policy refused to answer.", usage=reply.usage)
-        if not reply.text.strip():
-            why = " It used up its output tokens before it answered." if reply.cut_off else ""
-            raise CallFailed(Cause.INVALID_OUTPUT, f"The model's reply was empty.{why}", usage=reply.usage)
         if len(reply.text.encode()) > limits.TEXT_BYTES:
             raise CallFailed(Cause.INVALID_OUTPUT, "The model's reply is larger than 1 MB.", usage=reply.usage)
         return reply
@@ -37,10 +32,9 @@ class ChatClient:
     async def probe(self, model: str, *, seconds: float) -> CallFailed | None:
         """Sends a tiny prompt to learn whether the model answers at all. Returns the failure, if any."""
         try:
-            await self.ask(Prompt(model, None, "Reply with OK.", max_output_tokens=16), seconds=seconds)
+            await self.ask(Prompt(model, None, from_user("Reply with OK."), max_output_tokens=16), seconds=seconds)
         except CallFailed as failure:
-            # A reasoning model may use all 16 tokens before it writes any text. That still counts as an answer.
-            return None if failure.cause == Cause.INVALID_OUTPUT else failure
+            return failure
         return None
 
     async def _post(self, prompt: Prompt, seconds: float) -> httpx2.Response:

@@ -8,8 +8,9 @@ from typing import Any, Protocol
 
 import httpx2
 
-from versalist.providers.calls import Endpoint, Prompt, Reply
+from versalist.providers.calls import CallFailed, Endpoint, Prompt, Reply
 from versalist.providers.usage import anthropic_usage, openai_usage
+from versalist.records import Cause, Usage
 
 # Anthropic requires a limit.
 _ANTHROPIC_OUTPUT_TOKENS = 4096
@@ -44,7 +45,7 @@ class OpenAIChat:
         system = [{"role": "system", "content": prompt.system}] if prompt.system else []
         return {
             "model": prompt.model,
-            "messages": [*system, {"role": "user", "content": prompt.user}],
+            "messages": [*system, *prompt.messages],
             "temperature": prompt.temperature,
             self._provider.token_limit_field: prompt.max_output_tokens,
             "seed": prompt.seed if self._provider.takes_seed else None,
@@ -52,11 +53,14 @@ class OpenAIChat:
 
     def reply(self, data: Any) -> Reply:
         choice = data["choices"][0]
+        message, usage = choice["message"], openai_usage(data.get("usage"))
+        if choice.get("finish_reason") == "content_filter":
+            raise _filtered(usage)
         return Reply(
-            _text(choice["message"].get("content")),
-            openai_usage(data.get("usage")),
-            refused=choice.get("finish_reason") == "content_filter" or bool(choice["message"].get("refusal")),
-            cut_off=choice.get("finish_reason") == "length",
+            _text(message.get("content") or message.get("refusal")),
+            _text(message.get("reasoning_content") or message.get("reasoning")),
+            choice.get("finish_reason") == "length",
+            usage,
         )
 
 
@@ -72,24 +76,27 @@ class AnthropicMessages:
         )
 
     def body(self, prompt: Prompt) -> dict[str, Any]:
+        own_system = [each["content"] for each in prompt.messages if each["role"] == "system"]
         return {
             "model": prompt.model,
-            "system": prompt.system,
-            "messages": [{"role": "user", "content": prompt.user}],
+            "system": "\n\n".join(filter(None, [prompt.system, *own_system])) or None,
+            "messages": [each for each in prompt.messages if each["role"] != "system"],
             "temperature": prompt.temperature,
             "max_tokens": prompt.max_output_tokens or _ANTHROPIC_OUTPUT_TOKENS,
         }
 
     def reply(self, data: Any) -> Reply:
-        return Reply(
-            _text(data["content"]),
-            anthropic_usage(data.get("usage")),
-            refused=data.get("stop_reason") == "refusal",
-            cut_off=data.get("stop_reason") == "max_tokens",
-        )
+        usage = anthropic_usage(data.get("usage"))
+        if data.get("stop_reason") == "refusal":
+            raise _filtered(usage)
+        return Reply(_text(data["content"]), cut_off=data.get("stop_reason") == "max_tokens", usage=usage)
 
 
 PROTOCOLS: dict[str, type[ChatProtocol]] = {"openai": OpenAIChat, "anthropic": AnthropicMessages}
+
+
+def _filtered(usage: Usage) -> CallFailed:
+    return CallFailed(Cause.POLICY_DENIED, "The provider's content policy refused to answer.", usage=usage)
 
 
 def _text(content: Any) -> str:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from versalist.client.runner.agents import Step, Task
 from versalist.providers.addresses import AddressPolicy
 from versalist.providers.caller import Caller, TrialTrace
-from versalist.providers.calls import CallFailed, Endpoint, Prompt
+from versalist.providers.calls import CallFailed, Endpoint, Prompt, from_user
 from versalist.providers.client import ChatClient
 from versalist.providers.directory import PROVIDERS
 from versalist.providers.limiter import Limiter
@@ -66,9 +66,9 @@ class OllamaAgent:
 
     async def _answer(self, caller: Caller, task: Task) -> Step:
         trace = TrialTrace()
-        prompt = Prompt(self.model, self.skill, task.input)
+        prompt = Prompt(self.model, self.skill, from_user(task.input))
         try:
-            result = {"agent_output": await caller.ask(prompt, EventType.MODEL_CALL, trace)}
+            result = {"agent_output": (await caller.ask(prompt, EventType.MODEL_CALL, trace)).text}
         except CallFailed as failure:
             result = {"error": failure.message, "failure_cause": failure.cause}
             if failure.breaks_every_call:

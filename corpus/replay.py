@@ -24,7 +24,7 @@ from runs.starting.planning import Plan, scoring_snapshot
 from versalist.errors import Conflict, Forbidden
 from versalist.records import Cause, TrialRecord, TrialStatus, void_trial
 from versalist.scoring.dimensions import DimensionSpec
-from versalist.scoring.rubric import score_zero
+from versalist.scoring.rubric import score_worst
 from versalist.utils.batching import batched
 from versalist.utils.validation import Strict
 
@@ -104,7 +104,7 @@ def _to_score(
 ) -> TrialRecord:
     """A trial with a category is final. One without holds an answer for the job to score."""
     if old and old.category in PROGRAM_FAILURES and original.origin == Origin.LOCAL and old.sandbox_ms is None:
-        return score_zero(replace(old, position=position), rubric, old.category)  # type: ignore[arg-type]
+        return score_worst(replace(old, position=position), rubric, old.category)  # type: ignore[arg-type]
     if old is None or not (old.output or "").strip():
         missing = "The original run kept no output for this trial, so there is nothing to score."
         return void_trial(position, number, cause=Cause.UNKNOWN, missing=["agent_output"], error=missing)

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 from versalist import limits
 from versalist.errors import Invalid, Refusal
 from versalist.scoring.dimensions import DimensionSpec
+from versalist.scoring.protocol import Case
 from versalist.scoring.python_tests import PythonTests
 from versalist.utils.text import as_text, quoted
 from versalist.utils.validation import Label, Slug, Strict, Visibility, within_text_limit
@@ -69,6 +70,6 @@ def check_case(case: CaseSpec, dimensions: list[DimensionSpec]) -> None:
     within_text_limit(case.expected or "", "the expected value")
     for dimension in dimensions:
         try:
-            dimension.scorer.target(case.expected)
+            dimension.scorer.target(Case(case.input, case.expected))
         except Invalid as problem:
             raise Invalid(f"{problem.message} (dimension {quoted(dimension.label or dimension.id)})") from None

@@ -10,6 +10,7 @@ from versalist.sandbox.programs import entry_point_in, program_in
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.judge import NoVerdict, read_verdict
 from versalist.scoring.numbers import answered_number, only_number
+from versalist.scoring.protocol import Case
 from versalist.scoring.rubric import apply_rules
 from versalist.utils.json_text import parse_json
 from versalist.utils.validation import validate
@@ -36,7 +37,7 @@ def scorers(data):
             rubric = [validate(DimensionSpec, {"id": "a", "scorer": scorer})]
             check_case(case := validate(CaseSpec, {"input": "a", "expected": expected}), rubric)
             with never_refused():
-                check_storable(apply_rules(rubric, answer, case.expected))
+                check_storable(apply_rules(rubric, answer, Case(case.input, case.expected)))
 
 
 FIELDS = [DimensionSpec(id=kind, scorer={"kind": kind, "field": "a.b"}) for kind in ("exact", "numeric")]
@@ -46,7 +47,7 @@ FIELDS = [DimensionSpec(id=kind, scorer={"kind": kind, "field": "a.b"}) for kind
 def fields_and_numbers(data):
     """A number that is marked as the final answer is the one read, whatever came before."""
     text = text_of(data)
-    check_storable(apply_rules(FIELDS, text, "1"))
+    check_storable(apply_rules(FIELDS, text, Case("", "1")))
     assert answered_number(f"{text}\n#### -1,234.5") == Decimal("-1234.5")
     assert only_number(text).is_finite()
 

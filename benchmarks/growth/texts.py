@@ -15,6 +15,7 @@ from versalist.redaction.payloads import redact
 from versalist.sandbox.programs import program_in
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.judge import NoVerdict, read_verdict
+from versalist.scoring.protocol import Case
 from versalist.scoring.rubric import apply_rules
 from versalist.stats.paired import difference_interval, sign_flip_test
 
@@ -65,7 +66,7 @@ def prose(size):
 
 
 def score(text):
-    return apply_rules(RUBRIC, text, "1")
+    return apply_rules(RUBRIC, text, Case("", "1"))
 
 
 def judge(text):

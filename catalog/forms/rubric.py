@@ -10,6 +10,10 @@ from versalist.utils.json_text import parse_json
 from versalist.utils.text import as_text
 
 _NAMES = {
+    "answer": "Gives the answer, in any words",
+    "choice": "Picks the right option or label",
+    "json_equal": "Has the expected JSON",
+    "checks": "Passes its case's own checks",
     "exact": "Exact match",
     "contains": "Contains the expected text",
     "numeric": "Number",
@@ -18,7 +22,7 @@ _NAMES = {
     "judge": "A model judges it",
     "python_tests": "Python tests, in the sandbox",
 }
-_COMMON_OPTIONS = ("field", "extract")
+_COMMON_OPTIONS = ("field", "extract", "negate")
 _OPTIONS = {
     kind: {
         option.alias or name: option
@@ -59,6 +63,7 @@ class DimensionForm(forms.Form):
         required=False,
         help_text="Expected values are tests. This names what their check() gets, if not the input's last function.",
     )
+    negate = forms.BooleanField(required=False, label="Negate: a match is a miss")
     field = Text(required=False, help_text="One value from JSON, or from “name: value; name: value”.")
     extract = Text(required=False, strip=False, help_text="A regular expression. Its first group is scored.")
 

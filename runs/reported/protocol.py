@@ -28,7 +28,8 @@ from versalist import limits
 from versalist.errors import Conflict, Forbidden, Invalid
 from versalist.providers.prices import priced
 from versalist.records import Cause, TrialRecord, void_trial
-from versalist.scoring.rubric import score_trial
+from versalist.scoring.protocol import Case
+from versalist.scoring.rubric import score_by_rules
 from versalist.trajectories import masked
 from versalist.utils.text import quoted
 from versalist.utils.validation import Strict, Visibility
@@ -141,9 +142,9 @@ def _trials(run: Run, steps: list[SentStep]) -> dict[tuple[int, int], tuple[Tria
     version = run.challenge_version
     rubric, ids = rubric_of(version), [whole_number(step.gold_item_id, digits=18) for step in steps]
     found = version.cases.filter(among("id", {each for each in ids if each}), private=False).values_list(
-        "id", "position", "expected"
+        "id", "position", "input", "expected"
     )
-    cases = {case_id: (position, expected) for case_id, position, expected in found}
+    cases = {case_id: (position, text, expected) for case_id, position, text, expected in found}
     trials: dict[tuple[int, int], tuple[TrialRecord, bool]] = {}
     job_scores = run.holds_answers
     for index, (step, case_id) in enumerate(zip(steps, ids, strict=True)):
@@ -151,11 +152,11 @@ def _trials(run: Run, steps: list[SentStep]) -> dict[tuple[int, int], tuple[Tria
             raise Invalid(f"steps[{index}].gold_item_id: {quoted(step.gold_item_id)} is not one of this run's cases.")
         if step.trial > run.trial_count:
             raise Invalid(f"steps[{index}].trial: this run has trials 1 to {run.trial_count}.")
-        position, expected = cases[case_id]
+        position, text, expected = cases[case_id]
         trial, has_answer = trial_of(step, position, rubric)
         trial.usage = priced(trial.usage, run.model_id)
         if has_answer and not job_scores:
-            score_trial(trial, rubric, expected)
+            score_by_rules(trial, rubric, Case(text, expected))
         trials.setdefault((position, step.trial), (trial, not (has_answer and job_scores)))
     return trials
 

@@ -9,7 +9,7 @@ from versalist import limits
 from versalist.providers.usage import usage_of_either
 from versalist.records import NO_USAGE, Category, Cause, TrialRecord, TrialStatus, Usage, void_trial
 from versalist.scoring.dimensions import DimensionSpec
-from versalist.scoring.rubric import score_zero
+from versalist.scoring.rubric import score_worst
 from versalist.trajectories import Text, Trajectory, make_storable
 from versalist.utils.text import as_text
 from versalist.utils.validation import Strict, within_text_limit
@@ -70,13 +70,13 @@ def trial_of(step: SentStep, position: int, rubric: list[DimensionSpec]) -> tupl
     output = None if step.agent_output is None else within_text_limit(as_text(step.agent_output), "An agent_output")
     error, has_answer = step.error and within_text_limit(step.error, "An error"), False
     if step.failure_category:
-        trial = score_zero(TrialRecord(position, step.trial, TrialStatus.VOID), rubric, Category(step.failure_category))
-        trial.error = error
-    elif output is None or not output.strip():
-        cause = step.failure_cause if output is None else Cause.INVALID_OUTPUT
-        trial = void_trial(
-            position, step.trial, cause=cause, missing=["agent_output"], error=error or "The answer is empty."
+        trial = score_worst(
+            TrialRecord(position, step.trial, TrialStatus.VOID), rubric, Category(step.failure_category)
         )
+        trial.error = error
+    elif output is None:
+        missing = ["agent_output"]
+        trial = void_trial(position, step.trial, cause=step.failure_cause, missing=missing, error=error or "No answer.")
     else:
         trial, has_answer = TrialRecord(position, step.trial, TrialStatus.VOID), True
     trial.output, trial.duration_ms = output, step.duration_ms

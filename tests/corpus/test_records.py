@@ -224,7 +224,7 @@ def test_more_small_runs_add_no_query_to_an_export(owner, admin):
 
 
 def test_a_key_with_no_scope_for_runs_sees_no_private_run(runner, admin, model):
-    model.answer = lambda call: "" if call.user == "text 2" else call.user
+    model.answer = lambda call: failure(400) if call.user == "text 2" else call.user
     approve_model(admin)
     challenge, skill = runner.challenge(visibility="private"), runner.skill()
     target = {"challenge_id": challenge["id"], "skill_bundle_version_id": skill["version_id"]}

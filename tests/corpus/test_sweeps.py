@@ -35,7 +35,7 @@ def grid(owner, admin, model):
 
 def test_a_sweep_finishes_with_void_trials(owner, teammate, model, grid):
     model.answer = lambda call: (
-        call.user if call.model == "good" else "" if (call.system, call.user) == ("b", "text 1") else "no"
+        call.user if call.model == "good" else failure(400) if (call.system, call.user) == ("b", "text 1") else "no"
     )
     started = ok(owner.post(SWEEPS, grid | {"trials": 2}), 202)
     sweep = finished(teammate, started)

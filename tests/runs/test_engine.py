@@ -87,10 +87,10 @@ def test_a_fault_that_breaks_every_call_stops_the_run(owner, model, reply, words
 
 
 def test_a_fault_of_our_own_fails_the_run_and_logs_no_case(runner, monkeypatch, caplog):
-    def broken(rubric, output, expected):
+    def broken(output):
         raise ValueError(output)
 
-    monkeypatch.setattr("versalist.scoring.rubric.apply_rules", broken)
+    monkeypatch.setattr("versalist.scoring.rubric.part_reasoning", broken)
     run = runner.run(runner.challenge())
     assert (run["status"], "ValueError" in run["error_message"]) == ("failed", True)
     assert ("ValueError" in caplog.text, "text 1" in caplog.text) == (True, False)

@@ -82,7 +82,7 @@ def test_a_crash_scores_zero_and_a_missing_answer_is_void(owner):
         (0, "broken"),
         (0, "broken"),
         (None, "unscored"),
-        (None, "unscored"),
+        (0, "wrong"),
         (None, "waiting"),
     ]
     assert (run["status"], run["steps"][1]["trials"][0]["status"], run["partial_score_percentage"]) == (

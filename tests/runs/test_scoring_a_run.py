@@ -112,8 +112,6 @@ def test_void_is_never_read_from_the_outputs_words(runner, model):
 @pytest.mark.parametrize(
     ("reply", "cause", "calls"),
     [
-        (completion("  \n"), "invalid_output", 1),
-        (completion(None), "invalid_output", 1),
         (completion("x" * 1_100_000), "invalid_output", 1),
         (completion("", finish_reason="content_filter"), "policy_denied", 1),
         (failure(400, code="content_filter"), "policy_denied", 1),
@@ -134,7 +132,7 @@ def test_replies_that_cannot_be_scored(runner, model, reply, cause, calls):
 
 
 def test_trials_have_a_distribution(runner, model):
-    script = {"text 1": iter(["text 1", "no", "", "text 1"]), "text 2": itertools.repeat("text 2")}
+    script = {"text 1": iter(["text 1", "no", failure(400), "text 1"]), "text 2": itertools.repeat("text 2")}
     model.answer = lambda call: next(script[call.user])
     run = runner.run(runner.challenge(echo_cases(2)), trials=4)
     flaky, steady = run["steps"]

@@ -14,6 +14,7 @@ from versalist.formats.casefiles.columns import KNOWN_NAMES, Columns, choose_col
 from versalist.formats.casefiles.reading import read_case_file
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.numbers import only_number
+from versalist.scoring.protocol import Case
 from versalist.scoring.rubric import apply_rules
 
 CLEAN = [("Hello, world", "007"), ("Second; one", "no")]
@@ -135,7 +136,7 @@ def test_promptfoo_assertions_keep_their_meaning():
     answers = [("A B.N!", "ban"), ("x", "xx"), ("yes", "oh\nno"), ("plain", "plainly")]
     assert found.cases[0].input == "body: a\nlang: fr"
     for case, both in zip(found.cases, answers, strict=True):
-        assert [apply_rules(rubric, answer, case.expected)["d"].score for answer in both] == [1, 0]
+        assert [apply_rules(rubric, answer, Case(case.input, case.expected))["d"].score for answer in both] == [1, 0]
 
 
 CELL = st.text('ab é,;\t"\n|#', min_size=1, max_size=12).map(str.strip).filter(bool)

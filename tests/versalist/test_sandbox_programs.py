@@ -26,7 +26,6 @@ PROMPT = f'{HEAD}    """Half of n, rounded down."""\n'
         f"```python\n{ADD}```\nUse it so:\n```python\nprint(add(int(input()), 2))\n```",
         f"```python\n{ADD}```\n```python\nclass TestAdd: pass\nunittest.main()\n```",
         f"```python\ndef add(a, b)\n```\nFixed:\n```python\n{ADD}```",
-        f"<think>\n```python\ndef add(): pass\n```\n</think>\n{ADD}",
         f"Sure, here is the function:\n\n{ADD}\nThis adds two numbers.\nIt's short.",
     ],
 )

@@ -8,6 +8,7 @@ from versalist.challenges import ChallengeSpec, check_challenge
 from versalist.errors import Invalid
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.judge import NoVerdict, read_verdict
+from versalist.scoring.protocol import Case
 from versalist.scoring.rubric import apply_rules
 from versalist.utils.validation import validate
 
@@ -15,7 +16,7 @@ SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "int
 
 
 def verdict(scorer, output, expected=None):
-    return apply_rules([DimensionSpec(id="d", scorer=scorer)], output, expected)["d"]
+    return apply_rules([DimensionSpec(id="d", scorer=scorer)], output, Case("", expected)).get("d")
 
 
 @pytest.mark.parametrize(
@@ -67,10 +68,9 @@ def test_rules(scorer, output, expected, score):
     assert bool(result.reason) == (score == 0)
 
 
-def test_an_answer_that_stalls_a_pattern_scores_zero(monkeypatch):
+def test_a_pattern_that_runs_out_of_time_gives_no_verdict(monkeypatch):
     monkeypatch.setattr("versalist.scoring.patterns.PATTERN_SECONDS", 0.05)
-    result = verdict({"kind": "regex", "pattern": "^(a|aa)+$"}, "a" * 200 + "b")
-    assert (result.score, "no match within" in result.reason) == (0, True)
+    assert verdict({"kind": "regex", "pattern": "^(a|aa)+$"}, "a" * 200 + "b") is None
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ import textwrap
 from dataclasses import dataclass
 
 from versalist.sandbox.compiling import parsed
-from versalist.utils.text import without_thinking
 
 _OPENING_FENCE = re.compile(r"( *+)[^`~]*+(`{3,}+|~{3,}+)[ \t]*+([\w+#.-]*+)[^`]*+")
 _PYTHON_TAG = re.compile(r"py(thon)?[\d.]*", re.IGNORECASE)
@@ -99,7 +98,6 @@ def _as_bodies(code: str, indent: str) -> list[str]:
 
 def _code_blocks(reply: str) -> list[str]:
     """Returns at least one block, which may be empty."""
-    reply = without_thinking(reply)
     # Fences in a docstring or a string are part of the program.
     if _is_code(reply):
         return [_trimmed(reply)]

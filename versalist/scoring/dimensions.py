@@ -1,16 +1,17 @@
 """One dimension of a rubric, and the scorers that it can use."""
 
+from functools import cached_property
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, StringConstraints, model_validator
 
-from versalist.scoring.judge import Judge
-from versalist.scoring.picking import BaseScorer
+from versalist.scoring.base import BaseScorer
+from versalist.scoring.checks import Checks, CheckScorer
 from versalist.scoring.python_tests import PythonTests
-from versalist.scoring.rules import Contains, Exact, JsonSchema, Numeric, Regex
+from versalist.scoring.scales import Scale
 from versalist.utils.validation import Label, Strict
 
-Scorer = Annotated[Exact | Contains | Regex | Numeric | JsonSchema | Judge | PythonTests, Field(discriminator="kind")]
+Scorer = Annotated[CheckScorer | Checks | PythonTests, Field(discriminator="kind")]
 SCORERS: dict[str, type[BaseScorer]] = {
     get_args(scorer.model_fields["kind"].annotation)[0]: scorer for scorer in get_args(get_args(Scorer)[0])
 }
@@ -32,3 +33,7 @@ class DimensionSpec(Strict):
         if self.pass_at is not None and self.pass_at > self.max_score:
             raise ValueError("pass_at is above max_score")
         return self
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale(self.max_score, self.better == "lower", self.pass_at, self.type)

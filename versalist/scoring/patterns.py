@@ -40,5 +40,5 @@ def search(pattern: regex.Pattern[str], text: str) -> regex.Match[str] | None:
     """Raises TimeoutError past the time bound, or past the engine's own bound on memory for backtracking."""
     try:
         return pattern.search(text, timeout=PATTERN_SECONDS, concurrent=True)
-    except MemoryError:
-        raise TimeoutError from None
+    except (TimeoutError, MemoryError):
+        raise TimeoutError(f"The pattern did not finish on the answer within {PATTERN_SECONDS:g} s.") from None

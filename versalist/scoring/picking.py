@@ -1,119 +1,93 @@
-"""Finds the part of a text that a scorer looks at."""
+"""Finds a named field in a text: in its JSON, or else in its labelled lines."""
 
-import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
-from pydantic import Field
+from versalist.scoring.json_values import json_objects
 
-from versalist.errors import Invalid
-from versalist.scoring.patterns import Pattern, compile_pattern, search
-from versalist.utils.json_text import parse_json, storable_data
-from versalist.utils.text import as_text, quoted
-from versalist.utils.validation import Strict
-
-# Each failed start may read to the end of the text, so the number of starts is bounded.
-_MAX_OBJECT_STARTS = 100
-_OBJECT_START = re.compile(r'\{\s*"')
-_BETWEEN_FIELDS = re.compile(r"[;\n]|,(?= ?\w{1,40}:\s)")
+_BETWEEN_FIELDS = re.compile(r"[;；]|,(?= ?[*\w]{1,40}:[*\s])")
+_COLON = re.compile("[:：]")
 _LIST_NUMBER = re.compile(r"^\s*\d+[.)]\s")
+_TAGGED = re.compile(r"<([\w-]{1,80})>([^<]*+)</\1>")
+_HEADING = re.compile(r"#{1,6} |\*\*[^*]+\*\*$")
+_QUOTED = re.compile(r'"([^"]*)",?')
 _CACHED_LENGTH = 10_000
-_DECODER = json.JSONDecoder(strict=False)
+
+Fields = dict[str, Any]
 
 
-def json_objects(text: str) -> Iterator[dict[str, Any]]:
-    """The outermost JSON objects in a text, whatever prose or code fence surrounds them."""
-    end = 0
-    outer_starts = (match.start() for match in _OBJECT_START.finditer(text) if match.start() >= end)
-    for start in islice(outer_starts, _MAX_OBJECT_STARTS):
-        try:
-            found, end = _DECODER.raw_decode(text, start)
-            yield storable_data(found)
-        except (ValueError, RecursionError, Invalid):
-            continue
-
-
-def whole_json(text: str) -> Any:
-    """The text as one JSON value, with or without a code fence. Raises Invalid otherwise."""
-    body = text.strip()
-    if body.startswith("```") and body.endswith("```"):
-        body = body[3:-3].removeprefix("json")
-    return parse_json(body)
-
-
-def named_values(text: str) -> dict[str, Any]:
+def fields_in(text: str) -> list[Fields]:
+    """Each set of fields in the text, the one that counts most first."""
     # Cached, because every dimension of a rubric parses the same answer and expected value.
-    return (_cached_values if len(text) < _CACHED_LENGTH else _named_values)(text)
+    return (_cached_fields if len(text) < _CACHED_LENGTH else _fields_in)(text)
 
 
-def _named_values(text: str) -> dict[str, Any]:
-    """The fields of a JSON object in the text, or else those of `name: value; name: value`."""
-    if "{" in text and (found := next(json_objects(text), None)) is not None:
-        return found
-    values: dict[str, Any] = {}
-    for part in _BETWEEN_FIELDS.split(text):
-        name, colon, value = part.partition(":")
-        if colon:
-            values.setdefault(_LIST_NUMBER.sub("", name).strip(" \t*-`"), value.strip().strip("*`").strip())
-    return values
+def _fields_in(text: str) -> list[Fields]:
+    # The later of two values counts: an earlier one is a draft, or repeats the form that was asked for.
+    objects = list(json_objects(text))[::-1] if "{" in text else []
+    labelled = {name.casefold().removeprefix("final "): value for name, value in _labelled(text) if value}
+    return [*objects, labelled] if labelled else objects
 
 
-_cached_values = lru_cache(maxsize=64)(_named_values)
+_cached_fields = lru_cache(maxsize=64)(_fields_in)
 
 
-def pick_field(values: dict[str, Any], path: str) -> str | None:
-    """Names match in any letter case, and `a.b` looks inside `a`."""
-    if path in values:
-        return as_text(values[path])
-    folded = {name.casefold(): value for name, value in values.items()}
-    if path.casefold() in folded:
-        return as_text(folded[path.casefold()])
-    head, _, rest = path.partition(".")
-    inner = folded.get(head.casefold())
-    if isinstance(inner, list):
-        inner = {str(index): item for index, item in enumerate(inner)}
-    return pick_field(inner, rest) if rest and isinstance(inner, dict) else None
+def _labelled(text: str) -> Iterator[tuple[str, str]]:
+    """`name: value` pairs, `<name>value</name>`, rows of a two-column table, and a heading with the line below it."""
+    if "</" in text:
+        yield from ((found[1], found[2].strip()) for found in _TAGGED.finditer(text))
+    heading = None
+    for line in filter(None, map(str.strip, text.splitlines())):
+        if heading and not _HEADING.match(line.removeprefix("**")) and ": " not in line:
+            yield heading, _value(line)
+        heading = _name(line) if _HEADING.match(line) else None
+        if line.startswith("|") and len(cells := line.strip("|").split("|")) == 2:
+            yield _name(cells[0]), _value(cells[1])
+            continue
+        for part in _BETWEEN_FIELDS.split(line):
+            pair = _COLON.split(part, maxsplit=1)
+            if len(pair) == 2:
+                name, value = _name(pair[0]), _value(pair[1])
+                heading = None if value else name
+                yield name, value
 
 
-class NothingPicked(Exception):
-    pass
+def _name(written: str) -> str:
+    return _LIST_NUMBER.sub("", written).strip(" \t*-`#>•").strip("_")
 
 
-class BaseScorer(Strict):
-    """The options that every scorer has. Both apply to the output and the expected value alike."""
+def _value(written: str) -> str:
+    value = written.strip().strip("*`").strip()
+    return quoted[1] if (quoted := _QUOTED.fullmatch(value)) else value
 
-    field: str | None = Field(default=None, min_length=1, max_length=200)
-    extract: Pattern | None = None
 
-    def pick_output(self, output: str) -> str:
-        picked = pick_field(named_values(output), self.field) if self.field else output
-        if picked is None:
-            raise NothingPicked(f"The answer has no field {quoted(self.field or '')}.")
-        extracted = self._extracted(picked)
-        if extracted is None:
-            raise NothingPicked(f"Nothing in the answer matches {quoted(self.extract or '')}.")
-        return extracted
-
-    def pick_expected(self, expected: str | None) -> str:
-        """Takes the expected value whole if it has no fields, or if `extract` does not match it."""
-        picked = expected
-        if expected and self.field and (values := named_values(expected)):
-            picked = pick_field(values, self.field)
-            if picked is None:
-                raise Invalid(f"the expected value has no field {quoted(self.field)}.")
+def pick_field(sets: list[Fields], path: str) -> Any:
+    """Raises KeyError if no set has it."""
+    for fields in sets:
         try:
-            picked = picked and (self._extracted(picked) or picked)
-        except TimeoutError:
-            raise Invalid("the extract pattern takes too long on the expected value.") from None
-        if picked is None or not picked.strip():
-            raise Invalid("the expected value is empty.")
-        return picked
+            return _inside(fields, path)
+        except KeyError:
+            continue
+    raise KeyError(path)
 
-    def _extracted(self, text: str) -> str | None:
-        if not self.extract:
-            return text
-        match = search(compile_pattern(self.extract), text)
-        return next((group for group in match.groups() if group is not None), match[0]) if match else None
+
+def _inside(fields: Any, path: str) -> Any:
+    """Names match in any letter case, and `a.b` looks inside `a`."""
+    if isinstance(fields, list):
+        fields = {str(index): item for index, item in enumerate(fields)}
+    if not isinstance(fields, dict):
+        raise KeyError(path)
+    if path in fields:
+        return fields[path]
+    folded = {_folded(name): value for name, value in fields.items()}
+    for name in (_folded(path), _folded(path).removeprefix("final ")):
+        if name in folded:
+            return folded[name]
+    head, _, rest = path.partition(".")
+    return _inside(folded[_folded(head)], rest)
+
+
+def _folded(name: str) -> str:
+    return name.casefold().replace("_", " ")

@@ -1,10 +1,12 @@
-"""What every scorer is given."""
+"""What every scorer is given, what it may ask for, and how it says that it has no verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
-from versalist.records import Message
+from versalist.records import Category, Cause, Message
+
+T = TypeVar("T")
 
 # Text, a list of answers of which any counts, or an object.
 Expected = str | list[Any] | dict[str, Any] | None
@@ -24,3 +26,51 @@ class Case:
     choices: Sequence[str] = ()
     # The case's own scorers, each as it is written in a challenge file.
     checks: Sequence[dict[str, Any]] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """What the agent did with a case. Its reasoning is already parted from its answer."""
+
+    answer: str
+
+
+@dataclass(eq=False)
+class NotScored(Exception):
+    """The scorer has no verdict, through no fault of the answer. `missing` names what it lacks."""
+
+    cause: Cause
+    missing: str
+    message: str
+
+
+@dataclass(eq=False)
+class ProgramFailed(Exception):
+    """The answer's program crashed or passed a limit, which decides every dimension."""
+
+    category: Category
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class JudgeRequest:
+    model_id: str
+    instructions: str
+    question: str
+    reply_schema: dict[str, Any]
+
+
+class Services:
+    """What a scorer cannot do alone. This one has no model and no sandbox; the engine's has both."""
+
+    async def compute(self, work: Callable[[], T]) -> T:
+        """For work that may take long enough to hold up other trials."""
+        return work()
+
+    async def ask_judge(self, request: JudgeRequest, read: Callable[[str], T]) -> T:
+        """Returns what `read` makes of the reply. If that raises NotScored, the call is traced as failed."""
+        raise NotScored(Cause.UNKNOWN, "judge_verdict", "It takes a judge model.")
+
+    async def run_tests(self, *, answer: str, case_input: str, tests: str, entry_point: str | None) -> str | None:
+        """Returns why a test failed, or None if all passed. Raises ProgramFailed or NotScored."""
+        raise NotScored(Cause.UNKNOWN, "sandbox_result", "It takes the sandbox.")

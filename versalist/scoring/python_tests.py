@@ -1,17 +1,25 @@
 import re
 import sys
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
 from versalist.errors import Invalid
-from versalist.scoring.picking import BaseScorer
+from versalist.records import Category, Verdict
+from versalist.scoring.base import BaseScorer, Need
+from versalist.scoring.protocol import Case, Services
+from versalist.scoring.scales import Scale
+from versalist.utils.text import as_text
 
 _IMPORTED = re.compile(r"(?m)^(?:import|from(?= [\w.]+ import ))[ ]+(\w+)")
 
 
 class PythonTests(BaseScorer):
     """The case's expected value is test code. `field` and `extract` pick from the answer only."""
+
+    revision: ClassVar[int] = 2
+    needs: ClassVar[Need] = Need.SANDBOX
+    miss_category: ClassVar[Category] = Category.ASSERTION_FAILED
 
     kind: Literal["python_tests"]
     entry_point: str | None = Field(
@@ -20,13 +28,26 @@ class PythonTests(BaseScorer):
         description="What `check` gets. Default: the input's last function",
     )
 
-    def target(self, expected: str | None) -> str:
+    def target(self, case: Case) -> str:
         from versalist.sandbox.compiling import compile_tests
 
-        if not (expected and expected.strip()):
+        expected = _tests_of(case)
+        if not expected.strip():
             raise Invalid("the expected value, which holds the tests, is empty.")
         compile_tests(expected)
         # Refuse missing modules now: in a run, the ImportError would count against every program.
         if lacking := sorted(set(_IMPORTED.findall(expected)) - sys.stdlib_module_names - {"solution"}):
             raise Invalid(f"the tests import {lacking[0]}, and the sandbox has only Python's standard library.")
         return expected
+
+    async def measure(self, case: Case, answer: str, scale: Scale, services: Services) -> Verdict:
+        failure = await services.run_tests(
+            answer=answer, case_input=case.input, tests=_tests_of(case), entry_point=self.entry_point
+        )
+        return Verdict(scale.max_score) if failure is None else Verdict(0.0, failure)
+
+
+def _tests_of(case: Case) -> str:
+    """A list holds lines of tests, all of which must pass."""
+    lines = case.expected if isinstance(case.expected, list) else [case.expected or ""]
+    return "\n".join(map(as_text, lines))

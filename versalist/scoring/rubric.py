@@ -1,17 +1,18 @@
-"""Scores a trial by its rubric."""
+"""Scores a trial by its rubric, for hosted runs, the run protocol and replays alike."""
 
-from collections.abc import Iterable, Sequence
+import contextlib
+from collections.abc import Coroutine, Iterable, Sequence
+from typing import Any, TypeVar
 
 from versalist.records import Category, TrialRecord, TrialStatus, Verdict
 from versalist.scoring.dimensions import DimensionSpec
-from versalist.scoring.patterns import PATTERN_SECONDS
-from versalist.scoring.picking import NothingPicked
-from versalist.scoring.python_tests import PythonTests
-from versalist.scoring.rules import Rule
+from versalist.scoring.protocol import Attempt, Case, NotScored, ProgramFailed, Services
+from versalist.scoring.reasoning import part_reasoning
 from versalist.stats.arithmetic import exact
 
-# Scored as a miss, not left out: an answer must not gain by stalling a pattern.
-_TOO_SLOW = f"The pattern found no match within {PATTERN_SECONDS:g} s."
+T = TypeVar("T")
+NO_ANSWER = "The agent gave no answer."
+_RULES_ONLY = Services()
 
 
 def add_up(scores: Iterable[float]) -> float:
@@ -19,56 +20,62 @@ def add_up(scores: Iterable[float]) -> float:
     return float(sum(listed) if all(score == int(score) for score in listed) else sum(map(exact, listed)))
 
 
-def picked_answer(dimension: DimensionSpec, output: str) -> str | Verdict:
-    """The part of the output to score, or the zero that it earns for lacking that part."""
+async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case: Case, services: Services) -> None:
+    """Scores `trial.output`. One dimension without a verdict leaves the whole trial void."""
+    attempt = Attempt(part_reasoning(trial.output or "").answer)
+    if not attempt.answer.strip():
+        score_worst(trial, rubric, Category.RUBRIC_SHORTFALL, NO_ANSWER)
+        return
+    verdicts = {}
     try:
-        return dimension.scorer.pick_output(output)
-    except NothingPicked as miss:
-        return Verdict(0.0, str(miss))
-    except TimeoutError:
-        return Verdict(0.0, _TOO_SLOW)
-
-
-def apply_rules(dimensions: Sequence[DimensionSpec], output: str, expected: str | None) -> dict[str, Verdict]:
-    """Verdicts on the dimensions that need neither a judge nor the sandbox."""
-    return {
-        dimension.id: _apply(dimension, dimension.scorer, output, expected)
-        for dimension in dimensions
-        if isinstance(dimension.scorer, Rule)
-    }
-
-
-def _apply(dimension: DimensionSpec, rule: Rule, output: str, expected: str | None) -> Verdict:
-    answer = picked_answer(dimension, output)
-    if isinstance(answer, Verdict):
-        return answer
-    try:
-        shortfall = rule.shortfall(answer, rule.target(expected))
-    except TimeoutError:
-        shortfall = _TOO_SLOW
-    return Verdict(0.0, shortfall) if shortfall else Verdict(dimension.max_score)
-
-
-def score_trial(
-    trial: TrialRecord, rubric: Sequence[DimensionSpec], expected: str | None, given: dict[str, Verdict] | None = None
-) -> None:
-    """Scores `trial.output`, for hosted runs, the run protocol and replays alike.
-
-    `given` has the verdicts that took a judge or the sandbox. The rubric's rules are applied here.
-    """
-    verdicts = apply_rules(rubric, trial.output or "", expected) | (given or {})
-    trial.verdicts, trial.score = verdicts, add_up(verdict.score for verdict in verdicts.values())
-    missed = [dimension for dimension in rubric if verdicts[dimension.id].score != dimension.max_score]
+        for each in sorted(rubric, key=lambda dimension: dimension.scorer.needs):
+            verdicts[each.id] = await each.scorer.score(case, attempt, each.scale, services)
+    except ProgramFailed as failure:
+        trial.error = failure.message
+        score_worst(trial, rubric, failure.category)
+        return
+    except NotScored as fault:
+        trial.status, trial.category, trial.cause = TrialStatus.VOID, Category.EXECUTION_ERROR, fault.cause
+        trial.void_fields, trial.error = [fault.missing], fault.message
+        return
+    trial.verdicts = {each.id: verdicts[each.id] for each in rubric}
+    trial.score = add_up(each.scale.points(verdicts[each.id].score) for each in rubric)
+    missed = [each.scorer for each in rubric if not each.scale.passes(verdicts[each.id].score)]
     trial.status = TrialStatus.FAILED if missed else TrialStatus.PASSED
-    if any(isinstance(dimension.scorer, PythonTests) for dimension in missed):
-        trial.category = Category.ASSERTION_FAILED
-    else:
-        trial.category = Category.RUBRIC_SHORTFALL if missed else None
+    trial.category = min(missed, key=lambda scorer: scorer.needs).miss_category if missed else None
 
 
-def score_zero(trial: TrialRecord, dimensions: Sequence[DimensionSpec], category: Category) -> TrialRecord:
-    """The agent's own program failed. That scores zero: left unscored, a crash would raise the mean."""
-    trial.status = TrialStatus.FAILED if category == Category.RUNTIME_ERROR else TrialStatus.EXCEEDED
+def score_worst(
+    trial: TrialRecord, rubric: Sequence[DimensionSpec], category: Category, reason: str = ""
+) -> TrialRecord:
+    """For the agent's own silence, crash or timeout. Left unscored, or negated, these would raise its score."""
+    is_exceeded = category in (Category.TIMEOUT, Category.OUTPUT_LIMIT)
+    trial.status = TrialStatus.EXCEEDED if is_exceeded else TrialStatus.FAILED
     trial.score, trial.category = 0.0, category
-    trial.verdicts = {dimension.id: Verdict(0.0) for dimension in dimensions}
+    trial.verdicts = {each.id: Verdict(each.scale.worst, reason) for each in rubric}
     return trial
+
+
+def score_by_rules(trial: TrialRecord, rubric: Sequence[DimensionSpec], case: Case) -> None:
+    """`score_trial`, for a caller with no event loop and a rubric that needs no judge or sandbox."""
+    _at_once(score_trial(trial, rubric, case, _RULES_ONLY))
+
+
+def apply_rules(rubric: Sequence[DimensionSpec], output: str, case: Case) -> dict[str, Verdict]:
+    """The verdicts on one output, by dimension. Those that take a judge or the sandbox, or too long, are left out."""
+    attempt, verdicts = Attempt(part_reasoning(output).answer), {}
+    if not attempt.answer.strip():
+        return {each.id: Verdict(each.scale.worst, NO_ANSWER) for each in rubric}
+    for each in rubric:
+        with contextlib.suppress(NotScored):
+            verdicts[each.id] = _at_once(each.scorer.score(case, attempt, each.scale, _RULES_ONLY))
+    return verdicts
+
+
+def _at_once(scoring: Coroutine[Any, Any, T]) -> T:
+    """Rules wait for nothing, so their coroutine ends at its first step."""
+    try:
+        scoring.send(None)
+    except StopIteration as end:
+        return end.value
+    raise RuntimeError("A scorer waited for something other than its services.")

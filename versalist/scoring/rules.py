@@ -1,39 +1,45 @@
 """Scorers that need no model. Each gives full marks or none."""
 
+import json
 import unicodedata
-from abc import abstractmethod
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import regex
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, JsonValue
 
 from versalist.errors import Invalid
+from versalist.scoring.base import Rule
+from versalist.scoring.json_values import answered_json, first_difference
 from versalist.scoring.numbers import WIDE_ARITHMETIC, answered_number, only_number
 from versalist.scoring.patterns import Pattern, compile_pattern, search
-from versalist.scoring.picking import BaseScorer, whole_json
+from versalist.scoring.protocol import Case
 from versalist.scoring.schemas import Schema, schema_of
+from versalist.scoring.short_answers import gives_answer
+from versalist.utils.json_text import parse_json
 from versalist.utils.text import as_text, quoted, shorten, storable
 
 _TYPOGRAPHY = str.maketrans("\u00a0\u202f‘’“”–", "  ''\"\"-")
+_SHOWN_ANSWERS = 3
+Filled = Annotated[str, Field(pattern=r"\S")]
 
 
-class Rule(BaseScorer):
-    @abstractmethod
-    def target(self, expected: str | None) -> Any:
-        """What an answer is compared with. Raises Invalid if the case does not supply it."""
-
-    @abstractmethod
-    def shortfall(self, answer: str, target: Any) -> str | None:
-        """Why the answer is wrong, or None if it earns the marks."""
+def either(accepted: list[str]) -> str:
+    more = len(accepted) - _SHOWN_ANSWERS
+    return " or ".join(map(quoted, accepted[:_SHOWN_ANSWERS])) + (f" or {more:,} more" if more > 0 else "")
 
 
 class TextRule(Rule):
-    value: str | None = Field(default=None, pattern=r"\S")
+    revision: ClassVar[int] = 2
+
+    value: Filled | None = None
     ignore_case: bool = False
 
-    def target(self, expected: str | None) -> str:
-        return self.value or self.pick_expected(expected)
+    def target(self, case: Case) -> list[str]:
+        return [self.value] if self.value else self.accepted(case)
+
+    def unwanted(self, case: Case) -> str:
+        return f"The answer has {either(self.target(case))}, and should not."
 
     def fold(self, text: str) -> str:
         """Removes differences that a reader would not see."""
@@ -45,59 +51,118 @@ class TextRule(Rule):
 class Exact(TextRule):
     kind: Literal["exact"]
 
-    def shortfall(self, answer: str, target: str) -> str | None:
-        return None if self.fold(answer) == self.fold(target) else f"Expected {quoted(target)}, got {quoted(answer)}."
+    def shortfall(self, answer: str, target: list[str]) -> str | None:
+        return (
+            None if self.fold(answer) in map(self.fold, target) else f"Expected {either(target)}, got {quoted(answer)}."
+        )
 
 
 class Contains(TextRule):
     kind: Literal["contains"]
 
-    def shortfall(self, answer: str, target: str) -> str | None:
-        return None if self.fold(target) in self.fold(answer) else f"The answer does not contain {quoted(target)}."
+    def shortfall(self, answer: str, target: list[str]) -> str | None:
+        folded = self.fold(answer)
+        found = any(self.fold(each) in folded for each in target)
+        return None if found else f"The answer does not contain {either(target)}."
+
+
+class Answer(Rule):
+    kind: Literal["answer"]
+    value: Filled | None = None
+
+    def target(self, case: Case) -> tuple[list[str], str]:
+        if self.value:
+            return [self.value], case.input
+        options = {chr(ord("A") + index): text for index, text in enumerate(case.choices)}
+        return [options.get(each, each) for each in self.accepted(case)], case.input
+
+    def shortfall(self, answer: str, target: tuple[list[str], str]) -> str | None:
+        accepted, question = target
+        return (
+            None if gives_answer(answer, accepted, question) else f"Expected {either(accepted)}, got {quoted(answer)}."
+        )
 
 
 class Regex(Rule):
+    revision: ClassVar[int] = 2
+    may_be_slow: ClassVar[bool] = True
+
     kind: Literal["regex"]
     pattern: Pattern | None = None
     ignore_case: bool = False
 
-    def target(self, expected: str | None) -> regex.Pattern[str]:
-        return compile_pattern(self.pattern or self.pick_expected(expected), ignore_case=self.ignore_case)
+    def target(self, case: Case) -> list[regex.Pattern[str]]:
+        patterns = [self.pattern] if self.pattern else self.accepted(case)
+        return [compile_pattern(pattern, ignore_case=self.ignore_case) for pattern in patterns]
 
-    def shortfall(self, answer: str, target: regex.Pattern[str]) -> str | None:
-        return None if search(target, answer.strip()) else f"The answer does not match {quoted(target.pattern)}."
+    def shortfall(self, answer: str, target: list[regex.Pattern[str]]) -> str | None:
+        if any(search(pattern, answer.strip()) for pattern in target):
+            return None
+        return f"The answer does not match {either([each.pattern for each in target])}."
 
 
 class Numeric(Rule):
+    revision: ClassVar[int] = 2
+
     kind: Literal["numeric"]
+    value: Filled | int | float | None = None
     tolerance: float = Field(default=0.0, ge=0)
 
-    def target(self, expected: str | None) -> Decimal:
-        return only_number(self.pick_expected(expected))
+    def target(self, case: Case) -> list[Decimal]:
+        return [only_number(each) for each in (self.accepted(case) if self.value is None else [str(self.value)])]
 
-    def shortfall(self, answer: str, target: Decimal) -> str | None:
-        number = answered_number(answer)
+    def shortfall(self, answer: str, target: list[Decimal]) -> str | None:
+        number, wanted = answered_number(answer), shorten(" or ".join(map(str, target)), 40)
         if number is None:
-            return f"Expected {shorten(str(target), 40)}, but the answer holds no number."
-        if WIDE_ARITHMETIC.subtract(number, target).copy_abs() <= Decimal(repr(self.tolerance)):
+            return f"Expected {wanted}, but the answer holds no number."
+        if any(WIDE_ARITHMETIC.subtract(number, each).copy_abs() <= Decimal(repr(self.tolerance)) for each in target):
             return None
-        return f"Expected {shorten(str(target), 40)}, got {shorten(str(number), 40)}."
+        return f"Expected {wanted}, got {shorten(str(number), 40)}."
+
+
+class JsonEqual(Rule):
+    kind: Literal["json_equal"]
+    value: JsonValue = None
+
+    def target(self, case: Case) -> Any:
+        """A list is the value itself, and not several to choose from."""
+        if self.value is not None and not isinstance(self.value, str):
+            return self.value
+        text = self.value or self.pick_expected(case.expected)
+        try:
+            return parse_json(text)
+        except Invalid as problem:
+            if self.field:
+                return text
+            raise Invalid(f"the expected value is not JSON. {problem.message}") from None
+
+    def shortfall(self, answer: str, target: Any) -> str | None:
+        try:
+            return first_difference(answered_json(answer), target)
+        except Invalid:
+            return "The answer is not valid JSON."
+
+    def _as_text(self, value: Any) -> str:
+        return json.dumps(value, ensure_ascii=False)
 
 
 class JsonSchema(Rule):
     model_config = ConfigDict(serialize_by_alias=True)
+    revision: ClassVar[int] = 2
+    may_be_slow: ClassVar[bool] = True
 
     kind: Literal["json_schema"]
     # pydantic's models have an attribute called `schema`.
     json_schema: dict[str, Any] | None = Field(default=None, alias="schema")
 
-    def target(self, expected: str | None) -> Schema:
-        return schema_of(self.pick_expected(expected) if self.json_schema is None else as_text(self.json_schema))
+    def target(self, case: Case) -> list[Schema]:
+        documents = self.accepted(case) if self.json_schema is None else [as_text(self.json_schema)]
+        return [schema_of(document) for document in documents]
 
-    def shortfall(self, answer: str, target: Schema) -> str | None:
+    def shortfall(self, answer: str, target: list[Schema]) -> str | None:
         try:
-            parsed = whole_json(answer)
+            parsed = answered_json(answer)
         except Invalid:
             return "The answer is not valid JSON."
-        first_error = target.first_error(parsed, len(answer))
-        return first_error and shorten(storable(first_error), 300)
+        errors = [schema.first_error(parsed, len(answer)) for schema in target]
+        return shorten(storable(str(errors[0])), 300) if all(errors) else None

@@ -12,11 +12,13 @@ class Scale:
     max_score: float
     lower_is_better: bool = False
     pass_at: float | None = None
+    type: str = "binary"
 
     @classmethod
     def of(cls, dimension: Mapping[str, Any]) -> Self:
         """From a dimension as a challenge version stores it."""
-        return cls(dimension["max_score"], dimension.get("better") == "lower", dimension.get("pass_at"))
+        lower_is_better = dimension.get("better") == "lower"
+        return cls(dimension["max_score"], lower_is_better, dimension.get("pass_at"), dimension.get("type", "binary"))
 
     @property
     def best(self) -> float:
@@ -26,8 +28,11 @@ class Scale:
     def worst(self) -> float:
         return self.max_score if self.lower_is_better else 0.0
 
+    def opposite(self, score: float) -> float:
+        return float(exact(self.max_score) - exact(score))
+
     def points(self, score: float) -> float:
-        return float(exact(self.max_score) - exact(score)) if self.lower_is_better else score
+        return self.opposite(score) if self.lower_is_better else score
 
     def passes(self, score: float) -> bool:
         limit = self.best if self.pass_at is None else self.pass_at

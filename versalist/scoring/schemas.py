@@ -30,7 +30,10 @@ class Schema:
         self._parts = _expanded_size(document, document, 0, {})
         problem = None
         if self._parts > _MAX_PARTS:
-            problem = _in_subprocess([document], limit_message=f"it cannot be read within {_BOUNDS}")
+            try:
+                problem = _in_subprocess([document])
+            except TimeoutError:
+                problem = f"it cannot be read within {_BOUNDS}"
         else:
             try:
                 self._validator = schema_check.validator_for(document)
@@ -40,12 +43,10 @@ class Schema:
             raise Invalid(f"the JSON Schema is not valid: {shorten(problem.splitlines()[0], 200)}.")
 
     def first_error(self, answer: Any, length: int) -> str | None:
-        """Returns why the answer is invalid, or None. `length` is the length of the answer's text."""
+        """Returns why the answer is invalid, or None. `length` is that of its text. Raises TimeoutError."""
         if self._parts <= _MAX_PARTS and self._parts * length <= _MAX_WORK:
             return schema_check.first_error(self._validator, answer)
-        # Counts as a wrong answer, as for a regex timeout: an answer must not gain by stalling its check.
-        limit_message = f"The answer could not be held to the schema within {_BOUNDS}."
-        return _in_subprocess([self._document, answer], limit_message=limit_message)
+        return _in_subprocess([self._document, answer])
 
 
 @lru_cache(maxsize=256)
@@ -55,11 +56,11 @@ def schema_of(text: str) -> Schema:
     return Schema(parse_json(text))
 
 
-def _in_subprocess(request: list[Any], *, limit_message: str) -> str | None:
+def _in_subprocess(request: list[Any]) -> str | None:
     command = [sys.executable, "-P", schema_check.__file__]
     done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True, check=False)
     if done.returncode < 0 or b"MemoryError" in done.stderr:
-        return limit_message
+        raise TimeoutError(f"The answer could not be held to the schema within {_BOUNDS}.")
     done.check_returncode()
     return json.loads(done.stdout)
 

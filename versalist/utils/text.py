@@ -23,10 +23,6 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def without_thinking(reply: str) -> str:
-    return reply.partition("</think>")[2] if reply.lstrip().startswith("<think>") else reply
-
-
 def quoted(text: str) -> str:
     return f"“{shorten(' '.join(text[:400].split()), 80)}”"
 

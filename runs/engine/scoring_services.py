@@ -1,0 +1,51 @@
+"""Gives a trial's scorers the run's judges and its sandbox."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from runs.engine.programs import VOID_CAUSES, ProgramRunner
+from runs.models.snapshot import Snapshot
+from versalist.providers.caller import Caller, TrialTrace
+from versalist.providers.calls import Prompt, from_user
+from versalist.records import Category, EventType, TrialRecord
+from versalist.sandbox.attempts import Outcome
+from versalist.scoring.protocol import JudgeRequest, NotScored, ProgramFailed, Services
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class EngineServices(Services):
+    snapshot: Snapshot
+    callers: dict[str, Caller]
+    programs: ProgramRunner | None
+    trial: TrialRecord
+    trace: TrialTrace
+
+    async def compute(self, work: Callable[[], T]) -> T:
+        return await asyncio.to_thread(work)
+
+    async def ask_judge(self, request: JudgeRequest, read: Callable[[str], T]) -> T:
+        """Also raises CallFailed, which may stop the run."""
+        name = self.snapshot.models[request.model_id].name
+        prompt = Prompt(name, request.instructions, from_user(request.question), json_schema=request.reply_schema)
+        reply = await self.callers[request.model_id].ask(prompt, EventType.JUDGE_CALL, self.trace)
+        try:
+            return read(reply.text)
+        except NotScored as unreadable:
+            self.trace.events[-1].ok, self.trace.events[-1].cause = False, unreadable.cause
+            raise
+
+    async def run_tests(self, *, answer: str, case_input: str, tests: str, entry_point: str | None) -> str | None:
+        assert self.programs, "a run whose rubric has tests is planned with the sandbox"
+        result = await self.programs.run(
+            self.trial, self.trace, answer=answer, case_input=case_input, tests=tests, entry_point=entry_point
+        )
+        if result.outcome in (Outcome.PASSED, Outcome.ASSERTION_FAILED):
+            return None if result.outcome == Outcome.PASSED else result.reason
+        if result.outcome.is_void:
+            missing = "assertions" if result.outcome == Outcome.NO_ASSERTIONS else "sandbox_result"
+            raise NotScored(VOID_CAUSES[result.outcome], missing, result.reason)
+        raise ProgramFailed(Category(result.outcome), result.reason)

@@ -1,0 +1,37 @@
+"""What a rubric must know of a version's cases as a whole. It is worked out on saving, so that no run reads them all.
+
+It may come from private cases, so it is stored apart from the rubric, and never shown.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from versalist.scoring.dimensions import DimensionSpec
+from versalist.scoring.protocol import Case
+
+
+def case_needs(rubric: Sequence[DimensionSpec], cases: Sequence[Case]) -> dict[str, Any]:
+    """As JSON, and empty where the rubric says it all. The cases must have passed each scorer's `target`."""
+    labels = {each.id: found for each in rubric if (found := each.scorer.labels_in(cases))}
+    judges, kinds = Counter[str](), set[str]()
+    for case in (case for case in cases if case.checks):
+        for check in (check for dimension in rubric for check in dimension.scorer.parts(case)):
+            judges.update(check.judges(case))
+            kinds.add(check.kind)
+    needs = {
+        "labels": labels,
+        # The calls to each judge in the cases' checks, for the mean case.
+        "judge_calls": {model_id: calls / len(cases) for model_id, calls in judges.items()},
+        "check_kinds": sorted(kinds),
+    }
+    return {name: need for name, need in needs.items() if need}
+
+
+def with_case_needs(rubric: Sequence[DimensionSpec], needs: Mapping[str, Any]) -> list[DimensionSpec]:
+    """The rubric, ready to score. Written out again, it is still the rubric as it was."""
+    labels = needs.get("labels", {})
+    return [
+        each.model_copy(update={"scorer": each.scorer.knowing(labels[each.id])}) if each.id in labels else each
+        for each in rubric
+    ]

@@ -1,0 +1,59 @@
+"""The scorer that hands an answer to its case's own checks."""
+
+from functools import cache
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, TypeAdapter
+
+from versalist.errors import Invalid
+from versalist.records import Verdict
+from versalist.scoring.base import BaseScorer, Need
+from versalist.scoring.choice import Choice
+from versalist.scoring.judge import REASONING_LENGTH, Judge
+from versalist.scoring.protocol import Attempt, Case, Services
+from versalist.scoring.rules import Answer, Contains, Exact, JsonEqual, JsonSchema, Numeric, Regex
+from versalist.scoring.scales import Scale
+from versalist.stats.arithmetic import exact
+from versalist.utils.text import shorten
+
+CheckScorer = Answer | Choice | Numeric | Exact | Contains | Regex | JsonEqual | JsonSchema | Judge
+Check = Annotated[CheckScorer, Field(discriminator="kind")]
+
+
+@cache
+def _reader() -> TypeAdapter[list[Check]]:
+    return TypeAdapter(list[Check])
+
+
+class Checks(BaseScorer):
+    # Any of its checks may be a judge.
+    needs: ClassVar[Need] = Need.MODEL
+
+    kind: Literal["checks"]
+
+    def parts(self, case: Case) -> list[BaseScorer]:
+        if not case.checks:
+            raise Invalid("the case has no checks.")
+        return list(_reader().validate_python(case.checks))
+
+    def target(self, case: Case) -> None:
+        for number, check in enumerate(self.parts(case), 1):
+            try:
+                check.target(case)
+            except Invalid as problem:
+                raise Invalid(f"check {number}: {problem.message}") from None
+
+    def judges(self, case: Case) -> list[str]:
+        return [model_id for check in self.parts(case) for model_id in check.judges(case)]
+
+    async def measure(self, case: Case, answer: str, scale: Scale, services: Services) -> Verdict:
+        # Where passing a check loses points, a check that finds nothing to look at must lose them too.
+        each = Scale(1.0, lower_is_better=scale.lower_is_better != self.negate)
+        verdicts = [await check.score(case, Attempt(answer), each, services) for check in self.parts(case)]
+        share = exact(scale.max_score) * sum(verdict.score == 1 for verdict in verdicts) / len(verdicts)
+        misses = [
+            f"Check {number} of {len(verdicts)}: {verdict.reason}"
+            for number, verdict in enumerate(verdicts, 1)
+            if not each.passes(verdict.score)
+        ]
+        return Verdict(float(share), shorten("\n".join(misses), REASONING_LENGTH))

@@ -49,6 +49,8 @@ class DecisionView(TypedDict):
     delta: float | None
     interval: list[float] | None
     p_value: float | None
+    # Null too where the decision's `beyond_noise` followed the one-sided `p_value`.
+    p_value_two_sided: float | None
     beyond_noise: bool
     wins: int
     losses: int
@@ -154,7 +156,7 @@ def decision_view(decision: Decision) -> DecisionView:
         runs=decision.runs,
         review=settled,
         created_at=decision.created_at,
-        **decision.statistics,
+        **{"p_value_two_sided": None} | decision.statistics,
     )
     return cast(DecisionView, view)
 

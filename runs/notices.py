@@ -15,7 +15,8 @@ def notify_of_end(run: Run) -> None:
         # After the commit, or a sweep's last two runs could each see the other as still running.
         transaction.on_commit(lambda: _notify_of_sweep(run), robust=True)
         return
-    ending = f"scored {run.percentage:.1f}%" if run.status == RunStatus.COMPLETED else "could not be scored in full"
+    is_whole = run.status == RunStatus.COMPLETED and not run.void_trial_count
+    ending = f"scored {run.percentage:.1f}%" if is_whole else "could not be scored in full"
     text = f"Your run of {run.challenge_version.title} {ending}"
     notify_owner(run.owner_id, run.workspace_id, text=text, path=f"/runs/{run.id}")
 

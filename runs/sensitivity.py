@@ -9,7 +9,7 @@ FIELDS = {
         "lease_token lease_expires_at claim_count claims_without_progress step_count public_step_count "
         "scored_step_count scored_public_step_count void_trial_count total_score percentage "
         "has_wrong_answers has_broken_programs has_unscored_trials cost_usd stopped_early is_qualified "
-        "output_checksum trace_totals outcome_codes",
+        "lowest_percentage highest_percentage output_checksum trace_totals outcome_codes",
         authored="label",
         output="error_message snapshot tally",
     ),

@@ -144,4 +144,4 @@ for _name, _steps in {"wins and losses": 1, "tenths": 10, "all different": 10**9
     def statistics(_, size, steps=_steps):
         chance = random.Random(0)
         differences = Counter(Fraction(chance.randint(-steps, steps), steps) for _ in range(size))
-        return lambda: (difference_interval(differences), sign_flip_test(differences))
+        return lambda: difference_interval(differences, sign_flip_test(differences))

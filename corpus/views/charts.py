@@ -5,8 +5,8 @@ from corpus.sweep_results import Cell
 
 
 def score_against_cost(cells: list[Cell]) -> dict[str, Any] | None:
-    """Plots the cells that have a score. If any has no price, the x axis is tokens instead of dollars."""
-    scored = [cell for cell in cells if cell["score_percentage"] is not None]
+    """Plots the cells with every trial scored. If any has no price, the x axis is tokens instead of dollars."""
+    scored = [cell for cell in cells if cell["score_percentage"] is not None and not cell["void_trial_count"]]
     in_dollars = all(cell["estimated_cost_usd"] is not None for cell in scored)
     costs = [(cell, cell["estimated_cost_usd"] if in_dollars else cell["total_tokens"]) for cell in scored]
     known = [(cell, cost) for cell, cost in costs if cost is not None]

@@ -7,12 +7,12 @@ from typing import Any
 
 from governance.deciding.policy import Evidence
 from runs.access.detail import provenance_of
-from runs.comparing.measures import differences_of, dimension_changes, effort_of, interval_of, points, scored_sides
+from runs.comparing.difference import Difference, difference_of
+from runs.comparing.measures import differences_of, dimension_changes, effort_of, points, scored_sides
 from runs.comparing.pairing import Pair, pair_steps
 from runs.models import Run
 from runs.models.snapshot import Snapshot
 from runs.recording.trace_totals import TraceTotals
-from versalist.stats.paired import is_gain_beyond_noise, mean_difference, p_of_gain
 from versalist.utils.hashing import keyed_digest
 
 
@@ -26,6 +26,7 @@ class Measurement:
 def measure(baseline: Run, candidate: Run) -> Measurement:
     pairs = pair_steps(baseline, candidate, by_text=False)
     differences, sides = differences_of(pairs), scored_sides(pairs)
+    difference = difference_of(baseline, candidate, pairs)
     old, new = effort_of(baseline, sides[0]), effort_of(candidate, sides[1])
     price = Snapshot.model_validate(baseline.snapshot).models[baseline.model_id].price
     is_priced = price is not None and not price.is_free
@@ -33,7 +34,7 @@ def measure(baseline: Run, candidate: Run) -> Measurement:
     drop_rate = max(TraceTotals.of(run).drop_rate for run in (baseline, candidate))
     evidence = Evidence(
         cases=differences.total(),
-        improvement=100 * mean_difference(differences) if differences else None,
+        improvement=100 * difference.mean if difference else None,
         dimension_regression=_largest_loss(dimensions),
         worst_case_regression=_largest_loss(list(differences)),
         cost=_change(old.mean_cost_usd, new.mean_cost_usd) if is_priced else _change(old.mean_tokens, new.mean_tokens),
@@ -42,7 +43,7 @@ def measure(baseline: Run, candidate: Run) -> Measurement:
         void_trials=baseline.void_trial_count + candidate.void_trial_count,
         drop_rate=drop_rate if baseline.is_traced and candidate.is_traced else None,
     )
-    statistics = {**_statistics(pairs, differences), "cost_basis": "usd" if is_priced else "tokens"}
+    statistics = {**_statistics(pairs, difference), "cost_basis": "usd" if is_priced else "tokens"}
     passed = {side.position for pair in pairs if (side := pair.candidate) and side.passed == candidate.trial_count}
     return Measurement(evidence, statistics, passed)
 
@@ -58,14 +59,15 @@ def _change(before: float | None, after: float | None) -> Fraction | None:
     return 100 * ((Fraction(after) / Fraction(before)).limit_denominator(10**9) - 1) if before else Fraction(0)
 
 
-def _statistics(pairs: list[Pair], differences: Counter[Fraction]) -> dict[str, Any]:
+def _statistics(pairs: list[Pair], difference: Difference | None) -> dict[str, Any]:
     changes = Counter(pair.change for pair in pairs)
-    p_value = p_of_gain(differences) if differences else None
+    gain = difference if difference and difference.mean > 0 else None
     return {
-        "delta": points(mean_difference(differences)) if differences else None,
-        "interval": interval_of(differences),
-        "p_value": p_value,
-        "beyond_noise": is_gain_beyond_noise(p_value),
+        "delta": points(difference.mean) if difference else None,
+        "interval": difference.interval if difference else None,
+        "p_value": gain.test.p_value if gain else None,
+        "p_value_two_sided": gain.test.p_value_two_sided if gain else None,
+        "beyond_noise": gain is not None and gain.is_beyond_noise,
         "wins": changes["win"],
         "losses": changes["loss"],
         "ties": changes["tie"],

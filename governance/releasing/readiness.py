@@ -8,6 +8,7 @@ from governance.deciding import policy
 from governance.deciding.decisions import decisions_of, finding_passes, is_comparing, latest_decision
 from governance.deciding.reviews import allows_promotion, awaits_review, review_of
 from governance.models import Amendment, AmendmentState, Decision
+from versalist.stats.paired import NOISE_LEVEL
 from versalist.utils.text import figure, format_p_value, signed
 
 State = Literal["passed", "failed", "waived", "advice", "waiting"]
@@ -115,8 +116,12 @@ def _review_gate(decision: Decision | None) -> Gate:
 def _noise_gate(decision: Decision | None) -> Gate:
     holds, value = None, ""
     if decision:
-        holds, p_value = decision.statistics["beyond_noise"], decision.statistics["p_value"]
+        statistics = decision.statistics
+        # A stored decision that has no two-sided p was judged by its one-sided one.
+        holds, p_value = statistics["beyond_noise"], statistics.get("p_value_two_sided", statistics["p_value"])
         value = "no gain" if p_value is None else f"p {format_p_value(p_value)}"
+        if not holds and p_value is not None and p_value <= NOISE_LEVEL:
+            value = "the void trials could undo it"
     return _gate("beyond_noise", "Gain beyond noise", holds, value, "p at most 0.05", blocking=False)
 
 

@@ -11,10 +11,10 @@ from runs.access.runs import RunAccess
 from runs.access.shapes import PassRates, RunSummary
 from runs.access.steps import outputs_at
 from runs.access.summaries import summary_of
-from runs.comparing.measures import differences_of, dimension_changes, effort_of, interval_of, points, scored_sides
+from runs.comparing.difference import difference_of
+from runs.comparing.measures import dimension_changes, effort_of, points, scored_sides
 from runs.comparing.pairing import Pair, Side, mean_share, on_different_scales, pair_steps
 from runs.comparing.verdict import notices_for, verdict_of
-from versalist.stats.paired import mean_difference, sign_flip_test
 
 CHANGES = ("loss", "win", "unscored", "baseline_only", "candidate_only", "tie")
 
@@ -55,6 +55,8 @@ class Comparison(TypedDict):
     summary: str
     delta: float | None
     interval: list[float] | None
+    # What `delta` could be, whatever the void trials would have scored. Null without any.
+    delta_range: list[float] | None
     p_value: float | None
     p_value_two_sided: float | None
     p_value_is_exact: bool | None
@@ -96,20 +98,20 @@ class Compared:
         return sorted(public, key=lambda pair: (CHANGES.index(pair.change), -abs(float(pair.difference or 0))))
 
     def totals(self) -> Comparison:
-        runs, differences = (self.baseline.run, self.candidate.run), differences_of(self.pairs)
+        runs = self.baseline.run, self.candidate.run
         changes, (old, new) = Counter(pair.change for pair in self.pairs), scored_sides(self.pairs)
-        delta = mean_difference(differences) if differences else None
-        test = sign_flip_test(differences) if differences else None
-        verdict, summary = verdict_of(*runs, delta, test, changes)
+        difference = difference_of(*runs, self.pairs)
+        verdict, summary = verdict_of(*runs, difference, changes)
         return {
             "verdict": verdict,
             "summary": summary,
-            "delta": None if delta is None else points(delta),
-            "interval": interval_of(differences),
-            "p_value": test.p_value if test else None,
-            "p_value_two_sided": min(1.0, 2 * test.p_value) if test else None,
-            "p_value_is_exact": test.is_exact if test else None,
-            "paired_count": differences.total(),
+            "delta": points(difference.mean) if difference else None,
+            "interval": difference.interval if difference else None,
+            "delta_range": difference.void_range if difference else None,
+            "p_value": difference.test.p_value if difference else None,
+            "p_value_two_sided": difference.test.p_value_two_sided if difference else None,
+            "p_value_is_exact": difference.test.is_exact if difference else None,
+            "paired_count": len(old),
             "wins": changes["win"],
             "losses": changes["loss"],
             "ties": changes["tie"],
@@ -117,7 +119,7 @@ class Compared:
             "baseline_only_count": changes["baseline_only"],
             "candidate_only_count": changes["candidate_only"],
             "flaky_count": sum(pair.is_flaky for pair in self.pairs),
-            "notices": notices_for(*runs, changes),
+            "notices": notices_for(*runs, difference, changes),
             "baseline": _compared_run(self.baseline, old),
             "candidate": _compared_run(self.candidate, new),
             "dimensions": [

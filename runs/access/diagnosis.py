@@ -27,8 +27,14 @@ def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[Case
         sentences.append(f"The run stopped with {counted(total - finished, 'case')} not run.")
     if run["status"] == RunStatus.FAILED and not sentences:
         sentences.append("Not every case could be scored.")
-    if run["total_score"] is not None and run["max_possible_score"] is not None:
-        sentences.append(_losses(run["total_score"], run["max_possible_score"], dimensions, partial=bool(sentences)))
+    won, most, voids = run["total_score"], run["max_possible_score"], run["void_trial_count"]
+    if won is not None and most is not None:
+        if voids and round(most - won, 9) <= 0:
+            # The void trials may be the very ones that would have lost points, so this is never full marks.
+            sentences = sentences or [f"{counted(voids, 'trial')} could not be scored."]
+            sentences.append("The trials that were scored lost no points.")
+        else:
+            sentences.append(_losses(won, most, dimensions, partial=bool(sentences)))
     if broken := sum(part.outcomes.get(BROKEN.code, 0) for part in parts):
         sentences.append(f"The program did not run on {counted(broken, 'case')}.")
     return " ".join(sentences)

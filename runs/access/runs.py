@@ -49,7 +49,7 @@ class RunAccess:
     @property
     def can_retry(self) -> bool:
         run = self.run
-        ended_short = not run.is_active and run.scored_step_count < run.step_count
+        ended_short = not run.is_active and (run.scored_step_count < run.step_count or run.void_trial_count > 0)
         may_run = self.is_owner and self.actor.can(Permission.RUN, run.workspace_id)
         return ended_short and may_run and run.calls_its_agent
 

@@ -31,6 +31,8 @@ class RunSummary(TypedDict):
     evaluation_scope: str
     score_percentage: float | None
     partial_score_percentage: float | None
+    # The lowest and highest score that a finished run could have, whatever its void trials would have scored.
+    score_range: list[float] | None
     total_score: float | None
     max_possible_score: float | None
     has_private_cases: bool

@@ -37,6 +37,8 @@ _COLUMNS = (
     "origin",
     "scope",
     "percentage",
+    "lowest_percentage",
+    "highest_percentage",
     "total_score",
     "step_count",
     "public_step_count",
@@ -67,6 +69,7 @@ def summary_of(access: RunAccess) -> RunSummary:
 def _summary(actor: Actor, row: Mapping[str, Any]) -> RunSummary:
     is_owner, completed = actor.owns(row["owner_id"], row["workspace_id"]), row["status"] == RunStatus.COMPLETED
     scored = row["scored_step_count" if is_owner else "scored_public_step_count"]
+    score_range = [row["lowest_percentage"], row["highest_percentage"]]
     started = row["started_at"]
     ended = timezone.now() if row["status"] in ACTIVE else row["finished_at"]
     return {
@@ -94,6 +97,7 @@ def _summary(actor: Actor, row: Mapping[str, Any]) -> RunSummary:
         "evaluation_scope": row["scope"],
         "score_percentage": row["percentage"] if completed else None,
         "partial_score_percentage": None if completed else row["percentage"],
+        "score_range": None if None in score_range else score_range,
         "total_score": row["total_score"],
         "max_possible_score": round(row["scored_step_count"] * row["challenge_version__max_score"], 9) or None,
         "has_private_cases": row["step_count"] > row["public_step_count"],

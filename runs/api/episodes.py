@@ -61,7 +61,7 @@ def list_episodes(
 
 @router.get("/episodes/compare", auth=anyone(*READ), response=ComparisonWithCases)
 def compare_episodes(request: HttpRequest, baseline: UUID, candidate: UUID, cases_offset: int = OFFSET) -> HttpResponse:
-    """Figures are in points of 100. `p_value` is one-sided, in the direction of `delta`."""
+    """Figures are in points of 100. The verdict follows `p_value_two_sided`; `p_value` is one-sided."""
     actor, stop = actor_of(request), cases_offset + PAGE
     compared = Compared(*access_each(actor, baseline, candidate))
     cases = compared.cases(compared.public_pairs[cases_offset:stop], with_outputs=True)
@@ -117,7 +117,7 @@ def cancel_episode(request: HttpRequest, run_id: UUID) -> HttpResponse:
 
 @router.post("/episodes/{uuid:run_id}/retry", auth=key_or_session("start:runs"), response={202: Accepted})
 def retry_episode(request: HttpRequest, run_id: UUID, key: UUID = Header(alias="Idempotency-Key")) -> HttpResponse:
-    """Makes a new run that carries over the scored steps, and tries the others again."""
+    """Makes a new run that carries over the scored trials, and tries the others again."""
     return _accepted(hosted.retry_unscored(actor_of(request), run_id=run_id, idempotency_key=key))
 
 

@@ -11,7 +11,6 @@ from django.db.models import Q
 from runs.comparing.pairing import Pair, Side, mean_share
 from runs.models import Origin, Run
 from runs.recording.tracing import with_span_usage
-from versalist.stats.paired import difference_interval
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,10 +42,6 @@ def differences_of(pairs: list[Pair]) -> Counter[Fraction]:
 
 def points(share: Fraction | float) -> float:
     return round(float(100 * share), 9)
-
-
-def interval_of(differences: Counter[Fraction]) -> list[float] | None:
-    return [points(bound) for bound in difference_interval(differences)] if differences else None
 
 
 def dimension_changes(baseline: Run, candidate: Run, pairs: list[Pair]) -> list[DimensionChange]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from django.db.models import F
 
 from runs.models import Origin, Run
-from versalist.stats.arithmetic import exact
+from versalist.stats.arithmetic import share
 
 
 class Side(NamedTuple):
@@ -20,11 +20,16 @@ class Side(NamedTuple):
     score: float | None
     passed: int
     failed: int
+    voided: int
     dimension_scores: dict[str, float] | None
 
     @property
     def is_flaky(self) -> bool:
         return bool(self.passed and self.failed)
+
+    @property
+    def trial_count(self) -> int:
+        return self.passed + self.failed + self.voided
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,12 +56,6 @@ class Pair:
     @property
     def is_flaky(self) -> bool:
         return bool((self.baseline and self.baseline.is_flaky) or (self.candidate and self.candidate.is_flaky))
-
-
-@lru_cache(maxsize=8192)
-def share(score: float, max_score: float) -> Fraction:
-    """A step's score is a mean stored as a float. This gets the fraction back, so that two thirds is exact."""
-    return exact(score).limit_denominator(10**7) / exact(max_score)
 
 
 @lru_cache(maxsize=8192)

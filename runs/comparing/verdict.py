@@ -2,26 +2,24 @@
 
 import math
 from collections import Counter
-from fractions import Fraction
 
+from runs.comparing.difference import Difference
 from runs.comparing.pairing import on_different_scales
 from runs.models import Origin, Run
-from versalist.stats.paired import NOISE_LEVEL, PairedTest
-from versalist.utils.text import counted, figure
+from versalist.stats.paired import NOISE_LEVEL
+from versalist.utils.text import counted, figure, signed
 
 # With fewer differing cases, even all wins would be too likely by chance.
-_FEWEST_DIFFERING_CASES = math.ceil(-math.log2(NOISE_LEVEL))
+_FEWEST_DIFFERING_CASES = math.ceil(-math.log2(NOISE_LEVEL / 2))
 
 
-def verdict_of(
-    baseline: Run, candidate: Run, delta: Fraction | None, test: PairedTest | None, changes: Counter[str]
-) -> tuple[str, str]:
+def verdict_of(baseline: Run, candidate: Run, difference: Difference | None, changes: Counter[str]) -> tuple[str, str]:
     if on_different_scales(baseline, candidate):
         return (
             "incomparable",
             "These runs cannot be compared: their logs state no range, and their scores suggest different ones.",
         )
-    if delta is None or test is None:
+    if difference is None:
         for name, run in (("baseline", baseline), ("candidate", candidate)):
             if not run.scored_step_count:
                 return "incomparable", f"These runs cannot be compared: nothing was scored in the {name}."
@@ -29,12 +27,13 @@ def verdict_of(
     cases = counted(changes["win"] + changes["loss"] + changes["tie"], "case")
     if not changes["win"] + changes["loss"]:
         return "unchanged", f"No difference: both runs scored the same on all {cases}."
-    if not delta:
+    if not (delta := difference.mean):
         return "inconclusive", f"No difference overall: wins and losses cancel out over {cases}."
     size = counted(round(abs(float(100 * delta)), 1) or abs(float(100 * delta)), "point")
-    if test.p_value > NOISE_LEVEL:
+    if not difference.is_beyond_noise:
         side = "ahead" if delta > 0 else "behind"
-        summary = f"No clear difference: the candidate is {size} {side} on {cases}, which could be noise."
+        doubt = "but the void trials could undo that" if difference.rests_on_void_trials else "which could be noise"
+        summary = f"No clear difference: the candidate is {size} {side} on {cases}, {doubt}."
         if changes["win"] + changes["loss"] < _FEWEST_DIFFERING_CASES:
             summary += f" To rule that out, at least {_FEWEST_DIFFERING_CASES} cases must differ."
         return "inconclusive", summary
@@ -42,7 +41,7 @@ def verdict_of(
     return verdict, f"The candidate is {word} by {size} on {cases}, beyond noise."
 
 
-def notices_for(baseline: Run, candidate: Run, changes: Counter[str]) -> list[str]:
+def notices_for(baseline: Run, candidate: Run, difference: Difference | None, changes: Counter[str]) -> list[str]:
     notices = []
     if baseline.is_active or candidate.is_active:
         notices.append("A run has not ended, so these figures will change.")
@@ -56,6 +55,14 @@ def notices_for(baseline: Run, candidate: Run, changes: Counter[str]) -> list[st
             f"Void trials are not counted: {figure(baseline.void_trial_count)} in the baseline, "
             f"{figure(voids - baseline.void_trial_count)} in the candidate."
         )
+    if difference and (bounds := difference.void_range):
+        notices.append(f"With them, the difference could be from {signed(bounds[0])} to {signed(bounds[1])} points.")
+    for name, run in (("baseline", baseline), ("candidate", candidate)):
+        if run.carried_step_count:
+            notices.append(
+                f"The {name} is a retry: it carried over the scored trials of {counted(run.carried_step_count, 'case')}"
+                " from an earlier run, and ran the rest again."
+            )
     old, new = baseline.challenge_version, candidate.challenge_version
     if old.rubric_hash != new.rubric_hash:
         notices.append("The runs were scored by different rubrics, so a difference may not be the agent's.")

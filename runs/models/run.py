@@ -10,8 +10,10 @@ from common.db.fields import OrjsonField
 from common.db.indexes import newest_first
 from runs.models.run_state import ACTIVE, RunProgress, RunStatus, RunTotals
 
-# What a leaderboard takes: completed runs with no answer carried over or scored again.
-RANKED = Q(status="completed", carried_step_count=0) & (Q(replay_mode=None) | Q(replay_mode="replay_full"))
+# Runs whose scores may be set in order. A score that leaves out void trials may have left out its misses.
+SCORED_IN_ONE_GO = Q(status="completed", void_trial_count=0, carried_step_count=0)
+# A leaderboard also leaves out those whose stored answers were scored again.
+RANKED = SCORED_IN_ONE_GO & (Q(replay_mode=None) | Q(replay_mode="replay_full"))
 
 
 class Origin(models.TextChoices):
@@ -108,7 +110,7 @@ class Run(RunProgress, RunTotals):
                     *("challenge_version", "origin", "scope", "-percentage", "created_at", "id"),
                     *("visibility", "workspace", "owner"),
                     # SQLite checks the index's condition again for each row, so its columns are in the index too.
-                    *("status", "carried_step_count", "replay_mode"),
+                    *("status", "void_trial_count", "carried_step_count", "replay_mode"),
                 ],
                 condition=RANKED,
                 name="runs_ranked",

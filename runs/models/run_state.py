@@ -44,6 +44,9 @@ class RunTotals(models.Model):
     # Over the scored steps, and null while there is none.
     total_score = models.FloatField(null=True)
     percentage = models.FloatField(null=True)
+    # What a finished run with void trials could have scored, over all its steps. Null for any other.
+    lowest_percentage = models.FloatField(null=True)
+    highest_percentage = models.FloatField(null=True)
     has_wrong_answers = models.BooleanField(default=False)
     has_broken_programs = models.BooleanField(default=False)
     has_unscored_trials = models.BooleanField(default=False)

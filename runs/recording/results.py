@@ -4,10 +4,11 @@ Callers hold the run's row lock, from `lock_run`, inside a transaction.
 """
 
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Value
+from django.db.models import Count, Value
 from django.utils import timezone
 
 from catalog.models import tags_from
@@ -23,7 +24,7 @@ from runs.recording.tally import Tally
 from runs.recording.trace_totals import DROP_RATE_TARGET, TraceTotals
 from runs.recording.trials import insert_trials, stored_trials
 from versalist.records import TrialRecord
-from versalist.stats.arithmetic import exact, percentage
+from versalist.stats.arithmetic import exact, percentage, share_range
 from versalist.utils.batching import batched
 from versalist.utils.hashing import content_hash
 from versalist.utils.text import counted
@@ -96,11 +97,23 @@ def finish_run(run: Run, *, cancelled: bool = False, error: str | None = None) -
     run.finished_at = run.finished_at or timezone.now()
     run.lease_token = run.lease_expires_at = None
     run.awaits_results, run.stopped_early = False, error is not None and not cancelled
+    if tally.void_trials and tally.points.count:
+        run.lowest_percentage, run.highest_percentage = _score_range(run)
     run.is_qualified = _is_qualified(run, tally)
     _save_summary(run, tally)
     count_run(run, tally)
     for hook in hooks.run_finished:
         hook(run)
+
+
+def _score_range(run: Run) -> tuple[float, float]:
+    """The run's percentage if all that was not scored had won nothing, and if it had won every point."""
+    alike = run.steps.values_list("score", "passed", "failed", "voided").annotate(Count("id"))
+    lowest = highest = Fraction(0)
+    for score, passed, failed, voided, steps in alike:
+        low, high = share_range(score, run.challenge_version.max_score, passed + failed, voided)
+        lowest, highest = lowest + steps * low, highest + steps * high
+    return percentage(lowest, Fraction(run.step_count)), percentage(highest, Fraction(run.step_count))
 
 
 def _is_qualified(run: Run, tally: Tally) -> bool:

@@ -15,7 +15,7 @@ from catalog.models import Challenge
 from catalog.providers.endpoints import usable_models
 from runs.access.runs import access_run
 from runs.engine.queue import enqueue
-from runs.models import Run, Scope, StepStatus
+from runs.models import Run, Scope
 from runs.models.snapshot import Snapshot
 from runs.recording.results import BATCH, finish_run, lock_run, open_run, record_trials
 from runs.recording.spending import require_budget
@@ -44,24 +44,23 @@ def start_run(
 
 
 def retry_unscored(actor: Actor, *, run_id: UUID, idempotency_key: UUID) -> Run:
-    """A new run that carries over the scored steps, and tries only the others."""
+    """A new run that carries over every scored trial, so that no miss gets a second chance, and tries the others."""
     run_access = access_run(actor, run_id)
     if not run_access.is_owner:
         raise Forbidden("Only a run's owner can retry it.", code=POLICY_BLOCKED)
     original, actor = run_access.run, actor.within(run_access.run.workspace_id)
     actor.require(Permission.RUN, code=POLICY_BLOCKED)
     if not run_access.can_retry:
-        raise Conflict("Only a hosted run that ended with unscored cases can be retried.", code="NOTHING_TO_RETRY")
+        raise Conflict("Only a hosted run that ended with unscored trials can be retried.", code="NOTHING_TO_RETRY")
 
     def start(identity: dict[str, Any]) -> Run:
         plan = plan_again(actor, original)
-        share_left = 1 - original.scored_step_count / original.step_count
+        scored = list(original.trials.filter(score__isnull=False).values_list("position", flat=True))
+        share_left, positions = 1 - len(scored) / (original.step_count * original.trial_count), sorted(set(scored))
         require_budget(actor.workspace, (plan.estimated_cost or 0) * share_left)
         same = {name: getattr(original, name) for name in ("skill", "visibility", "comparison_role")}
-        run = open_planned(
-            actor, plan, retry_of=original, carried_step_count=original.scored_step_count, **same, **identity
-        )
-        _carry_over(original, run)
+        run = open_planned(actor, plan, retry_of=original, carried_step_count=len(positions), **same, **identity)
+        _carry_over(original, run, positions)
         return run
 
     return start_idempotently(actor, idempotency_key, {"retry_of": run_id}, start)
@@ -154,8 +153,8 @@ def plan_again(actor: Actor, original: Run) -> Plan:
     return replace(plan, snapshot=plan.snapshot.model_copy(update=kept))
 
 
-def _carry_over(original: Run, run: Run) -> None:
-    scored = original.steps.filter(status=StepStatus.COMPLETED).values_list("position", flat=True)
-    for positions in batched(scored, BATCH):
-        record_trials(run, [trial for trials in stored_trials(original, positions).values() for trial in trials])
-        run.steps.filter(position__in=positions).update(carried_over=True)
+def _carry_over(original: Run, run: Run, positions: list[int]) -> None:
+    for batch in batched(positions, BATCH):
+        stored = stored_trials(original, batch).values()
+        record_trials(run, [trial for trials in stored for trial in trials if trial.score is not None])
+        run.steps.filter(position__in=batch).update(carried_over=True)

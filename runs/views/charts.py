@@ -68,8 +68,8 @@ class Trend:
 
 
 def trend(runs: list[RunSummary]) -> Trend | None:
-    """Completed runs, in the order given. A line joins runs of one challenge version on one model and scope."""
-    scored = [run for run in runs if run["score_percentage"] is not None]
+    """Runs with every trial scored, in the order given. A line joins those of one challenge version and model."""
+    scored = [run for run in runs if run["score_percentage"] is not None and not run["void_trial_count"]]
     if len(scored) < 2:
         return None
     points = [

@@ -14,7 +14,7 @@ from common.web.parameters import as_uuid
 from runs.access.history import RunFilter, filtered_runs
 from runs.access.runs import workspace_runs
 from runs.access.summaries import summaries
-from runs.models import ACTIVE, RunStatus
+from runs.models import ACTIVE, SCORED_IN_ONE_GO
 from runs.views import charts
 from runs.views.first_steps import first_steps
 from runs.views.forms import HistoryForm
@@ -58,7 +58,7 @@ def skill_runs(request: HttpRequest, reference: str) -> HttpResponse:
     skill = access(actor_of(request), Skill, reference)
     actor = _actor_for_runs_of(actor_of(request), skill)
     runs = filtered_runs(actor, RunFilter(skill=skill.id))
-    completed = runs.filter(status=RunStatus.COMPLETED, skill_version__isnull=False, carried_step_count=0)
+    completed = runs.filter(SCORED_IN_ONE_GO, skill_version__isnull=False)
     by_version = []
     if latest := completed.values("challenge_version_id", "model_id", "scope").first():
         newest_alike = completed.filter(**latest, skill_version=OuterRef("id")).values("id")[:1]

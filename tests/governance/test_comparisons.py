@@ -8,6 +8,8 @@ from tests.support.governance import API, approve_model, compared, promote, prop
 from tests.support.model_server import completion, failure
 from tests.support.people import echo_cases, error_of, ok
 
+EXTRA = {"input": "text extra", "expected": "text extra"}
+
 
 def values_of(decision):
     return {check["name"]: check["value"] for check in decision["checks"]}
@@ -188,7 +190,7 @@ def test_a_member_cannot_stand_in_for_the_judge(loop, teammate, model):
 def test_a_pass_on_easier_cases_does_not_hide_the_rejection(loop):
     amendment = loop.propose("Miss 9")
     loop.compare(amendment)
-    compared(loop.owner, amendment, loop.owner.challenge(echo_cases(5), slug="easier"))
+    compared(loop.owner, amendment, loop.owner.challenge([*echo_cases(5), EXTRA], slug="easier"))
     assert loop.read(amendment)["summary"] == "Ready to release. But note earlier rejections: 1, on other cases."
 
 

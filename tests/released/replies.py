@@ -17,6 +17,9 @@ NOT_COMPARED = [
     (r".*/amendments/.*/export", r"body\.package\.(payload\.signed_at|signatures\[\d+\]\.sig)"),
     # Whether the machine has a sandbox is not stored.
     (r".*/run-options", r"body\.sandbox\.(available|reason)"),
+    # A two-sided verdict needs 6 cases to differ, not 5, and notices were added for retries and void trials.
+    # `test_a_comparison_keeps_its_words` compares the rest of both.
+    (r"/api/episodes/compare\?.*", r"body\.(summary|notices)"),
 ]
 
 

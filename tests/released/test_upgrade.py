@@ -111,6 +111,21 @@ def test_every_reply_keeps_its_values(upgraded):
     assert_unchanged(upgraded.changes)
 
 
+def test_a_comparison_keeps_its_words(upgraded):
+    recorded = {path: reply["body"] for path, reply in upgraded.recorded["owner"].items() if "/compare?" in path}
+    assert len(recorded) == 3
+    for path, was in recorded.items():
+        now = upgraded.owner.get(path).json()
+        assert now["summary"] == was["summary"].replace("at least 5 cases", "at least 6 cases")
+        added = ("With them, the difference could be", "The candidate is a retry")
+        assert [notice for notice in now["notices"] if not notice.startswith(added)] == was["notices"]
+
+
+def test_stored_runs_with_void_trials_have_a_range(upgraded):
+    runs = [upgraded.owner.get(f"/api/episodes/{upgraded.facts['runs'][name]}") for name in ("first", "void", "retry")]
+    assert [run.json()["score_range"] for run in runs] == [None, [47.5, 85], [67.5, 80]]
+
+
 def test_the_stored_session_opens_a_page_of_each_kind(upgraded):
     pages = {path: upgraded.session.get(path.format(**upgraded.facts), follow_redirects=True) for path in PAGES}
     broken = [path for path, page in pages.items() if page.status_code != 200 or PAGES[path] not in page.text]

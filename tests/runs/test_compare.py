@@ -27,14 +27,29 @@ def test_three_fifths_to_two_fifths_is_exactly_twenty(owner):
     TypeAdapter(ComparisonWithCases).validate_python(comparison, extra="forbid")
 
 
-def test_five_wins_are_beyond_noise_and_four_are_not(owner):
-    old, new = pair(owner, "wwwwwr", "rrrrrr")
+def test_six_wins_are_beyond_noise_and_five_are_not(owner):
+    old, new = pair(owner, "wwwwwwr", "rrrrrrr")
     assert [owner.compare(*runs)["verdict"] for runs in ((old, new), (new, old), (new, new))] == [
         "improved",
         "regressed",
         "unchanged",
     ]
-    assert owner.compare(*pair(owner, "wwwwrr", "rrrrrr"))["verdict"] == "inconclusive"
+    five = owner.compare(*pair(owner, "wwwwwr", "rrrrrr"))
+    assert (five["verdict"], five["p_value"], five["p_value_two_sided"]) == ("inconclusive", *approx_p(1 / 32))
+    assert "at least 6 cases must differ" in five["summary"] and five["interval"][0] < 0
+
+
+def approx_p(one_sided):
+    return pytest.approx(one_sided), pytest.approx(2 * one_sided)
+
+
+@pytest.mark.parametrize(("wins", "losses", "verdict"), [(7, 1, "inconclusive"), (6, 0, "improved")])
+def test_the_interval_and_the_verdict_agree(owner, wins, losses, verdict):
+    ties = "r" * (150 - wins - losses)
+    old, new = pair(owner, "w" * wins + "r" * losses + ties, "r" * wins + "w" * losses + ties)
+    comparison = owner.compare(old, new)
+    assert (comparison["verdict"], comparison["interval"][0] > 0) == (verdict, verdict == "improved")
+    assert "two-sided paired p" in owner.page("/compare", baseline=old["id"], candidate=new["id"])
 
 
 def test_unscored_cases_are_left_out_and_reported(owner):

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from governance.deciding.policy import Evidence, apply_policy
-from versalist.stats.paired import is_gain_beyond_noise, mean_difference, p_of_gain
+from versalist.stats.paired import mean_difference, sign_flip_test
 
 
 class Rates(NamedTuple):
@@ -26,5 +26,5 @@ def rates_for(flaky_cases: int, *, trials: int, comparisons: int) -> Rates:
         worst = max(nothing, -100 * min(differences))
         evidence = Evidence(flaky_cases, gain, max(nothing, -gain), worst, cost=nothing, latency=nothing)
         promoted += apply_policy(evidence).outcome == "promote"
-        beyond_noise += is_gain_beyond_noise(p_of_gain(differences))
+        beyond_noise += gain > 0 and sign_flip_test(differences).is_beyond_noise
     return Rates(promoted / comparisons, beyond_noise / comparisons)

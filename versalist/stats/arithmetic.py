@@ -17,6 +17,21 @@ def exact_mean(numbers: Sequence[float]) -> Fraction | int:
     return sum(map(exact, numbers), Fraction(0)) / len(numbers)
 
 
+@lru_cache(maxsize=8192)
+def share(score: float, max_score: float) -> Fraction:
+    """A step's score is a mean stored as a float. This gets the fraction back, so that two thirds is exact."""
+    return exact(score).limit_denominator(10**7) / exact(max_score)
+
+
+@lru_cache(maxsize=8192)
+def share_range(score: float | None, max_score: float, scored: int, voided: int) -> tuple[Fraction, Fraction]:
+    """A step's share of its points, had its void trials all scored nothing, and had they all scored in full."""
+    if score is None:
+        return Fraction(0), Fraction(1)
+    lowest = share(score, max_score) * scored / (scored + voided)
+    return lowest, lowest + Fraction(voided, scored + voided)
+
+
 def percentage(part: Fraction | int, whole: Fraction) -> float:
     """To one decimal, with halves rounded up."""
     return math.floor(1000 * part / whole + Fraction(1, 2)) / 10

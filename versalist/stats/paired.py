@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
+from statistics import NormalDist
 
 from versalist.stats.intervals import Z_95
 
@@ -24,13 +25,36 @@ class PairedTest:
     p_value: float
     is_exact: bool
 
+    @property
+    def p_value_two_sided(self) -> float:
+        return min(1.0, 2 * self.p_value)
+
+    @property
+    def is_beyond_noise(self) -> bool:
+        return self.p_value_two_sided <= NOISE_LEVEL
+
 
 def mean_difference(differences: Counter[Fraction]) -> Fraction:
     return sum((difference * cases for difference, cases in differences.items()), Fraction(0)) / differences.total()
 
 
-def difference_interval(differences: Counter[Fraction]) -> tuple[float, float]:
-    """Student's 95% interval, after adding one win and one loss so that a lucky small sample is not taken at its word.
+def difference_interval(differences: Counter[Fraction], test: PairedTest) -> tuple[float, float]:
+    """A 95% interval for the mean, which leaves out zero exactly when the test is beyond noise."""
+    mean, margin = float(mean_difference(differences)), _cautious_margin(differences)
+    toward_zero = margin if (margin < abs(mean)) == test.is_beyond_noise else abs(mean) * _implied_margin(test)
+    low, high = (mean - toward_zero, mean + margin) if mean > 0 else (mean - margin, mean + toward_zero)
+    return max(-1.0, low), min(1.0, high)
+
+
+def _implied_margin(test: PairedTest) -> float:
+    """The margin, as a multiple of the mean, at which a normal estimate would have the test's p value."""
+    z = -NormalDist().inv_cdf(min(max(test.p_value, 1e-300), 0.49))
+    # A p value on the limit is beyond noise, so its margin must still stop short of zero.
+    return min(Z_95 / z, 0.999) if test.is_beyond_noise else Z_95 / z
+
+
+def _cautious_margin(differences: Counter[Fraction]) -> float:
+    """Student's, after adding one win and one loss so that a lucky small sample is not taken at its word.
 
     They are as large as the largest difference seen, or as large as can be while few cases differ.
     """
@@ -44,7 +68,7 @@ def difference_interval(differences: Counter[Fraction]) -> tuple[float, float]:
     if size >= _LARGE_SAMPLE and many_differ and len(differences) > 1:
         deviations = sum((float(difference) - mean) ** 2 * cases for difference, cases in differences.items())
         margin = min(margin, _MAX_WIDENING * _student(size - 1) * math.sqrt(deviations / (size - 1) / size))
-    return max(-1.0, mean - margin), min(1.0, mean + margin)
+    return margin
 
 
 def _student(freedom: int) -> float:
@@ -105,12 +129,3 @@ def _sampled_tail(signed: dict[Fraction, int]) -> float:
         won = chance.getrandbits(len(steps))
         as_good += sum([(won & plane).bit_count() << bit for bit, plane in enumerate(planes)]) >= observed
     return (as_good + 1) / (draws + 1)
-
-
-def p_of_gain(differences: Counter[Fraction]) -> float | None:
-    """None where there is no gain to test."""
-    return sign_flip_test(differences).p_value if mean_difference(differences) > 0 else None
-
-
-def is_gain_beyond_noise(p_value: float | None) -> bool:
-    return p_value is not None and p_value <= NOISE_LEVEL

@@ -39,7 +39,10 @@ def figure(number: float) -> str:
 
 
 def signed(points: float) -> str:
-    return f"{points:+.1f}" if round(points, 1) else "0.0"
+    """To one decimal, unless that would hide which side of zero it is on."""
+    if not round(points, 9):
+        return "0.0"
+    return f"{points:+.1f}" if round(points, 1) else f"{points:+.1g}"
 
 
 def format_p_value(p: float) -> str:

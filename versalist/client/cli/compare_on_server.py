@@ -44,7 +44,7 @@ def _evidence(comparison: dict[str, Any]) -> list[str]:
     if interval := comparison["interval"]:
         lines.append(
             f"{signed(comparison['delta'])} points, 95% interval {signed(interval[0])} to {signed(interval[1])}, "
-            f"one-sided paired p {format_p_value(comparison['p_value'])}. "
+            f"two-sided paired p {format_p_value(comparison['p_value_two_sided'])}. "
             f"Wins {comparison['wins']:,}, losses {comparison['losses']:,}, ties {comparison['ties']:,}."
         )
     gate = "passed" if comparison["gate_passed"] else f"failed: {'; '.join(comparison['gate_failures'])}"

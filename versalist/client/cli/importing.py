@@ -75,6 +75,7 @@ def _describe(result: "ImportResult") -> tuple[str, dict[str, Any], str]:
         "status",
         "score_percentage",
         "partial_score_percentage",
+        "score_range",
     )
     own = f" (the tool's own: {run['source']['headline']})" if run["source"]["headline_differs"] else ""
     own += f", {run['source']['skipped_count']:,} skipped" if run["source"]["skipped_count"] else ""

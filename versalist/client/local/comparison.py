@@ -51,6 +51,9 @@ def compare_runs(baseline_reference: str, candidate_reference: str, *, min_delta
     delta, required = exact(candidate.score) - exact(baseline.score), exact(min_delta)
     checks = {
         "the score fell" if delta < 0 else f"the score rose by less than {min_delta}": delta >= required,
+        # An agent that was stopped by hand might have gone on to any score.
+        "the baseline's agent command was interrupted": baseline.status != Status.INTERRUPTED
+        or exact(candidate.score) - 100 >= required,
         "the candidate's agent command did not succeed": candidate.status == Status.COMPLETED,
         "the candidate did not pass the verifier": candidate.passed,
     }

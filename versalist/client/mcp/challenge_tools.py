@@ -90,6 +90,8 @@ class ChallengeTools:
 
 
 def _submission(found: dict[str, Any]) -> dict[str, Any]:
-    run = found["episode"] and pick(found["episode"], "id score_percentage provenance_level evaluation_scope")
+    run = found["episode"] and pick(
+        found["episode"], "id score_percentage score_range provenance_level evaluation_scope"
+    )
     fields = "id challenge_id challenge_slug challenge_version title description url visibility created_at"
     return {**pick(found, fields), "run": run}

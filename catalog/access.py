@@ -1,12 +1,14 @@
 """Authorized reads of challenges and skills. An object that the actor may not see is reported as not found."""
 
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor, Permission
-from catalog.models import Case, Challenge, ChallengeVersion, Environment, Maintained, Skill, SkillVersion
+from catalog.challenges.cases import StoredCase, case_ids, cases_ever_in, cases_of
+from catalog.models import Challenge, ChallengeVersion, Environment, Maintained, Skill, SkillVersion
 from common.db.queries import one_or_none
 from common.web.parameters import as_uuid
 from versalist.errors import Forbidden, NotFound
@@ -102,31 +104,32 @@ def access_skill_version(actor: Actor, version_id: UUID) -> SkillVersion:
     return skill_version(actor, skill, version_id=version_id)
 
 
-def public_cases(version: ChallengeVersion, rows: slice) -> QuerySet[Case]:
-    if version.challenge.is_imported:
-        return version.cases.none()
-    return _between(version, rows).filter(private=False) if _is_current(version) else _still_public(version)[rows]
+def public_cases(version: ChallengeVersion, rows: slice) -> Iterator[StoredCase]:
+    return cases_of(version, _public_positions(version)[rows])
 
 
 def count_public_cases(version: ChallengeVersion) -> int:
-    if version.challenge.is_imported:
-        return 0
-    return version.public_case_count if _is_current(version) else _still_public(version).count()
+    return len(_public_positions(version))
 
 
-def _is_current(version: ChallengeVersion) -> bool:
-    return version.id == version.challenge.current_version_id
+def _public_positions(version: ChallengeVersion) -> Sequence[int]:
+    positions = range(0 if version.challenge.is_imported else version.public_case_count)
+    if withheld := withheld_positions(version.challenge, version):
+        return [position for position in positions if position not in withheld]
+    return positions
 
 
-def _still_public(version: ChallengeVersion) -> QuerySet[Case]:
-    return version.cases.filter(private=False, made_private_in=None).order_by("position")
+def withheld_positions(challenge: Challenge, version: ChallengeVersion) -> set[int]:
+    """Those of its public cases that a later version made private."""
+    if version.id == challenge.current_version_id or challenge.is_imported:
+        return set()
+    withheld = set(cases_ever_in(version).filter(made_private_in__isnull=False).values_list("id", flat=True))
+    return (
+        {position for position, case_id in enumerate(case_ids(version)) if case_id in withheld} if withheld else set()
+    )
 
 
-def cases_for_editor(actor: Actor, challenge: Challenge, rows: slice) -> QuerySet[Case]:
+def cases_for_editor(actor: Actor, challenge: Challenge, rows: slice) -> Iterator[StoredCase]:
     """The one place where a private case can be read."""
     require_maintainer(actor, challenge)
-    return _between(challenge.current, rows)
-
-
-def _between(version: ChallengeVersion, rows: slice) -> QuerySet[Case]:
-    return version.cases.filter(position__gte=rows.start, position__lt=rows.stop).order_by("position")
+    return cases_of(challenge.current, range(challenge.current.case_count)[rows])

@@ -1,11 +1,11 @@
 import uuid
-from functools import cached_property
 
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import User, Workspace
+from common.db.fields import OrjsonField
 
 
 class Visibility(models.TextChoices):
@@ -91,6 +91,11 @@ class ChallengeVersion(Version):
     mean_input_length = models.PositiveIntegerField()
     dimensions = models.JSONField()
     brief = models.TextField()
+    prompt = models.TextField(db_default="", default="")
+    # The ids of its cases in order, as [first id, count]. Public cases come first, so no gap hints at a private one.
+    case_ranges = OrjsonField(default=list)
+    # What scoring must know of the cases as a whole, such as their labels.
+    case_needs = OrjsonField(default=dict)
     extends = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
     added_case_authors = models.JSONField(default=list)
 
@@ -109,30 +114,37 @@ class ChallengeVersion(Version):
         return self.case_count - self.public_case_count
 
 
-class Case(models.Model):
-    """Public cases take the first positions, so no gap among them hints at a private one."""
+class CaseColumns(models.Model):
+    """What a case or a finding asks and expects. `catalog.challenges.content` writes and reads these columns."""
 
-    version = models.ForeignKey(ChallengeVersion, models.CASCADE, related_name="cases", db_index=False)
-    position = models.PositiveIntegerField()
+    critical = models.BooleanField(db_default=False, default=False)
+    # As JSON where it is a list or an object.
+    expected = models.TextField(null=True)
+    input = models.TextField()
+    # Variables, messages, choices and checks, as JSON. Text keeps the order of keys, and can be searched.
+    details = models.TextField(null=True)
+
+    class Meta:
+        abstract = True
+
+
+class Case(CaseColumns):
+    """It never changes. Later versions share it, so its position is in their `case_ranges`."""
+
+    # The version that first held it.
+    version = models.ForeignKey(ChallengeVersion, models.CASCADE, related_name="added_cases", db_index=False)
     key = models.CharField(max_length=200)
     private = models.BooleanField()
+    # Of all that is asked: the input, variables, messages and choices.
     input_digest = models.CharField(max_length=64)
     # Each tag between newlines. Unlike JSON, this is searched the same way in SQLite and PostgreSQL.
     tag_lines = models.TextField()
-    expected = models.TextField(null=True)
-    input = models.TextField()
     # The later version that made this public case private. From then on, its text is withheld here too.
     made_private_in = models.PositiveIntegerField(null=True)
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["version", "position"], name="one_case_per_position"),
-            models.UniqueConstraint(fields=["version", "key"], name="one_case_per_key"),
-        ]
-
-    @cached_property
-    def tags(self) -> list[str]:
-        return tags_from(self.tag_lines)
+        constraints = [models.UniqueConstraint(fields=["version", "key"], name="one_case_per_key")]
+        indexes = [models.Index(fields=["version"], condition=Q(made_private_in__isnull=False), name="cases_withheld")]
 
 
 def tag_lines(tags: list[str]) -> str:

@@ -6,11 +6,12 @@ FIELDS = {
     ),
     "ChallengeVersion": declare(
         metadata="id number content_hash created_by created_at challenge rubric_hash cases_hash max_score "
-        "case_count public_case_count mean_input_length extends added_case_authors",
-        authored="title dimensions brief",
+        "case_count public_case_count mean_input_length extends added_case_authors case_ranges",
+        authored="title dimensions brief prompt",
+        case="case_needs",
     ),
     "Case": declare(
-        metadata="id version position private input_digest made_private_in", case="key tag_lines expected input"
+        metadata="id version private critical input_digest made_private_in", case="key tag_lines expected input details"
     ),
     "Skill": declare(metadata="id workspace author slug visibility created_at updated_at current_version is_released"),
     "SkillVersion": declare(

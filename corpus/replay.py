@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import Field
 
 from accounts.actors import Actor, Permission
-from catalog.access import POLICY_BLOCKED, access, require_runnable
+from catalog.access import POLICY_BLOCKED, access, public_cases, require_runnable
 from catalog.challenges.versions import rubric_of
 from catalog.models import Challenge, ChallengeVersion
 from catalog.providers.endpoints import usable_models
@@ -92,11 +92,9 @@ def _score_again(actor: Actor, original: Run, rubric: str, fields: dict[str, Any
 
 def _earlier_positions(earlier: ChallengeVersion, version: ChallengeVersion) -> dict[int, int]:
     """For each public case of `version`, where the same key and input stood in the earlier one."""
-    old, new = (
-        each.cases.filter(private=False).values_list("key", "input_digest", "position") for each in (earlier, version)
-    )
-    before = {(key, digest): position for key, digest, position in old}
-    return {position: before[key, digest] for key, digest, position in new if (key, digest) in before}
+    before = {(case.row.key, case.row.input_digest): case.position for case in public_cases(earlier, slice(None))}
+    now = ((case.position, (case.row.key, case.row.input_digest)) for case in public_cases(version, slice(None)))
+    return {position: before[same] for position, same in now if same in before}
 
 
 def _to_score(

@@ -40,7 +40,7 @@ def _findings(actor: Actor) -> QuerySet[Finding]:
 
 def workspace_findings(actor: Actor, status: str | None = None) -> QuerySet[Finding]:
     wanted = FINDING_STATUSES[status] if status else Q()
-    return _findings(actor).filter(wanted, workspace=actor.workspace).defer("input", "expected")
+    return _findings(actor).filter(wanted, workspace=actor.workspace).defer("input", "expected", "details")
 
 
 def finding_for_editor(actor: Actor, finding_id: UUID) -> Finding:

@@ -11,7 +11,9 @@ from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from accounts.workspaces import lock_workspace
 from catalog.access import access, require_runnable
-from catalog.challenges.suites import cases_with_inputs, readable_matches
+from catalog.challenges.cases import CaseRow, cases_of, row_of
+from catalog.challenges.content import input_digest
+from catalog.challenges.suites import cases_asking, readable_matches
 from catalog.challenges.versions import rubric_of
 from catalog.models import Challenge
 from common.web.parameters import whole_number
@@ -19,7 +21,8 @@ from governance.access import finding_for_editor
 from governance.models import Finding
 from runs.access.runs import RunAccess, access_run
 from runs.access.steps import steps_between
-from versalist.challenges import CaseSpec, check_case
+from versalist.challenges import CaseContent, CaseSpec, check_case, letter_answers
+from versalist.choices import AnswersAre
 from versalist.errors import Conflict, Invalid, NotFound
 from versalist.utils.hashing import keyed_digest
 from versalist.utils.validation import Strict, validate
@@ -27,9 +30,10 @@ from versalist.utils.validation import Strict, validate
 CONFLICTING = "FINDING_CONFLICT"
 
 
-class FindingText(Strict):
-    input: str | None = Field(default=None, description="Default: the case's own, where you may see it")
-    expected: Any = None
+class FindingText(CaseContent):
+    """Parts that are left out are the failed case's own, where you may see it and you ask what it asked."""
+
+    answers_are: AnswersAre | None = None
     note: str = Field(default="", max_length=2_000)
 
 
@@ -58,8 +62,9 @@ class Failure:
     actor: Actor
     challenge: Challenge
     step_number: int | None
-    input: str | None
-    expected: str | None
+    # As in a challenge file, and as the agent was asked it.
+    case: dict[str, Any] | None
+    question: str | None
 
 
 def failure_at(actor: Actor, source: FindingSource) -> Failure:
@@ -71,7 +76,10 @@ def failure_at(actor: Actor, source: FindingSource) -> Failure:
     if (position := _position(run_access, source)) is None:
         return Failure(actor, challenge, None, None, None)
     (step,) = steps_between(run_access, position, position + 1)
-    return Failure(actor, challenge, position + 1, step["input"], step["expected"])
+    if step["input"] is None:
+        return Failure(actor, challenge, position + 1, None, None)
+    (case,) = cases_of(run_access.run.challenge_version, [position])
+    return Failure(actor, challenge, position + 1, case.row.content | {"critical": case.row.critical}, step["input"])
 
 
 def _position(run_access: RunAccess, source: FindingSource) -> int | None:
@@ -89,8 +97,6 @@ def _position(run_access: RunAccess, source: FindingSource) -> int | None:
 @transaction.atomic
 def save_finding(actor: Actor, *, request: FindingRequest) -> Finding:
     failure = failure_at(actor, request)
-    if request.input is None and failure.input is None:
-        raise Invalid("input: paste the input that failed. A trace does not keep it.")
     finding = Finding(
         workspace=failure.actor.workspace,
         author=actor.user,
@@ -99,12 +105,24 @@ def save_finding(actor: Actor, *, request: FindingRequest) -> Finding:
         step_number=failure.step_number,
         note=request.note,
     )
-    text = failure.input if request.input is None else request.input
-    expected = failure.expected if request.expected is None and text == failure.input else request.expected
-    _set_case(actor, finding, text, expected)
+    _set_case(actor, finding, _case_of(request, failure))
     finding.save(force_insert=True)
     audit("finding.saved", finding.id, by=actor.user, workspace_id=finding.workspace_id)
     return finding
+
+
+def _case_of(text: FindingText, failure: Failure | None = None) -> CaseSpec:
+    given = {name: getattr(text, name) for name in text.model_fields_set & CaseContent.model_fields.keys()}
+    own = failure.case if failure else None
+    if failure and own and text.input in ("", own["input"], failure.question):
+        given = own | {name: value for name, value in given.items() if value is not None} | {"input": own["input"]}
+        if text.messages and not text.input:
+            given["input"] = ""
+    elif not (text.input or text.vars or text.messages):
+        raise Invalid("input: paste the input that failed. A trace does not keep it.")
+    case = validate(CaseSpec, given)
+    letter_answers([case], ["The finding"], text.answers_are if text.expected else "letter")
+    return case
 
 
 @transaction.atomic
@@ -112,7 +130,7 @@ def edit_finding(actor: Actor, *, finding_id: UUID, text: FindingText) -> None:
     """Does not affect registered comparisons. Changing the case reopens the finding, as no release has passed it."""
     finding = finding_for_editor(actor, finding_id)
     digest, finding.note, finding.is_dismissed = finding.digest, text.note, False
-    _set_case(actor, finding, text.input or "", text.expected)
+    _set_case(actor, finding, _case_of(text))
     if finding.digest != digest:
         finding.closed_by = None
     finding.save()
@@ -126,23 +144,40 @@ def dismiss_finding(actor: Actor, *, finding_id: UUID) -> None:
     audit("finding.dismissed", finding.id, by=actor.user, workspace_id=finding.workspace_id)
 
 
-def _set_case(actor: Actor, finding: Finding, text: str | None, expected: Any) -> None:
-    case, version = validate(CaseSpec, {"input": text, "expected": expected}), finding.challenge.current
+def _set_case(actor: Actor, finding: Finding, case: CaseSpec) -> None:
+    version = finding.challenge.current
     try:
-        check_case(case, rubric_of(version))
+        check_case(case, rubric_of(version), version.prompt)
     except Invalid as problem:
         raise Invalid(f"This could never be scored: {problem.message}") from None
     workspace = lock_workspace(finding.workspace_id)
+    key = version.challenge.workspace.digest_key_bytes
+    row = row_of(case, key)
     others = Finding.objects.filter(workspace=workspace, challenge=finding.challenge, is_dismissed=False)
     if not actor.can(Permission.ADMINISTER, workspace.id):
         # A refusal would confirm a guess at a finding that the actor cannot open.
         others = others.filter(author=actor.user)
-    matches = cases_with_inputs(version, {case.input}).get(case.input, [])
+    matches = cases_asking(version, {row.input_digest}).get(row.input_digest, [])
     known = [
-        *others.filter(input=case.input).exclude(id=finding.id).values_list("expected", flat=True),
-        *(match.expected for match in readable_matches(actor, finding.challenge, matches)),
+        *(finding_row(each, key) for each in others.filter(input=row.input).exclude(id=finding.id)),
+        *(match.row for match in readable_matches(actor, finding.challenge, matches)),
     ]
-    if known and case.expected not in known:
+    known = [each for each in known if each.input_digest == row.input_digest]
+    if known and not any(row.is_scored_like(each) for each in known):
         raise Conflict("A case or a finding has this input already, with another expected value.", code=CONFLICTING)
-    finding.input, finding.expected = case.input, case.expected
-    finding.digest = keyed_digest(workspace.digest_key_bytes, [finding.id, case.input, case.expected])
+    finding.input, finding.expected, finding.details, finding.critical = (
+        row.input,
+        row.expected,
+        row.details,
+        row.critical,
+    )
+    content = [finding.id, row.input, row.expected, *filter(None, [row.details, row.critical])]
+    finding.digest = keyed_digest(workspace.digest_key_bytes, content)
+
+
+def finding_row(finding: Finding, digest_key: bytes) -> CaseRow:
+    """The finding as a private case of a comparison's suite."""
+    digest = input_digest(digest_key, finding.case)
+    return CaseRow(
+        str(finding.id), True, finding.critical, digest, "", finding.input, finding.expected, finding.details
+    )

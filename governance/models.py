@@ -1,10 +1,12 @@
 import uuid
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
 
 from accounts.models import User, Workspace
-from catalog.models import Challenge, Skill, SkillVersion
+from catalog.challenges.content import content_of
+from catalog.models import CaseColumns, Challenge, Skill, SkillVersion
 from runs.models import Run
 
 
@@ -16,7 +18,7 @@ class Timestamped(models.Model):
         abstract = True
 
 
-class Finding(Timestamped):
+class Finding(Timestamped, CaseColumns):
     """A saved failure. It is a private case in this workspace's comparisons on its challenge, until dismissed."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE)
@@ -28,8 +30,11 @@ class Finding(Timestamped):
     closed_by = models.ForeignKey("Release", models.PROTECT, null=True, related_name="+")
     digest = models.CharField(max_length=64)
     note = models.TextField(blank=True)
-    expected = models.TextField(null=True)
-    input = models.TextField()
+
+    @property
+    def case(self) -> dict[str, Any]:
+        """As in a challenge file."""
+        return content_of(self.input, self.expected, self.details) | {"critical": self.critical}
 
     @property
     def status(self) -> str:

@@ -2,8 +2,8 @@ from common.db.sensitivity import declare
 
 FIELDS = {
     "Finding": declare(
-        metadata="id created_at workspace author challenge run step_number is_dismissed closed_by digest",
-        case="note expected input",
+        metadata="id created_at workspace author challenge run step_number is_dismissed closed_by digest critical",
+        case="note expected input details",
     ),
     "Amendment": declare(
         metadata="id created_at workspace author skill base_version proposed_version state", authored="rationale"

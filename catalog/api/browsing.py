@@ -1,5 +1,7 @@
 """The list of public challenges, and a challenge's brief and public cases."""
 
+from typing import Any, NotRequired
+
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
 from typing_extensions import TypedDict
@@ -13,6 +15,9 @@ from catalog.challenges.search import SEARCH_LENGTH, find_challenges
 from catalog.models import Challenge
 from common.web.paging import LIMIT, OFFSET
 from common.web.replies import Listing, json_reply, listing
+from versalist.questions import as_asked
+from versalist.records import Message
+from versalist.scoring.protocol import Expected
 
 router = Router(tags=["Challenges and skills"], auth=anyone("read:challenges"))
 VERSION = Query(None, ge=1, le=1_000_000_000)
@@ -26,9 +31,17 @@ class ChallengeMarkdown(ChallengeSummary):
 class GoldItem(TypedDict):
     id: str
     key: str
+    # As written, and empty for a chat or a case of variables alone.
     input: str
-    expected: str | None
+    # What the agent is asked, with the prompt filled in and any choices.
+    question: str
+    expected: Expected
     tags: list[str]
+    vars: NotRequired[dict[str, str]]
+    messages: NotRequired[list[Message]]
+    choices: NotRequired[list[str]]
+    checks: NotRequired[list[dict[str, Any]]]
+    critical: NotRequired[bool]
 
 
 @router.get("/challenges/public", auth=None, response=Listing[ChallengeSummary])
@@ -67,8 +80,8 @@ def list_gold_items(
     """Public cases only, whoever asks."""
     challenge = access(actor_of(request), Challenge, reference)
     chosen = challenge_version(challenge, version)
-    items: list[GoldItem] = [
-        {"id": str(case.id), "key": case.key, "input": case.input, "expected": case.expected, "tags": case.tags}
+    items = [
+        {"id": str(case.id), "question": as_asked(case.row.content, chosen.prompt).input, **case.row.as_written()}
         for case in public_cases(chosen, slice(offset, offset + limit))
     ]
     return json_reply({"items": items, "total": count_public_cases(chosen), "total_capped": False})

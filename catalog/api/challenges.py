@@ -42,6 +42,7 @@ class ChallengeSummary(TypedDict):
 
 class ChallengeDetail(ChallengeSummary):
     brief: str
+    prompt: str
     execution_mode: str
     dimensions: list[dict[str, Any]]
 
@@ -104,6 +105,7 @@ def read_challenge(request: HttpRequest, reference: str) -> HttpResponse:
         {
             **challenge_summary(challenge),
             "brief": version.brief,
+            "prompt": version.prompt,
             "execution_mode": "sandbox" if runs_programs(version) else "llm_only",
             "dimensions": version.dimensions,
         }

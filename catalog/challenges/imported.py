@@ -9,6 +9,7 @@ from django.utils.text import slugify
 
 from accounts.actors import Actor
 from accounts.workspaces import lock_workspace
+from catalog.challenges.cases import row_of
 from catalog.challenges.versions import build_version, store_version
 from catalog.models import Challenge, ChallengeVersion
 from catalog.versioning import finish_saving
@@ -31,12 +32,12 @@ def imported_version(
     lock_workspace(actor.workspace.id)
     keys = {case.key for case in cases} if name_is_ambiguous else None
     challenge = _challenge_for(actor, tool, task, private, keys)
-    version = build_version(
-        actor, challenge, title=task, brief="", dimensions=dimensions, max_score=max_score, cases=cases
-    )
+    rows = [row_of(case, actor.workspace.digest_key_bytes) for case in cases]
+    version = build_version(actor, challenge, title=task, dimensions=dimensions, max_score=max_score, cases=rows)
     if same := challenge.versions.filter(content_hash=version.content_hash, max_score=max_score).first():
         return same
-    store_version(actor, challenge, version, cases)
+    # It shares no case with another version, since its text must go when its own last run does.
+    store_version(challenge, version, rows)
     finish_saving(actor, challenge, visibility=None, new_version=True)
     return version
 
@@ -86,7 +87,7 @@ def _with_overlapping_cases(challenges: list[Challenge], keys: set[str | None]) 
     """The challenges that share at least half of the smaller set of keys, most shared first."""
     shared = {}
     for challenge in challenges:
-        theirs = set(challenge.current.cases.values_list("key", flat=True))
+        theirs = set(challenge.current.added_cases.values_list("key", flat=True))
         if 2 * (count := len(keys & theirs)) >= min(len(keys), len(theirs)):
             shared[challenge] = count
     return sorted(shared, key=lambda challenge: -shared[challenge])

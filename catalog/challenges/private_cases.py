@@ -2,30 +2,31 @@
 
 from collections.abc import Sequence
 
+from catalog.challenges.cases import CaseRow, cases_ever_in
+from catalog.challenges.keys import is_numbered
 from catalog.models import Case, ChallengeVersion
 from common.db.bulk import bulk_update
-from versalist.challenges import CaseSpec
 from versalist.errors import Conflict
 from versalist.utils.text import counted
 
 CONFIRMATION_REQUIRED = "CONFIRMATION_REQUIRED"
 
 
-def guard_private_cases(previous: ChallengeVersion, cases: Sequence[CaseSpec]) -> None:
+def guard_private_cases(before: Sequence[CaseRow], cases: Sequence[CaseRow]) -> None:
     """Refuses to drop or publish private cases. One that keeps either its key or its input is not dropped."""
-    was_private = list(previous.cases.filter(private=True).values_list("key", "input"))
+    was_private = [case for case in before if case.private]
     if not was_private:
         return
     private = [case for case in cases if case.private]
-    private_keys, private_inputs = {case.key for case in private}, {case.input for case in private}
-    public_inputs = {case.input for case in cases if not case.private}
+    private_keys, private_inputs = {case.key for case in private}, _inputs(cases, private=True)
     public_keys = {case.key for case in cases if not case.private}
-    newly_public = public_inputs.difference(previous.cases.filter(private=False).values_list("input", flat=True))
+    newly_public = _inputs(cases, private=False) - _inputs(before, private=False)
     published = dropped = 0
-    for key, text in was_private:
-        if text in newly_public or (key in public_keys and text not in private_inputs):
+    for case in was_private:
+        stays_private = case.input_digest in private_inputs
+        if case.input_digest in newly_public or (case.key in public_keys and not stays_private):
             published += 1
-        elif key not in private_keys and text not in private_inputs:
+        elif case.key not in private_keys and not stays_private:
             dropped += 1
     dropped = max(dropped, len(was_private) - len(private) - published)
     changes = [f"{verb} {counted(n, 'private case')}" for verb, n in (("drop", dropped), ("publish", published)) if n]
@@ -36,16 +37,22 @@ def guard_private_cases(previous: ChallengeVersion, cases: Sequence[CaseSpec]) -
         )
 
 
-def withhold_newly_private(previous: ChallengeVersion, version: ChallengeVersion) -> None:
-    """Earlier versions and their runs must not go on showing a case that is private now."""
-    if digests := _only_private(version) - _only_private(previous):
-        shown = Case.objects.filter(version__challenge=version.challenge, private=False, made_private_in=None)
-        rows = shown.values_list("id", "input_digest").iterator()
-        bulk_update(
-            Case, [{"id": case, "made_private_in": version.number} for case, digest in rows if digest in digests]
-        )
+def withhold_newly_private(
+    version: ChallengeVersion, before: Sequence[CaseRow], cases: Sequence[CaseRow], *, given_keys: set[str]
+) -> None:
+    """Earlier versions and their runs must not go on showing a case that is private now, in any of its wordings."""
+    still_public, private_inputs = _inputs(cases, private=False), _inputs(cases, private=True)
+    # A number may have been another case's in the past, so it counts only in the save that makes its case private.
+    turned = given_keys & {case.key for case in before if not case.private}
+    private_keys = {case.key for case in cases if case.private and (case.key in turned or not is_numbered(case.key))}
+    shown = cases_ever_in(version).filter(private=False, made_private_in=None)
+    withheld = [
+        {"id": case_id, "made_private_in": version.number}
+        for case_id, key, digest in shown.values_list("id", "key", "input_digest").iterator()
+        if (digest in private_inputs or key in private_keys) and digest not in still_public
+    ]
+    bulk_update(Case, withheld)
 
 
-def _only_private(version: ChallengeVersion) -> set[str]:
-    digests = version.cases.values_list("input_digest", flat=True)
-    return set(digests.filter(private=True)).difference(digests.filter(private=False))
+def _inputs(cases: Sequence[CaseRow], *, private: bool) -> set[str]:
+    return {case.input_digest for case in cases if case.private == private}

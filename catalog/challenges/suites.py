@@ -1,51 +1,46 @@
-"""A suite is a frozen copy of a challenge version plus extra private cases. It does not change the challenge."""
+"""A suite is a challenge version plus extra private cases. It does not change the challenge."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Value
+from django.db.models import Q
 
 from accounts.actors import Actor
 from catalog.access import is_maintainer
-from catalog.challenges.versions import CASE_COLUMNS, insert_cases
-from catalog.models import Case, Challenge, ChallengeVersion
-from common.db.bulk import insert_selected
-from versalist.challenges import CaseSpec
+from catalog.challenges.cases import CaseRow, StoredCase, case_ids, cases_of, find_cases, save_with_cases
+from catalog.challenges.versions import rubric_of
+from catalog.models import Challenge, ChallengeVersion
+from versalist.questions import as_asked
+from versalist.scoring.case_needs import case_needs
 from versalist.utils.hashing import content_hash, keyed_digest
 
 
-class Match(NamedTuple):
-    position: int
-    expected: str | None
-    private: bool
-
-
-def cases_with_inputs(version: ChallengeVersion, inputs: set[str]) -> dict[str, list[Match]]:
-    key = version.challenge.workspace.digest_key_bytes
-    by_digest = {keyed_digest(key, text): text for text in inputs}
-    found: dict[str, list[Match]] = {}
-    for digest, *case in version.cases.filter(input_digest__in=by_digest).values_list("input_digest", *Match._fields):
-        found.setdefault(by_digest[digest], []).append(Match(*case))
+def cases_asking(version: ChallengeVersion, digests: set[str]) -> dict[str, list[StoredCase]]:
+    """By input digest."""
+    found: dict[str, list[StoredCase]] = {}
+    for case in find_cases(version, Q(input_digest__in=digests)):
+        found.setdefault(case.row.input_digest, []).append(case)
     return found
 
 
-def readable_matches(actor: Actor, challenge: Challenge, matches: list[Match]) -> list[Match]:
+def readable_matches(actor: Actor, challenge: Challenge, matches: list[StoredCase]) -> list[StoredCase]:
     """Drops private matches unless the actor is a maintainer: a match would confirm a guess at a private case."""
-    return [match for match in matches if not match.private or is_maintainer(actor, challenge)]
+    return [match for match in matches if not match.row.private or is_maintainer(actor, challenge)]
 
 
-def build_suite(base: ChallengeVersion, added: Sequence[CaseSpec], authors: set[UUID]) -> ChallengeVersion:
+def build_suite(base: ChallengeVersion, added: Sequence[CaseRow], authors: set[UUID]) -> ChallengeVersion:
     """Returns an unsaved suite, or `base` itself if no case is added."""
     if not added:
         return base
-    content = [base.cases_hash, [(case.key, case.input, case.expected) for case in added]]
-    cases_hash = keyed_digest(base.challenge.workspace.digest_key_bytes, content)
-    same = ("challenge", "number", "created_by_id", "title", "brief", "dimensions", "max_score", "rubric_hash")
+    cases_hash = keyed_digest(base.challenge.workspace.digest_key_bytes, [base.cases_hash, list(map(list, added))])
+    same = ("challenge", "number", "created_by_id", "title", "brief", "prompt", "dimensions", "max_score")
     return ChallengeVersion(
         **{name: getattr(base, name) for name in same},
         extends=base,
         added_case_authors=sorted(map(str, authors)),
+        rubric_hash=base.rubric_hash,
+        case_needs=_needs(base, added),
         cases_hash=cases_hash,
         content_hash=content_hash([base.content_hash, cases_hash]),
         case_count=base.case_count + len(added),
@@ -54,13 +49,19 @@ def build_suite(base: ChallengeVersion, added: Sequence[CaseSpec], authors: set[
     )
 
 
-def store_suite(suite: ChallengeVersion, added: Sequence[CaseSpec]) -> ChallengeVersion:
+def _needs(base: ChallengeVersion, added: Sequence[CaseRow]) -> dict[str, Any]:
+    """An added case may bring a label or a judge of its own."""
+    if not base.case_needs and not case_needs(rubric_of(base), [as_asked(row.content, base.prompt) for row in added]):
+        return {}
+    rows = [*(case.row for case in cases_of(base)), *added]
+    return case_needs(rubric_of(base), [as_asked(row.content, base.prompt) for row in rows])
+
+
+def store_suite(suite: ChallengeVersion, added: Sequence[CaseRow]) -> ChallengeVersion:
     if (base := suite.extends) is None:
         return suite
     same = {"extends": base, "content_hash": suite.content_hash, "added_case_authors": suite.added_case_authors}
     if stored := ChallengeVersion.with_suites.filter(**same).first():
         return stored
-    suite.save(force_insert=True)
-    insert_selected(Case, ("version_id", *CASE_COLUMNS), base.cases.values_list(Value(suite.id), *CASE_COLUMNS))
-    insert_cases(suite, added, base.challenge.workspace.digest_key_bytes, base.case_count)
+    save_with_cases(suite, [*case_ids(base), *added])
     return suite

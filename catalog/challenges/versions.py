@@ -4,18 +4,19 @@ from typing import Any
 from django.db import transaction
 
 from accounts.actors import Actor
-from catalog.access import cases_for_editor
+from catalog.access import cases_for_editor, in_workspace
+from catalog.challenges.cases import CaseRow, cases_of, row_of, save_with_cases
+from catalog.challenges.content import is_only_an_object
+from catalog.challenges.keys import with_keys
 from catalog.challenges.private_cases import guard_private_cases, withhold_newly_private
-from catalog.models import Case, Challenge, ChallengeVersion, tag_lines, tags_from
+from catalog.models import Challenge, ChallengeVersion
 from catalog.versioning import finish_saving, lock_for_saving, next_number
-from common.db.bulk import insert_rows
 from versalist.challenges import CaseSpec, ChallengeSpec, check_challenge
 from versalist.errors import Conflict
+from versalist.scoring.case_needs import case_needs, with_case_needs
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.rubric import add_up
 from versalist.utils.hashing import content_hash, keyed_digest
-
-CASE_COLUMNS = ("position", "key", "private", "input_digest", "tag_lines", "expected", "input")
 
 
 def save_challenge(
@@ -28,29 +29,39 @@ def save_challenge(
     base_version: int | None = None,
 ) -> tuple[Challenge, bool]:
     """Returns the challenge, and whether this made a new version. An editor passes the version it started from."""
+    if "prompt" not in spec.model_fields_set and not must_be_new:
+        same_slug = in_workspace(actor, Challenge).filter(slug=spec.slug)
+        spec.prompt = same_slug.values_list("current_version__prompt", flat=True).first() or ""
     check_challenge(spec, places)
-    cases = sorted(spec.cases, key=lambda case: case.private)
+    asked = [case.as_asked(spec.prompt) for case in spec.cases]
+    needs = case_needs(spec.dimensions, asked)
+    rows = [row_of(case, actor.workspace.digest_key_bytes) for case in spec.cases]
     with transaction.atomic():
         challenge = lock_for_saving(actor, Challenge, spec.slug, must_be_new=must_be_new)
         previous = challenge.current_version
         if previous and base_version not in (None, previous.number):
             raise Conflict(f"Version {previous.number} was saved while you were editing. Reload, and edit that one.")
+        stored = {case.row: case.id for case in cases_of(previous)} if previous else {}
+        rows = sorted(with_keys(rows, stored), key=lambda case: case.private)
         version = build_version(
             actor,
             challenge,
             title=spec.title or (previous.title if previous else spec.slug),
             brief=previous.brief if previous and "brief" not in spec.model_fields_set else spec.brief,
+            prompt=spec.prompt,
             dimensions=[dimension.model_dump(exclude_none=True) for dimension in spec.dimensions],
             max_score=add_up(dimension.max_score for dimension in spec.dimensions),
-            cases=cases,
+            cases=rows,
         )
+        version.case_needs, version.mean_input_length = needs, sum(len(case.input) for case in asked) // len(asked)
         is_new = previous is None or previous.content_hash != version.content_hash
         if is_new:
-            if previous and not confirmed:
-                guard_private_cases(previous, cases)
-            store_version(actor, challenge, version, cases)
+            if not confirmed:
+                guard_private_cases(list(stored), rows)
+            store_version(challenge, version, [stored.get(row, row) for row in rows])
             if previous and version.private_case_count:
-                withhold_newly_private(previous, version)
+                given_keys = {case.key for case in spec.cases if case.key}
+                withhold_newly_private(version, list(stored), rows, given_keys=given_keys)
         finish_saving(actor, challenge, visibility=spec.visibility, new_version=is_new)
     return challenge, is_new
 
@@ -60,21 +71,23 @@ def build_version(
     challenge: Challenge,
     *,
     title: str,
-    brief: str,
+    brief: str = "",
+    prompt: str = "",
     dimensions: list[dict[str, Any]],
     max_score: float,
-    cases: Sequence[CaseSpec],
+    cases: Sequence[CaseRow],
 ) -> ChallengeVersion:
     """Returns an unsaved version, with its hashes computed."""
-    content = [(case.key, case.input, case.expected, case.private, case.tags) for case in cases]
     # Without the id, a teammate could test a guess at a private case by pushing it under another slug.
-    cases_hash = keyed_digest(actor.workspace.digest_key_bytes, [challenge.id, content])
+    content = [challenge.id, [_hashed(case) for case in cases], *filter(None, [prompt])]
+    cases_hash = keyed_digest(actor.workspace.digest_key_bytes, content)
     rubric_hash = content_hash(dimensions)
     return ChallengeVersion(
         challenge=challenge,
         created_by=actor.user,
         title=title,
         brief=brief,
+        prompt=prompt,
         dimensions=dimensions,
         max_score=max_score,
         rubric_hash=rubric_hash,
@@ -86,41 +99,24 @@ def build_version(
     )
 
 
-def store_version(actor: Actor, challenge: Challenge, version: ChallengeVersion, cases: Sequence[CaseSpec]) -> None:
+def _hashed(case: CaseRow) -> tuple[Any, ...]:
+    """Parts that a case lacks are left out, so that a file has the same hash in every release."""
+    plain = (case.key, case.input, case.expected, case.private, case.tags)
+    is_plain = case.details is None or is_only_an_object(case.expected, case.details)
+    return plain if is_plain and not case.critical else (*plain, case.details, case.critical)
+
+
+def store_version(challenge: Challenge, version: ChallengeVersion, cases: Sequence[CaseRow | int]) -> None:
     version.number = next_number(challenge)
-    version.save(force_insert=True)
-    insert_cases(version, cases, actor.workspace.digest_key_bytes)
+    save_with_cases(version, cases)
     challenge.current_version = version
 
 
-def insert_cases(version: ChallengeVersion, cases: Sequence[CaseSpec], key: bytes, first_position: int = 0) -> None:
-    version_id = version.id.hex
-    insert_rows(
-        Case,
-        ("version_id", *CASE_COLUMNS),
-        (
-            (
-                version_id,
-                position,
-                case.key,
-                case.private,
-                keyed_digest(key, case.input),
-                tag_lines(list(dict.fromkeys(case.tags))),
-                case.expected,
-                case.input,
-            )
-            for position, case in enumerate(cases, first_position)
-        ),
-    )
-
-
 def rubric_of(version: ChallengeVersion) -> list[DimensionSpec]:
-    return [DimensionSpec.model_validate(dimension) for dimension in version.dimensions]
+    return with_case_needs([DimensionSpec.model_validate(each) for each in version.dimensions], version.case_needs)
 
 
 def editable_cases(actor: Actor, challenge: Challenge) -> list[CaseSpec]:
-    rows = cases_for_editor(actor, challenge, slice(0, challenge.current.case_count))
-    return [
-        CaseSpec(key=key, input=text, expected=expected, private=private, tags=tags_from(tags))
-        for key, text, expected, private, tags in rows.values_list("key", "input", "expected", "private", "tag_lines")
-    ]
+    """Those with choices expect a letter, so a spec that holds them says `answers_are="letter"`."""
+    cases = cases_for_editor(actor, challenge, slice(None))
+    return [CaseSpec.model_validate(case.row.as_written()) for case in cases]

@@ -43,11 +43,3 @@ class ChallengeForm(ConfirmingForm):
         help_text="Cells copied from Excel or any spreadsheet work as they are.",
         widget=textarea(3, code=True, placeholder="input,expected\nWhat is 2 + 2?,4"),
     )
-
-
-class CaseForm(ConfirmingForm):
-    key = Text(max_length=200, help_text="Runs are compared case by case, on the same key and input.")
-    input = Text(strip=False, widget=textarea(6, code=True))
-    expected = Text(strip=False, required=False, widget=textarea(3, code=True))
-    tags = Text(required=False, help_text="Separated by commas.")
-    private = forms.BooleanField(required=False, label="Private: it counts toward totals, and no run shows it")

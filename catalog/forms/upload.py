@@ -15,7 +15,7 @@ from versalist.formats.casefiles.columns import KNOWN_NAMES, NO_COLUMN, Columns,
 from versalist.formats.casefiles.reading import read_case_file
 from versalist.formats.casefiles.table import Table
 from versalist.utils.hashing import content_hash
-from versalist.utils.text import storable
+from versalist.utils.text import as_text, storable
 from versalist.utils.validation import validate
 
 _ROLES = {"expected": "Expected value", "key": "Key", "private": "Private", "tags": "Tags"}
@@ -54,7 +54,7 @@ class Upload:
         """Two expected values that differ only in letter case, which an exact match tells apart."""
         first_seen: dict[str, str] = {}
         if self.read and self.read.scorer == {"kind": "exact"}:
-            for expected in (case.expected.strip() for case in self.cases if case.expected):
+            for expected in (as_text(case.expected).strip() for case in self.cases if case.expected):
                 if (first := first_seen.setdefault(expected.casefold(), expected)) != expected:
                     return [first, expected]
         return []

@@ -9,14 +9,13 @@ from accounts.actors import Actor
 from catalog.access import cases_for_editor
 from catalog.challenges.private_cases import CONFIRMATION_REQUIRED
 from catalog.challenges.versions import editable_cases, save_challenge
-from catalog.forms.challenge import CaseForm
+from catalog.forms.case import CaseForm
 from catalog.models import Challenge
 from catalog.views.challenge_editor import maintained_challenge
 from common.web.forms import posted, refusals_on
 from common.web.paging import page_of, row_slice
-from versalist.challenges import CaseSpec, ChallengeSpec
+from versalist.challenges import ChallengeSpec
 from versalist.errors import NotFound
-from versalist.formats.casefiles.cases import split_tags
 from versalist.utils.validation import validate
 
 
@@ -24,20 +23,23 @@ from versalist.utils.validation import validate
 def case_list(request: HttpRequest, reference: str) -> HttpResponse:
     actor, challenge = maintained_challenge(request, reference)
     page = page_of(request, range(challenge.current.case_count))
-    context = {"challenge": challenge, "page": page, "cases": cases_for_editor(actor, challenge, row_slice(page))}
+    context = {
+        "challenge": challenge,
+        "page": page,
+        "version": challenge.current,
+        "cases": list(cases_for_editor(actor, challenge, row_slice(page))),
+    }
     return render(request, "catalog/case_editor.html", context)
 
 
 def edit_case(request: HttpRequest, reference: str, position: int | None = None) -> HttpResponse:
     actor, challenge = maintained_challenge(request, reference)
-    initial: dict[str, object] = {"base_version": challenge.current.number}
+    case = {}
     if position is not None:
         if position >= challenge.current.case_count:
             raise NotFound("There is no such case.")
-        case = cases_for_editor(actor, challenge, slice(position, position + 1)).get()
-        initial |= {name: getattr(case, name) for name in ("key", "input", "expected", "private")}
-        initial["tags"] = ", ".join(case.tags)
-    form = CaseForm(posted(request), initial=initial)
+        case = next(cases_for_editor(actor, challenge, slice(position, position + 1))).row.as_written()
+    form = CaseForm(posted(request), case=case, base_version=challenge.current.number)
     if form.is_valid():
         with refusals_on(form):
             saved = _save(actor, challenge, form, position, delete="delete" in request.POST)
@@ -53,13 +55,9 @@ def edit_case(request: HttpRequest, reference: str, position: int | None = None)
 
 
 def _save(actor: Actor, challenge: Challenge, form: CaseForm, position: int | None, *, delete: bool) -> Challenge:
-    typed = form.cleaned_data
-    case = {name: typed[name] for name in ("key", "input", "private")}
-    case |= {"expected": typed["expected"] or None, "tags": split_tags(typed["tags"])}
-    cases = editable_cases(actor, challenge)
+    typed, cases = form.cleaned_data, editable_cases(actor, challenge)
     at = len(cases) if position is None else position
-    if position is not None and "tags" not in form.changed_data:
-        case["tags"] = cases[at].tags
-    cases[at : at + 1] = [] if delete else [validate(CaseSpec, case)]
-    spec = validate(ChallengeSpec, {"slug": challenge.slug, "dimensions": challenge.current.dimensions, "cases": cases})
+    cases[at : at + 1] = [] if delete else [form.case()]
+    content = {"dimensions": challenge.current.dimensions, "cases": cases, "answers_are": "letter"}
+    spec = validate(ChallengeSpec, {"slug": challenge.slug, **content})
     return save_challenge(actor, spec=spec, confirmed=typed["confirm"], base_version=typed["base_version"])[0]

@@ -100,6 +100,7 @@ def _spec(
         content = {
             "dimensions": [form.dimension(suggested) for form in kept],
             "cases": upload.cases if upload else editable_cases(actor, challenge),  # type: ignore[arg-type]
+            "answers_are": None if upload else "letter",
             "brief": "",
         }
     else:

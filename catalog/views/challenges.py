@@ -43,7 +43,7 @@ def challenge_page(request: HttpRequest, reference: str) -> HttpResponse:
         "version": version,
         "tab": request.GET.get("tab"),
         "page": page,
-        "cases": public_cases(version, row_slice(page)),
+        "cases": list(public_cases(version, row_slice(page))),
         "versions": challenge.versions.select_related("created_by").defer("brief", "dimensions").order_by("-number"),
         "environment": version_for(actor, challenge, None) if challenge.workspace_id in actor.roles else None,
         "is_maintainer": is_maintainer(actor, challenge),

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db.models import Model
 
 
 def json_column(value: Any) -> str:
@@ -60,14 +60,6 @@ def add_to_rows(model: type[Model], key: Sequence[str], amounts: Sequence[str], 
             f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join(['%s'] * len(columns))}) "
             f"ON CONFLICT ({', '.join(columns[: len(key)])}) DO UPDATE SET {sums}",
             rows,
-        )
-
-
-def insert_selected(model: type[Model], columns: Sequence[str], selected: QuerySet[Any, Any]) -> None:
-    select, parameters = selected.query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO {_quoted(model._meta.db_table)} ({', '.join(map(_quoted, columns))}) {select}", parameters
         )
 
 

@@ -11,7 +11,8 @@ from pydantic import Field
 from accounts.actors import Actor, Permission, actor_for
 from accounts.audit import audit
 from catalog.access import POLICY_BLOCKED, access
-from catalog.challenges.suites import Match, build_suite, cases_with_inputs, readable_matches, store_suite
+from catalog.challenges.cases import CaseRow
+from catalog.challenges.suites import build_suite, cases_asking, readable_matches, store_suite
 from catalog.challenges.versions import rubric_of
 from catalog.environments import version_for
 from catalog.models import Challenge
@@ -20,7 +21,7 @@ from catalog.providers.endpoints import HostedModel, pick_model, usable_models
 from catalog.providers.trust import may_judge_a_comparison
 from governance.access import access_comparison
 from governance.amendments import lock_amendment, require_open_and_current
-from governance.findings import CONFLICTING
+from governance.findings import CONFLICTING, finding_row
 from governance.models import Amendment, Comparison, ComparisonStatus, Finding
 from runs.models.snapshot import CallSettings
 from runs.recording.spending import require_budget
@@ -47,7 +48,7 @@ class ComparisonPlan:
     baseline: Plan
     candidate: Plan
     snapshot_date: date
-    added_cases: list[CaseSpec]
+    added_cases: list[CaseRow]
     findings: dict[str, dict[str, Any]]
 
     @property
@@ -107,32 +108,39 @@ def _require_capture_and_approval(actor: Actor, model: HostedModel) -> date:
     return approval.snapshot_date
 
 
-def _merge_findings(challenge: Challenge, findings: list[Finding]) -> tuple[list[CaseSpec], dict[UUID, int]]:
+def _merge_findings(challenge: Challenge, findings: list[Finding]) -> tuple[list[CaseRow], dict[UUID, int]]:
     """Returns the cases to add, and each finding's position in the suite. A repeated input counts once.
 
     Two findings merge only if each author can open the other's. Otherwise the case count would confirm a guess.
     """
     version, rubric = challenge.current, rubric_of(challenge.current)
-    existing = cases_with_inputs(version, {finding.input for finding in findings})
+    rows = [finding_row(finding, challenge.workspace.digest_key_bytes) for finding in findings]
+    existing = cases_asking(version, {row.input_digest for row in rows})
     authors = {author.id: actor_for(author) for author in {finding.author for finding in findings}}
-    added: list[CaseSpec] = []
-    placed: dict[tuple[UUID | None, str], list[Match]] = {}
+    added: list[CaseRow] = []
+    placed: dict[tuple[UUID | None, str], list[tuple[int, CaseRow]]] = {}
     positions = {}
-    for finding in findings:
+    for finding, row in zip(findings, rows, strict=True):
         fix = f"Edit or dismiss it at /governance/findings/{finding.id}."
         author = authors[finding.author_id]
-        matches = readable_matches(author, challenge, existing.get(finding.input, []))
-        same = (None if author.can(Permission.ADMINISTER, finding.workspace_id) else finding.author_id, finding.input)
-        if not matches and same not in placed:
-            placed[same] = [Match(version.case_count + len(added), finding.expected, private=True)]
-            added.append(CaseSpec(key=str(finding.id), input=finding.input, expected=finding.expected, private=True))
+        readable = readable_matches(author, challenge, existing.get(row.input_digest, []))
+        same = (
+            None if author.can(Permission.ADMINISTER, finding.workspace_id) else finding.author_id,
+            row.input_digest,
+        )
+        matches = [(case.position, case.row) for case in readable] + placed.get(same, [])
+        if matches and not any(row.is_scored_like(other) for _, other in matches):
+            raise Conflict(f"A finding repeats a case's input with another expected value. {fix}", code=CONFLICTING)
+        # An ordinary case cannot stand for a critical finding.
+        alike = [at for at, other in matches if row.is_scored_like(other) and other.critical >= row.critical]
+        if not alike:
             try:
-                check_case(added[-1], rubric)
+                check_case(CaseSpec.model_validate(finding.case), rubric, version.prompt)
             except Invalid:
                 raise Conflict(f"The rubric can no longer score a finding. {fix}", code=CONFLICTING) from None
-        alike = [match.position for match in matches or placed[same] if match.expected == finding.expected]
-        if not alike:
-            raise Conflict(f"A finding repeats a case's input with another expected value. {fix}", code=CONFLICTING)
+            alike = [version.case_count + len(added)]
+            placed.setdefault(same, []).append((alike[0], row))
+            added.append(row)
         positions[finding.id] = alike[0]
     return added, positions
 

@@ -33,23 +33,23 @@ def new_finding(request: HttpRequest, run_id: UUID) -> HttpResponse:
     actor = actor_of(request)
     source = {"episode_id": run_id, "gold_item_id": request.GET.get("case"), "trace_event_id": request.GET.get("event")}
     failure = findings.failure_at(actor, validate(findings.FindingSource, source))
-    form = FindingForm(posted(request), initial={"input": failure.input, "expected": failure.expected})
+    form = FindingForm(posted(request), case=failure.case or {})
     if form.is_valid():
         with refusals_on(form):
-            saved = findings.save_finding(actor, request=validate(findings.FindingRequest, source | form.cleaned_data))
+            saved = findings.save_finding(actor, request=validate(findings.FindingRequest, source | form.text()))
             messages.success(request, "Saved as a test case.")
             return redirect("finding", saved.id)
-    context = {"form": form, "challenge": failure.challenge, "must_paste": failure.input is None}
+    context = {"form": form, "challenge": failure.challenge, "must_paste": failure.case is None}
     return render(request, "governance/finding_form.html", context)
 
 
 def edit_finding(request: HttpRequest, finding_id: UUID) -> HttpResponse:
     actor = actor_of(request)
     finding = finding_for_editor(actor, finding_id)
-    form = FindingForm(posted(request), initial={name: getattr(finding, name) for name in FindingForm.base_fields})
+    form = FindingForm(posted(request), case=finding.case, note=finding.note)
     if form.is_valid():
         with refusals_on(form):
-            findings.edit_finding(actor, finding_id=finding_id, text=validate(findings.FindingText, form.cleaned_data))
+            findings.edit_finding(actor, finding_id=finding_id, text=validate(findings.FindingText, form.text()))
             messages.success(request, "Saved.")
             return redirect(request.path)
     context = {"form": form, "challenge": finding.challenge, "finding": finding_view(actor, finding)}

@@ -7,6 +7,7 @@ from accounts.actors import Actor
 from accounts.audit import KINDS
 from accounts.models import AuditEvent
 from catalog.access import visible
+from catalog.forms.case import CaseContentForm
 from catalog.models import Challenge
 from common.db.time_spans import TimeSpan
 from common.web.forms import Day, Text, fill_menus, set_choices, textarea
@@ -22,13 +23,13 @@ from versalist.utils.text import shorten
 from versalist.utils.validation import validate
 
 
-class FindingForm(forms.Form):
-    input = Text(strip=False, widget=textarea(5, code=True))
-    expected = Text(strip=False, required=False, label="Expected value", widget=textarea(3, code=True))
+class FindingForm(CaseContentForm):
     note = Text(required=False, max_length=2_000, widget=textarea(2), help_text="What went wrong.")
 
-    def clean_expected(self) -> str | None:
-        return self.cleaned_data["expected"] or None
+    def text(self) -> dict[str, Any]:
+        """Every part is stated, so that one that was emptied is not taken from the case again."""
+        emptied: dict[str, Any] = {"expected": None, "vars": {}, "messages": [], "choices": [], "checks": []}
+        return emptied | self.content | {"note": self.cleaned_data["note"], "answers_are": "letter"}
 
 
 class AmendmentForm(forms.Form):

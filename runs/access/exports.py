@@ -10,9 +10,11 @@ from runs.access.detail import detail_of
 from runs.access.runs import RunAccess
 from runs.access.shapes import StepView
 from runs.access.steps import all_steps
+from versalist.utils.text import as_text
 
 _CHUNK_BYTES = 64 * 1024
-_CASE_COLUMNS = ("number", "key", "outcome", "step_score", "step_max_score", "carried_over", "input", "expected")
+_CASE_COLUMNS = ("number", "key", "outcome", "step_score", "step_max_score", "carried_over", "input")
+_PART_COLUMNS = ("critical", "vars", "messages", "choices", "checks")
 _TRIAL_COLUMNS = (
     "trial",
     "status",
@@ -53,10 +55,22 @@ def json_chunks(access: RunAccess, steps: Iterable[StepView]) -> Iterator[bytes]
 def _rows(access: RunAccess) -> Iterator[list[object]]:
     """One row for each trial, or for a case that has none. What is not scored stays empty."""
     dimension_ids = [dimension["dimension_id"] for dimension in detail_of(access)["dimension_scores"]]
-    yield [*_CASE_COLUMNS, "tags", *_TRIAL_COLUMNS, *(f"score:{name}" for name in dimension_ids)]
+    yield [
+        *_CASE_COLUMNS,
+        "expected",
+        "tags",
+        *_TRIAL_COLUMNS,
+        *(f"score:{name}" for name in dimension_ids),
+        *_PART_COLUMNS,
+    ]
     for step in all_steps(access):
-        case = [*map(step.get, _CASE_COLUMNS), ", ".join(step["tags"] or [])]
+        case = [
+            *map(step.get, _CASE_COLUMNS),
+            step["expected"] and as_text(step["expected"]),
+            ", ".join(step["tags"] or []),
+        ]
+        parts = [as_text(part) if (part := step.get(name)) else None for name in _PART_COLUMNS]
         for trial in step["trials"]:
-            yield [*case, *map(trial.get, _TRIAL_COLUMNS), *map(trial["dimension_scores"].get, dimension_ids)]
+            yield [*case, *map(trial.get, _TRIAL_COLUMNS), *map(trial["dimension_scores"].get, dimension_ids), *parts]
         if not step["trials"]:
-            yield [*case, *[None] * (len(_TRIAL_COLUMNS) + len(dimension_ids))]
+            yield [*case, *[None] * (len(_TRIAL_COLUMNS) + len(dimension_ids)), *parts]

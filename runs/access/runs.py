@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor, Permission
-from catalog.access import can_open
+from catalog.access import can_open, withheld_positions
 from runs.models import ACTIVE, Origin, Run
 from runs.recording.tally import Tally
 from versalist.errors import NotFound
@@ -52,6 +52,11 @@ class RunAccess:
         ended_short = not run.is_active and (run.scored_step_count < run.step_count or run.void_trial_count > 0)
         may_run = self.is_owner and self.actor.can(Permission.RUN, run.workspace_id)
         return ended_short and may_run and run.calls_its_agent
+
+    @cached_property
+    def withheld_positions(self) -> set[int]:
+        """Of the cases that a later version made private. Outputs and reasons may quote them, and are withheld too."""
+        return withheld_positions(self.run.challenge, self.run.challenge_version)
 
     @cached_property
     def tally(self) -> Tally:

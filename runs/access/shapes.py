@@ -1,10 +1,14 @@
 """What a reader gets. These are also the API's schemas. A field that is withheld or not measured is null."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from typing_extensions import TypedDict
+
+from versalist.records import Message
+from versalist.scoring.protocol import Expected
 
 
 class RunSummary(TypedDict):
@@ -170,8 +174,14 @@ class StepView(TypedDict):
     pass_at_k: list[float]
     pass_all_k: list[float]
     tags: list[str] | None
+    critical: bool | None
+    # The question as one text, with the prompt filled in and any choices.
     input: str | None
-    expected: str | None
+    expected: Expected
+    vars: Mapping[str, str] | None
+    messages: Sequence[Message] | None
+    choices: Sequence[str] | None
+    checks: Sequence[dict[str, Any]] | None
     agent_output: str | None
     evaluator_output: str | None
     trials: list[TrialView]

@@ -5,25 +5,34 @@ Each reads several runs at once, and selects only what the reader may see of the
 
 from typing import Any
 
-from django.db.models import Case, F, Q, QuerySet, TextField, When
+from django.db.models import Case, Expression, F, Q, QuerySet, TextField, When
 from django.db.models.functions import Left
 
 from runs.access.runs import RunAccess
 from runs.models import Step, Trial
 
-# A case that a later version made private loses its text in earlier runs too.
+# A case that a later version made private loses its text in earlier runs too, with the outputs that may quote it.
 STILL_PUBLIC = Q(case__made_private_in=None)
+
+
+OUTPUT_COLUMNS = ("agent_output", "error_message", "reasons", "trajectory")
 
 
 def step_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[Step, dict[str, Any]]:
     columns = ["run_id", "position", "case_id", "status", "outcome_code", "score", "category", "cause", "carried_over"]
-    columns += ["passed", "failed", "voided", "deterministic"]
+    columns += ["passed", "failed", "voided", "deterministic", "case__made_private_in"]
     texts = {}
     if all(access.can_open_challenge for access in runs):
-        columns += ["case__key", "case__tag_lines"]
+        columns += ["case__key", "case__tag_lines", "case__critical"]
     if all(access.sees_case_text for access in runs):
-        for name in ("input", "expected"):
-            texts[name] = Case(When(STILL_PUBLIC, then=_cut(f"case__{name}", length)), output_field=TextField())
+        texts = {
+            "input": _while_public(_cut("case__input", length)),
+            # With `details`, it may be JSON, which cannot be read once it is cut.
+            "expected": _while_public(
+                Case(When(case__details=None, then=_cut("case__expected", length)), default="case__expected")
+            ),
+            "details": _while_public(F("case__details")),
+        }
     steps = Step.objects.filter(where, run_id__in=[access.run.id for access in runs], private=False)
     return steps.order_by("position").values(*columns, **texts)
 
@@ -40,5 +49,9 @@ def trial_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[
     return trials.order_by("position", "number").values(*columns, **texts)
 
 
+def _while_public(text: Expression | F) -> Case:
+    return Case(When(STILL_PUBLIC, then=text), output_field=TextField())
+
+
 def _cut(column: str, length: int | None) -> Left | F:
-    return Left(column, length) if length else F(column)
+    return Left(column, length, output_field=TextField()) if length else F(column)

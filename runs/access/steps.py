@@ -10,13 +10,16 @@ from uuid import UUID
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import StrIndex
 
+from catalog.challenges.content import content_of
 from catalog.models import tag_lines, tags_from
 from runs.access.runs import RunAccess
 from runs.access.shapes import Distribution, StepView, TrialView
-from runs.access.step_rows import STILL_PUBLIC, step_rows, trial_rows
+from runs.access.step_rows import OUTPUT_COLUMNS, STILL_PUBLIC, step_rows, trial_rows
 from runs.models import Run, Step
 from runs.outcomes import BY_CODE, BY_SLUG
 from runs.recording.tracing import with_span_usage
+from versalist.questions import as_asked
+from versalist.scoring.protocol import Case
 from versalist.stats.pass_rates import pass_all_k, pass_at_k
 from versalist.utils.text import figure
 
@@ -61,7 +64,9 @@ def outputs_at(access: RunAccess, positions: list[int]) -> dict[int, str | None]
     if not access.is_owner:
         return {}
     # The last row for a position is the one that the dictionary keeps.
-    trials = access.run.trials.filter(position__in=positions).order_by(F("score").desc(nulls_first=True), "-number")
+    trials = access.run.trials.filter(position__in=set(positions) - access.withheld_positions).order_by(
+        F("score").desc(nulls_first=True), "-number"
+    )
     return dict(trials.values_list("position", "output"))
 
 
@@ -132,10 +137,12 @@ def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
     if text := wanted.text:
         found = Q(case__key__icontains=text) if access.can_open_challenge else Q(pk__in=[])
         if access.sees_case_text:
-            found |= STILL_PUBLIC & (Q(case__input__icontains=text) | Q(case__expected__icontains=text))
+            found |= STILL_PUBLIC & (
+                Q(case__input__icontains=text) | Q(case__expected__icontains=text) | Q(case__details__icontains=text)
+            )
         if access.is_owner:
             said = Q(output__icontains=text) | Q(error__icontains=text)
-            found |= Q(Exists(access.run.trials.filter(said, position=OuterRef("position"))))
+            found |= STILL_PUBLIC & Q(Exists(access.run.trials.filter(said, position=OuterRef("position"))))
         steps = steps.filter(found)
     return steps
 
@@ -150,9 +157,27 @@ def _views_by_run(runs: list[RunAccess], where: Q, length: int | None) -> dict[U
     views = {}
     for access in runs:
         run, max_score = access.run, access.run.challenge_version.max_score
+        _drop_withheld_outputs(steps[run.id], trials[run.id])
         trials_at = _trial_views(run, with_span_usage(run, trials[run.id], where))
-        views[run.id] = [_view(row, trials_at.get(row["position"], []), max_score) for row in steps[run.id]]
+        # A preview shows what tells a case from the others, which the prompt does not.
+        prompt = "" if length else run.challenge_version.prompt
+        views[run.id] = [
+            _view(row, _case_text(row, prompt), trials_at.get(row["position"], []), max_score) for row in steps[run.id]
+        ]
     return views
+
+
+def _drop_withheld_outputs(steps: list[dict[str, Any]], trials: list[dict[str, Any]]) -> None:
+    if withheld := {step["position"] for step in steps if step["case__made_private_in"]}:
+        for trial in (trial for trial in trials if trial["position"] in withheld):
+            for column in OUTPUT_COLUMNS:
+                trial.pop(column, None)
+
+
+def _case_text(row: dict[str, Any], prompt: str) -> Case | None:
+    if row.get("input") is None:
+        return None
+    return as_asked(content_of(row["input"], row["expected"], row["details"]), prompt)
 
 
 def _by_run(rows: Iterable[dict[str, Any]]) -> defaultdict[UUID, list[dict[str, Any]]]:
@@ -162,7 +187,7 @@ def _by_run(rows: Iterable[dict[str, Any]]) -> defaultdict[UUID, list[dict[str, 
     return grouped
 
 
-def _view(row: dict[str, Any], trials: list[TrialView], max_score: float) -> StepView:
+def _view(row: dict[str, Any], case: Case | None, trials: list[TrialView], max_score: float) -> StepView:
     passed, failed, tags = row["passed"], row["failed"], row.get("case__tag_lines")
     worst = min(trials, key=_lowest_scored, default=None)
     at_k, all_k = _pass_rates(passed, passed + failed)
@@ -182,8 +207,13 @@ def _view(row: dict[str, Any], trials: list[TrialView], max_score: float) -> Ste
         "pass_at_k": at_k,
         "pass_all_k": all_k,
         "tags": None if tags is None else tags_from(tags),
-        "input": row.get("input"),
-        "expected": row.get("expected"),
+        "critical": row.get("case__critical"),
+        "input": case.input if case else None,
+        "expected": case.expected if case else None,
+        "vars": case.vars if case else None,
+        "messages": case.messages if case else None,
+        "choices": case.choices if case else None,
+        "checks": case.checks if case else None,
         "agent_output": worst["agent_output"] if worst else None,
         "evaluator_output": worst["evaluator_output"] if worst else None,
         "trials": trials,

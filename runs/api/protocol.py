@@ -1,5 +1,5 @@
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NotRequired
 from uuid import UUID
 
 from django.conf import settings
@@ -10,6 +10,8 @@ from typing_extensions import TypedDict
 
 from accounts.actors import Actor, actor_of
 from accounts.api.auth import anyone, key_or_session
+from catalog.access import public_cases
+from catalog.challenges.cases import StoredCase
 from common.web.paging import LIMIT, OFFSET
 from common.web.replies import Listing, json_reply, listing
 from runs.access.detail import detail_of
@@ -23,6 +25,8 @@ from runs.reported.steps import SentStep
 from runs.reported.trace_tokens import issue_token
 from versalist import limits
 from versalist.errors import NotFound
+from versalist.questions import as_asked
+from versalist.records import Message
 from versalist.utils.validation import Strict
 
 SEND = ("execute:runs", "submit:solutions")
@@ -31,7 +35,11 @@ SEND = ("execute:runs", "submit:solutions")
 class CaseToAnswer(TypedDict):
     gold_item_id: str
     key: str
+    # The question as one text, with the prompt filled in and any choices.
     input: str
+    messages: NotRequired[Sequence[Message]]
+    vars: NotRequired[Mapping[str, str]]
+    choices: NotRequired[Sequence[str]]
 
 
 class Begun(TypedDict):
@@ -64,16 +72,30 @@ def _caller(request: HttpRequest) -> Actor:
 
 def begin(request: HttpRequest, body: protocol.OwnRunRequest) -> HttpResponse:
     run = protocol.begin_run(_caller(request), request=body)
-    cases = run.challenge_version.cases.filter(private=False).order_by("position").values_list("id", "key", "input")
+    version = run.challenge_version
+    cases = public_cases(version, slice(None))
     begun: Begun = {
         "id": run.id,
         "status": run.status,
         "trials": run.trial_count,
         "skill": run.skill_version.content if run.skill_version else None,
         "trace_token": issue_token(run),
-        "cases": [{"gold_item_id": str(case_id), "key": key, "input": text} for case_id, key, text in cases],
+        "cases": [_to_answer(case, version.prompt) for case in cases],
     }
     return json_reply(begun, 201)
+
+
+def _to_answer(case: StoredCase, prompt: str) -> CaseToAnswer:
+    """Never its expected value or its checks."""
+    asked = as_asked(case.row.content, prompt)
+    shown: CaseToAnswer = {"gold_item_id": str(case.id), "key": case.row.key, "input": asked.input}
+    if asked.messages:
+        shown["messages"] = asked.messages
+    if asked.vars:
+        shown["vars"] = asked.vars
+    if asked.choices:
+        shown["choices"] = asked.choices
+    return shown
 
 
 def list_own(request: HttpRequest, limit: int = LIMIT, offset: int = OFFSET) -> HttpResponse:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from accounts.actors import Permission, actor_for
+from catalog.challenges.content import content_of
 from catalog.models import Credential
 from catalog.providers.endpoints import endpoint_of
 from catalog.providers.trust import may_carry_private_cases
@@ -13,6 +14,7 @@ from runs.models.snapshot import Snapshot
 from runs.recording.held_answers import held_answers
 from versalist.errors import Forbidden
 from versalist.providers.calls import Endpoint
+from versalist.questions import as_asked
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,10 +45,15 @@ def unfinished_tasks(run: Run) -> list[Task]:
     """A run that holds answers has those scored, and its agent is not called."""
     done, held = set(run.trials.values_list("position", "number")), held_answers(run)
     pending = run.steps.filter(status=StepStatus.PENDING).order_by("position")
-    rows = pending.values_list("position", "private", "case__input", "case__expected")
+    rows = pending.values_list("position", "private", "case__input", "case__expected", "case__details")
+    prompt = run.challenge_version.prompt
+    cases = [
+        (position, private, as_asked(content_of(text, expected, details), prompt))
+        for position, private, text, expected, details in rows
+    ]
     return [
-        Task(position, number, private, text, expected, held.get((position, number)))
-        for position, private, text, expected in rows
+        Task(position, number, private, case, held.get((position, number)))
+        for position, private, case in cases
         for number in range(1, run.trial_count + 1)
         if (position, number) not in done and ((position, number) in held or run.calls_its_agent)
     ]

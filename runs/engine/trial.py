@@ -20,8 +20,7 @@ class Task(NamedTuple):
     position: int
     number: int
     private: bool
-    input: str
-    expected: str | None
+    case: Case
     # Set where the answer was given elsewhere, and only needs scoring.
     answered: TrialRecord | None
 
@@ -44,7 +43,7 @@ class TrialRunner:
                 reply = await self._ask_agent(task, trace)
                 trial.output = with_reasoning(reply.text, reply.reasoning or "")
             services = EngineServices(self.snapshot, self.callers, self.programs, trial, trace)
-            await score_trial(trial, self.rubric, Case(task.input, task.expected), services)
+            await score_trial(trial, self.rubric, task.case, services)
         except CallFailed as failure:
             who, missing = ("", "agent_output") if trial.output is None else ("The judge failed. ", "judge_verdict")
             trial.category, trial.cause, trial.void_fields = Category.EXECUTION_ERROR, failure.cause, [missing]
@@ -58,7 +57,8 @@ class TrialRunner:
     async def _ask_agent(self, task: Task, trace: TrialTrace) -> Reply:
         settings, name = self.snapshot.settings, self.snapshot.models[self.model_id].name
         seed = None if settings.seed is None else settings.seed + task.number - 1
-        prompt = Prompt(name, self.skill, from_user(task.input), settings.temperature, settings.max_output_tokens, seed)
+        messages = task.case.messages or from_user(task.case.input)
+        prompt = Prompt(name, self.skill, messages, settings.temperature, settings.max_output_tokens, seed)
         return await self.callers[self.model_id].ask(prompt, EventType.MODEL_CALL, trace)
 
 

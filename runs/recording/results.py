@@ -8,11 +8,12 @@ from fractions import Fraction
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, Value
+from django.db.models import Count
 from django.utils import timezone
 
+from catalog.challenges.cases import case_ids
 from catalog.models import tags_from
-from common.db.bulk import bulk_update, insert_selected
+from common.db.bulk import bulk_update, insert_rows
 from common.db.queries import among, one_or_none
 from runs import hooks
 from runs.models import STATE_FIELDS, Origin, Run, RunStatus, Scope, Step, StepStatus
@@ -42,9 +43,12 @@ def open_run(run: Run) -> None:
     run.outcome_codes = NOT_RUN.code * run.public_step_count
     run.is_traced = run.workspace.captures_traces
     run.save(force_insert=True)
-    cases = version.cases.filter(position__lt=run.step_count)
-    copied = cases.values_list(Value(run.id), Value(NOT_RUN.code), "id", "position", "private")
-    insert_selected(Step, ("run_id", "outcome_code", "case_id", "position", "private"), copied)
+    run_id, public_count = run.id.hex, run.public_step_count
+    steps = (
+        (run_id, NOT_RUN.code, case_id, position, position >= public_count)
+        for position, case_id in enumerate(case_ids(version)[: run.step_count])
+    )
+    insert_rows(Step, ("run_id", "outcome_code", "case_id", "position", "private"), steps)
 
 
 def find_run(run_id: UUID) -> Run | None:

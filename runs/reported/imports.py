@@ -27,7 +27,7 @@ from versalist.records import NO_USAGE, TrialRecord
 from versalist.trajectories import make_storable, masked
 from versalist.utils.hashing import content_hash, keyed_digest
 from versalist.utils.json_text import parse_json
-from versalist.utils.text import quoted, shorten
+from versalist.utils.text import as_text, quoted, shorten
 from versalist.utils.validation import validate, within_text_limit
 
 # A batch holds the database's write lock, so it is kept short.
@@ -100,9 +100,9 @@ def _cases(source: _Lines, header: Header, digest_key: bytes) -> list[CaseSpec]:
         )
         if case.private or case.key is None or case.key in cases:
             raise Invalid(f"The case {quoted(case.key or '')} is private, has no key, or is repeated.")
-        case.input = masked(within_text_limit(case.input, "An input"))
-        case.expected = case.expected and masked(within_text_limit(case.expected, "An expected value"))
-        cases[case.key] = case
+        text = masked(within_text_limit(case.input, "An input"))
+        expected = case.expected and masked(within_text_limit(as_text(case.expected), "An expected value"))
+        cases[case.key] = CaseSpec(key=case.key, input=text, expected=expected, tags=case.tags)
     if len(cases) < header.case_count:
         raise Invalid("It ends before all its cases.")
     return list(cases.values())

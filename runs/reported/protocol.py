@@ -11,11 +11,11 @@ from pydantic import Field
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from catalog.access import POLICY_BLOCKED, access, require_runnable, skill_version
+from catalog.challenges.cases import cases_by_id
 from catalog.challenges.versions import rubric_of
 from catalog.environments import version_for
 from catalog.models import Challenge, Skill
 from catalog.providers.endpoints import usable_models
-from common.db.queries import among
 from common.web.parameters import whole_number
 from runs.access.runs import visible_run
 from runs.engine.queue import enqueue
@@ -27,8 +27,8 @@ from runs.starting.planning import judge_ids, scoring_snapshot
 from versalist import limits
 from versalist.errors import Conflict, Forbidden, Invalid
 from versalist.providers.prices import priced
+from versalist.questions import as_asked
 from versalist.records import Cause, TrialRecord, void_trial
-from versalist.scoring.protocol import Case
 from versalist.scoring.rubric import score_by_rules
 from versalist.trajectories import masked
 from versalist.utils.text import quoted
@@ -141,10 +141,7 @@ def _trials(run: Run, steps: list[SentStep]) -> dict[tuple[int, int], tuple[Tria
     """Each trial by position and number, and whether it is final or waits for a job. Scoring holds no lock."""
     version = run.challenge_version
     rubric, ids = rubric_of(version), [whole_number(step.gold_item_id, digits=18) for step in steps]
-    found = version.cases.filter(among("id", {each for each in ids if each}), private=False).values_list(
-        "id", "position", "input", "expected"
-    )
-    cases = {case_id: (position, text, expected) for case_id, position, text, expected in found}
+    cases = {case.id: case for case in cases_by_id(version, set(filter(None, ids))) if not case.row.private}
     trials: dict[tuple[int, int], tuple[TrialRecord, bool]] = {}
     job_scores = run.holds_answers
     for index, (step, case_id) in enumerate(zip(steps, ids, strict=True)):
@@ -152,11 +149,11 @@ def _trials(run: Run, steps: list[SentStep]) -> dict[tuple[int, int], tuple[Tria
             raise Invalid(f"steps[{index}].gold_item_id: {quoted(step.gold_item_id)} is not one of this run's cases.")
         if step.trial > run.trial_count:
             raise Invalid(f"steps[{index}].trial: this run has trials 1 to {run.trial_count}.")
-        position, text, expected = cases[case_id]
+        _, position, row = cases[case_id]
         trial, has_answer = trial_of(step, position, rubric)
         trial.usage = priced(trial.usage, run.model_id)
         if has_answer and not job_scores:
-            score_by_rules(trial, rubric, Case(text, expected))
+            score_by_rules(trial, rubric, as_asked(row.content, version.prompt))
         trials.setdefault((position, step.trial), (trial, not (has_answer and job_scores)))
     return trials
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 
 from accounts.actors import Actor, Permission
+from catalog.challenges.cases import find_cases
 from common.db.bulk import bulk_insert, bulk_update
 from common.web.parameters import as_uuid
 from runs.access.runs import visible_run
@@ -128,11 +130,11 @@ def _write(
 
 def _positions(run: Run, keys: set[str]) -> dict[str, int]:
     """A private case's key is treated as unknown, so that a span cannot confirm a guess at one."""
-    public = run.challenge_version.cases.filter(private=False)
     found = (
-        public.filter(key__in=map(storable, batch)).values_list("key", "position") for batch in batched(keys, BATCH)
+        find_cases(run.challenge_version, Q(private=False, key__in=map(storable, batch)))
+        for batch in batched(keys, BATCH)
     )
-    return {key: position for rows in found for key, position in rows}
+    return {case.row.key: case.position for cases in found for case in cases}
 
 
 def _place(span: Span, positions: dict[str, int]) -> Place:

@@ -19,6 +19,7 @@ from runs.access.steps import StepFilter, count_steps, step_previews, steps_betw
 from runs.models import ACTIVE
 from runs.outcomes import BY_SLUG, OUTCOMES, PROGRAM_FAILURES
 from versalist.errors import NotFound
+from versalist.utils.text import as_text
 
 _STEPS_A_PAGE = 25
 _MAX_OPEN_STEPS = 25
@@ -118,7 +119,7 @@ def _misses_by_letter_case(found: StepView, dimensions: list[dict[str, Any]]) ->
     scorers = [each.get("scorer") or {} for each in dimensions]
     if not any(each.get("kind") in ("exact", "contains") and not each.get("ignore_case") for each in scorers):
         return False
-    expected = (found["expected"] or "").strip()
+    expected = as_text(found["expected"] or "").strip()
     outputs = [(trial["agent_output"] or "").strip() for trial in found["trials"] if trial["status"] == "failed"]
     return any(output != expected and output.casefold() == expected.casefold() for output in outputs)
 
@@ -126,4 +127,4 @@ def _misses_by_letter_case(found: StepView, dimensions: list[dict[str, Any]]) ->
 def _diff(found: StepView, trial: TrialView) -> list[Piece] | None:
     if trial["status"] != "failed" or not (found["expected"] and trial["agent_output"]):
         return None
-    return word_diff_if_similar(found["expected"], trial["agent_output"])
+    return word_diff_if_similar(as_text(found["expected"]), trial["agent_output"])

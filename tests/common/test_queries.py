@@ -14,9 +14,9 @@ from tests.support.people import echo_cases
 def test_among_selects_exactly_the_numbers_given(owner):
     owner.challenge(echo_cases(8))
 
-    @given(st.lists(st.integers(0, 7), max_size=8))
+    @given(st.lists(st.sampled_from(list(Case.objects.values_list("id", flat=True))), max_size=8))
     def check(numbers):
-        found = Case.objects.filter(among("position", numbers)).values_list("position", flat=True)
+        found = Case.objects.filter(among("id", numbers)).values_list("id", flat=True)
         assert sorted(found) == sorted(set(numbers))
 
     check()

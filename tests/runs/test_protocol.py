@@ -62,7 +62,7 @@ def test_a_bad_step_stores_nothing_of_its_batch(owner, step, status, cause):
 
 def test_a_private_case_cannot_be_answered(owner):
     begun = owner.begin(owner.challenge(WITH_PRIVATE))
-    private_id = Run.objects.get().challenge_version.cases.get(private=True).id
+    private_id = Run.objects.get().challenge_version.added_cases.get(private=True).id
     assert "not one of" in owner.send(begun, [{"gold_item_id": private_id, "agent_output": "hidden"}]).text
 
 

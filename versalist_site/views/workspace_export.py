@@ -118,13 +118,10 @@ def _challenge_versions(actor: Actor) -> Iterator[dict[str, Any]]:
                 "slug": challenge.slug,
                 **{
                     name: getattr(version, name)
-                    for name in ("id", "number", "title", "brief", "dimensions", "content_hash")
+                    for name in ("id", "number", "title", "brief", "prompt", "dimensions", "content_hash")
                 },
                 "private_case_count": version.private_case_count,
-                "cases": [
-                    {"key": each.key, "input": each.input, "expected": each.expected, "tags": each.tags}
-                    for each in cases
-                ],
+                "cases": [case.row.as_written() for case in cases],
             }
 
 

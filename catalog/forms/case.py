@@ -1,0 +1,121 @@
+"""The editor of one case, which findings share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+from django import forms
+from django.http import QueryDict
+
+from catalog.forms.challenge import ConfirmingForm
+from common.web.forms import Text, textarea
+from versalist.challenges import CaseSpec, letter_answers
+from versalist.errors import Invalid
+from versalist.formats.casefiles.cases import split_tags
+from versalist.formats.casefiles.yaml_data import parse_yaml
+from versalist.utils.json_text import parse_json
+from versalist.utils.text import as_text
+from versalist.utils.validation import validate
+
+_FOLDED = ("choices", "vars", "messages", "checks")
+
+
+def _yaml_field(label: str, help_text: str, example: str) -> Text:
+    return Text(required=False, label=label, help_text=help_text, widget=textarea(3, code=True, placeholder=example))
+
+
+class CaseContentForm(forms.Form):
+    """`case` is as in a challenge file. A part that is not edited is kept exactly, whatever its field can show."""
+
+    input = Text(strip=False, required=False, widget=textarea(6, code=True))
+    expected = Text(strip=False, required=False, widget=textarea(3, code=True))
+    expected_is = forms.ChoiceField(
+        label="The expected value is",
+        required=False,
+        choices=[("", "One text"), ("lines", "Several accepted answers, one to a line"), ("json", "JSON")],
+    )
+    choices = Text(
+        required=False,
+        widget=textarea(4),
+        help_text="One to a line. The model sees them as A, B, C, and the expected value is the right one's letter.",
+    )
+    vars = _yaml_field("Variables", "In YAML. They fill {{name}} in the prompt and a judge's criteria.", "city: Oslo")
+    messages = _yaml_field("Chat", "In YAML, in place of the input.", "- role: user\n  content: Hello")
+    checks = _yaml_field(
+        "Checks", "In YAML: this case's own scorers, for a “checks” dimension.", "- kind: contains\n  value: refund"
+    )
+    critical = forms.BooleanField(required=False, label="Critical: it must pass every trial, or no gate passes")
+
+    def __init__(self, data: QueryDict | None, *, case: Mapping[str, Any], **initial: Any) -> None:
+        super().__init__(data, initial=_as_typed(case) | initial)
+        self._case = case
+
+    @property
+    def folded_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in _FOLDED]
+
+    @property
+    def is_unfolded(self) -> bool:
+        return any(field.value() for field in self.folded_fields)
+
+    def clean(self) -> None:
+        typed = self.cleaned_data
+        self.content: dict[str, Any] = {"input": typed.get("input"), "critical": typed["critical"]}
+        for name in ("expected", *_FOLDED):
+            is_edited = {name, f"{name}_is"} & set(self.changed_data)
+            try:
+                value = _parsed(name, typed) if is_edited else self._case.get(name)
+                if value is not None:
+                    validate(CaseSpec, {name: value})
+                    self.content[name] = value
+            except Invalid as problem:
+                self.add_error(name, problem.message)
+        if self.content.get("choices") and not self.errors:
+            self._letter_the_answer()
+
+    def _letter_the_answer(self) -> None:
+        case = validate(CaseSpec, self.content)
+        try:
+            letter_answers([case], ["This case"], "letter")
+        except Invalid:
+            try:
+                letter_answers([case], ["This case"], "text")
+            except Invalid:
+                self.add_error("expected", "Write the letter, or the text, of the right choice.")
+        self.content["expected"] = case.expected
+
+
+def _as_typed(case: Mapping[str, Any]) -> dict[str, Any]:
+    typed = {**case, "choices": "\n".join(case.get("choices", [])), "tags": ", ".join(case.get("tags", []))}
+    for name in ("vars", "messages", "checks"):
+        typed[name] = yaml.safe_dump(case[name], allow_unicode=True, sort_keys=False).strip() if name in case else ""
+    expected = case.get("expected")
+    if isinstance(expected, list) and all(isinstance(each, str) and "\n" not in each for each in expected):
+        typed |= {"expected": "\n".join(expected), "expected_is": "lines"}
+    elif isinstance(expected, list | dict):
+        typed |= {"expected": as_text(expected), "expected_is": "json"}
+    return typed
+
+
+def _parsed(name: str, typed: dict[str, Any]) -> Any:
+    text, form = typed[name], typed.get(f"{name}_is")
+    if not text:
+        return None
+    if name == "choices" or form == "lines":
+        return [line.strip() for line in text.split("\n") if line.strip()]
+    if name == "expected":
+        return parse_json(text) if form == "json" else text
+    return parse_yaml(text)
+
+
+class CaseForm(CaseContentForm, ConfirmingForm):
+    key = Text(max_length=200, required=False, help_text="Its name in runs and comparisons. Left empty, a number.")
+    tags = Text(required=False, help_text="Separated by commas.")
+    private = forms.BooleanField(required=False, label="Private: it counts toward totals, and no run shows it")
+
+    def case(self) -> CaseSpec:
+        typed = self.cleaned_data
+        tags = split_tags(typed["tags"]) if "tags" in self.changed_data else self._case.get("tags", [])
+        return validate(
+            CaseSpec, self.content | {"key": typed["key"] or None, "private": typed["private"], "tags": tags}
+        )

@@ -7,6 +7,9 @@ CASE_MESSAGES = 1_000
 CASE_VARIABLES = 100
 CASE_CHECKS = 50
 TRIALS = 20
+# Another tool has already made an import's trials, so only their storage limits them.
+IMPORTED_TRIALS = 1_024
+IMPORTED_RUN_TRIALS = 2_000_000
 TEXT_BYTES = MB
 UPLOAD_BYTES = 256 * MB
 UNPACKED_BYTES = 2048 * MB

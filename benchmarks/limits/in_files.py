@@ -150,10 +150,16 @@ def json_nesting(doors, size):
     return importing(doors, doors.file("log.json", [*repeated(b"[", size), *repeated(b"]", size)]))
 
 
-@probe("TRIALS", "trials of an imported case", (limits.TRIALS + 1, 8 * 10**6), LARGE, "20 trials")
+@probe("IMPORTED_TRIALS", "trials of an imported case", (limits.IMPORTED_TRIALS + 1, 8 * 10**6), LARGE, "1,024 trials")
 def trials(doors, size):
     sample = b'{"id":1,"epoch":1,"input":"a"}'
     return importing(doors, doors.file("log.json", repeated(sample + b",", size - 1, INSPECT, sample + b"]}")))
+
+
+@probe("IMPORTED_RUN_TRIALS", "trials of an imported run", (limits.IMPORTED_RUN_TRIALS + 1,), LARGE, "2,000,000 trials")
+def run_trials(doors, size):
+    samples = (b'%b{"id":%d,"input":"a"}' % (b"," * bool(number), number // 1_000) for number in range(size))
+    return importing(doors, doors.file("log.json", [INSPECT, *samples, b"]}"]))
 
 
 @probe("BATCH_BYTES", "citations of a 1 MB attachment", (66, 100_000), LARGE, "64 MB")

@@ -139,4 +139,8 @@ def _positions(run: Run, keys: set[str]) -> dict[str, int]:
 
 def _place(span: Span, positions: dict[str, int]) -> Place:
     position = positions.get(str(span.attributes.get(CASE_KEY))) if positions else None
-    return NO_PLACE if position is None else (position, whole_number(span.attributes.get(TRIAL), limits.TRIALS) or 1)
+    return (
+        NO_PLACE
+        if position is None
+        else (position, whole_number(span.attributes.get(TRIAL), limits.IMPORTED_TRIALS) or 1)
+    )

@@ -23,6 +23,8 @@ from versalist.utils.text import storable
 
 
 def upload(request: HttpRequest) -> HttpResponse:
+    from versalist.formats.importers.importing import pair_among
+
     actor, results = actor_of(request), []
     form = ImportForm(posted(request), initial={"visibility": actor.user.default_visibility})
     actor.require(Permission.RUN, code=POLICY_BLOCKED)
@@ -37,8 +39,7 @@ def upload(request: HttpRequest) -> HttpResponse:
                 results.append((storable(str(PurePath(*result.path.relative_to(folder).parts[1:]))), result))
             if not paths:
                 form.add_error(None, "Choose at least one file.")
-    runs = [result.run for _, result in results if result.run]
-    pair = runs if len(runs) == 2 and runs[0]["challenge_id"] == runs[1]["challenge_id"] else None
+    pair = pair_among([result for _, result in results])
     return render(request, "runs/import.html", {"form": form, "results": results, "target": target, "pair": pair})
 
 

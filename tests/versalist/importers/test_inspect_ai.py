@@ -177,7 +177,7 @@ def test_awkward_text_is_made_storable(tmp_path):
     ("log", "cause"),
     [
         (log_of(), "holds no samples"),
-        (log_of(*({"id": 1, "epoch": epoch} for epoch in range(21))), "more than 20 trials"),
+        (log_of(*({"id": 1, "epoch": epoch} for epoch in range(1025))), "more than 1,024 trials"),
         (log_of({}, {"epoch": "first"}), "samples[1].epoch"),
         (scored(1e9), "cannot be read as points"),
     ],

@@ -5,10 +5,9 @@ from tests.support.imports import FILES, only_run, refusal, saved
 
 def test_outcomes_times_and_skips():
     run = only_run(FILES / "junit.xml")
-    assert [
-        (case.key, trial.category, trial.duration_ms) for case, trial in zip(run.cases, run.trials, strict=True)
-    ] == [
+    assert [(run.cases[trial.position].key, trial.category, trial.duration_ms) for trial in run.trials] == [
         ("Cart.adds #2", None, 1_234_500),
+        ("Cart.loads", "assertion_failed", None),
         ("Cart.loads", None, None),
         ("Cart.saves", "runtime_error", None),
         ("Cart.sums", "assertion_failed", 500),

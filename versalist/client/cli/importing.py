@@ -34,10 +34,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def import_files(options: argparse.Namespace) -> int:
     from versalist.client.remote.client import Client
-    from versalist.formats.importers.importing import import_paths
+    from versalist.formats.importers.importing import import_paths, pair_among
 
     client = Client.configured()
     listed: dict[str, list[dict[str, Any]]] = {"runs": [], "traces": [], "skipped": [], "errors": []}
+    results = []
     show_progress("Reading…")
     for result in import_paths(
         options.paths,
@@ -46,6 +47,7 @@ def import_files(options: argparse.Namespace) -> int:
         missing_run_hint="Name it with --run ID.",
     ):
         show_progress("")
+        results.append(result)
         kind, entry, text = _describe(result)
         listed[kind].append({"path": str(result.path), **entry})
         if kind in ("errors", "skipped") or not options.json:
@@ -53,8 +55,8 @@ def import_files(options: argparse.Namespace) -> int:
     runs = listed["runs"]
     if options.json:
         report(listed, "", as_json=True)
-    elif len(runs) == 2 and runs[0]["challenge_id"] == runs[1]["challenge_id"]:
-        say(f"Compare them: {client.server}/compare?baseline={runs[0]['id']}&candidate={runs[1]['id']}")
+    elif pair := pair_among(results):
+        say(f"Compare them: {client.server}/compare?baseline={pair[0]['id']}&candidate={pair[1]['id']}")
     return 1 if listed["errors"] or not (runs or listed["traces"]) else 0
 
 

@@ -34,6 +34,7 @@ _SIGNATURES: list[tuple[set[str], Format | Reader]] = [
     ({"eval.task", "eval.model"}, inspect_ai.read_json_log),
     ({"results.version", "results.results"}, promptfoo.read_export),
     ({"results[].success", "results[].prompt", "results[].vars"}, promptfoo.read_summary),
+    ({"version", "results", "stats", "table"}, promptfoo.read_summary),
     ({"success", "promptIdx", "testIdx"}, promptfoo.read_lines),
     ({"n_total_trials", "stats"}, Format.HARBOR_JOB),
     ({"trial_name", "task_name", "agent_info"}, Format.HARBOR_TRIAL),

@@ -11,15 +11,19 @@ from versalist.utils.text import quoted
 class TrialCounter:
     def __init__(self) -> None:
         self._trials: Counter[Hashable] = Counter()
+        self._total = 0
 
     def add(self, key: str, variant: Hashable = None) -> None:
         """`variant` distinguishes cases that have the same key at this stage."""
         case = (key, variant) if variant else key
         self._trials[case] += 1
-        if self._trials[case] > limits.TRIALS:
+        self._total += 1
+        if self._trials[case] > limits.IMPORTED_TRIALS:
             raise TooLarge(
-                f"The case {quoted(key)} has more than {limits.TRIALS} trials, which is the most for a case."
+                f"The case {quoted(key)} has more than {limits.IMPORTED_TRIALS:,} trials, which is the most for a case."
             )
+        if self._total > limits.IMPORTED_RUN_TRIALS:
+            raise TooLarge(f"The run has more than {limits.IMPORTED_RUN_TRIALS:,} trials.")
         check_case_count(len(self._trials))
 
 

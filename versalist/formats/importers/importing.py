@@ -1,7 +1,9 @@
 """Imports files and reports the result of each. The CLI and the upload page pass their own `store_*` functions."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +14,21 @@ from versalist.formats.importers.read_results import Skipped, TraceFile
 from versalist.formats.otlp.files import read_trace_file
 from versalist.formats.otlp.spans import Span
 
+_EARLIER_WORDS = {"base", "baseline", "before", "main", "master", "old", "previous"}
+_LATER_WORDS = {"after", "candidate", "head", "new", "pr"}
+
 
 @dataclass(frozen=True, slots=True)
 class ImportResult:
-    """Exactly one field besides `path` is set."""
+    """Exactly one of `run`, `spans`, `skipped` and `problem` is set."""
 
     path: Path
     run: dict[str, Any] | None = None
     spans: int | None = None
     skipped: str | None = None
     problem: Refusal | None = None
+    # When the run began, if its file says.
+    started_at: datetime | None = None
 
 
 def import_paths(
@@ -37,7 +44,7 @@ def import_paths(
             if isinstance(content, Refusal):
                 raise content
             if isinstance(content, ImportedRun):
-                yield ImportResult(path, run=store_run(content))
+                yield ImportResult(path, run=store_run(content), started_at=content.started_at)
             elif isinstance(content, TraceFile):
                 if store_spans is None:
                     raise Invalid(f"A trace has no scores, and belongs to a run. {missing_run_hint}")
@@ -52,3 +59,20 @@ def import_paths(
             if refusal.status in (401, 403, 503):
                 raise
             yield ImportResult(path, problem=refusal)
+
+
+def pair_among(results: Sequence[ImportResult]) -> list[dict[str, Any]]:
+    """The baseline and the candidate, if the results are two runs of one challenge. The earlier is the baseline.
+
+    Where the files do not say which that is, their names may. Otherwise it is the first given.
+    """
+    found = {result.run["id"]: (result, result.run) for result in results if result.run}
+    if len(found) != 2 or len({run["challenge_id"] for _, run in found.values()}) > 1:
+        return []
+    timed = all(result.started_at for result, _ in found.values())
+
+    def order(result: ImportResult) -> tuple[datetime | None, int]:
+        words = set(re.findall("[a-z]+", str(result.path).lower()))
+        return result.started_at if timed else None, len(words & _LATER_WORDS) - len(words & _EARLIER_WORDS)
+
+    return [run for _, run in sorted(found.values(), key=lambda each: order(each[0]))]

@@ -55,8 +55,8 @@ class Header(Strict):
     identity: str = Field(min_length=1, max_length=500)
     dimensions: list[HeaderDimension] = Field(max_length=limits.DIMENSIONS)
     case_count: int = Field(ge=1, le=limits.CHALLENGE_CASES)
-    trials_per_case: int = Field(ge=1, le=limits.TRIALS)
-    trial_count: int = Field(ge=0)
+    trials_per_case: int = Field(ge=1, le=limits.IMPORTED_TRIALS)
+    trial_count: int = Field(ge=0, le=limits.IMPORTED_RUN_TRIALS)
     max_score: Maximum = 1
     lowest_score: float = 0
     label: Sentence = ""

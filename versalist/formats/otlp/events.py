@@ -1,4 +1,4 @@
-"""Turns spans into trace events, by the GenAI and OpenInference attribute conventions."""
+"""Turns spans into trace events, by the attribute conventions of GenAI, OpenInference and the Vercel AI SDK."""
 
 import re
 from functools import lru_cache
@@ -10,6 +10,11 @@ from versalist.providers.prices import priced
 from versalist.records import NO_USAGE, EventRecord, EventType, Usage
 from versalist.trajectories import masked
 
+_AI_SDK_FUNCTIONS = {
+    **dict.fromkeys(("generatetext", "generateobject"), "dogenerate"),
+    **dict.fromkeys(("streamtext", "streamobject"), "dostream"),
+    **dict.fromkeys(("embed", "embedmany"), "doembed"),
+}
 _TYPES = {
     **dict.fromkeys(
         ("chat", "completion", "text_completion", "generate_content", "embeddings", "embedding", "llm"),
@@ -18,6 +23,10 @@ _TYPES = {
     **dict.fromkeys(("execute_tool", "tool", "retrieval", "retriever", "reranker", "guardrail"), EventType.TOOL_CALL),
     **dict.fromkeys(("invoke_agent", "create_agent", "invoke_workflow", "agent", "chain"), EventType.AGENT_TURN),
     "evaluator": EventType.JUDGE_CALL,
+    "ai.toolcall": EventType.TOOL_CALL,
+    # Each function of the AI SDK has a span, and inside it one for each call to the provider.
+    **{f"ai.{function}": EventType.AGENT_TURN for function in _AI_SDK_FUNCTIONS},
+    **{f"ai.{function}.{call}": EventType.MODEL_CALL for function, call in _AI_SDK_FUNCTIONS.items()},
 }
 _IDENTIFIER = re.compile(r"[\w.:/@+-]{1,100}", re.ASCII)
 _MAX_TOKENS = 10**10
@@ -57,6 +66,10 @@ def event_of(span: Span) -> EventRecord:
     )
 
 
+def response_id(span: Span) -> str | None:
+    return _first(span.attributes, spans.RESPONSE_ID) or None
+
+
 def whole_number(value: Any, most: int) -> int | None:
     try:
         number = int(value)
@@ -92,4 +105,7 @@ def _usage(attributes: dict[str, str], model: str | None) -> Usage:
     if sent is None and received is None:
         return NO_USAGE
     cached, reasoning = _tokens(attributes, spans.CACHED_TOKENS), _tokens(attributes, spans.REASONING_TOKENS)
+    if sent is not None and cached and cached > sent:
+        # Some libraries pass on Anthropic's count, which leaves the cached tokens out.
+        sent += cached
     return priced(Usage(sent, received, cached, reasoning), model)

@@ -6,19 +6,36 @@ from versalist import limits
 from versalist.errors import TooLarge
 
 RUN_ID, CASE_KEY, TRIAL = "versalist.run.id", "versalist.case.key", "versalist.trial"
-OPERATION = ("gen_ai.operation.name", "openinference.span.kind", "llm.request.type")
-MODEL = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "embedding.model_name")
-TOOL = ("gen_ai.tool.name", "tool.name")
-INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
-OUTPUT_TOKENS = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
-CACHED_TOKENS = (
-    "gen_ai.usage.cache_read.input_tokens",
-    "gen_ai.usage.cache_read_input_tokens",
-    "llm.token_count.prompt_details.cache_read",
+# Each meaning's names, the preferred one first. Those that start with `ai.` are the Vercel AI SDK's, up to version 6.
+OPERATION = ("gen_ai.operation.name", "openinference.span.kind", "llm.request.type", "ai.operationId")
+MODEL = (
+    *("gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "embedding.model_name"),
+    *("ai.response.model", "ai.model.id"),
 )
-REASONING_TOKENS = ("gen_ai.usage.reasoning.output_tokens", "llm.token_count.completion_details.reasoning")
+TOOL = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
+RESPONSE_ID = ("gen_ai.response.id", "ai.response.id")
+INPUT_TOKENS = (
+    *("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+    *("ai.usage.inputTokens", "ai.usage.promptTokens", "ai.usage.tokens"),
+)
+OUTPUT_TOKENS = (
+    *("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+    *("ai.usage.outputTokens", "ai.usage.completionTokens"),
+)
+CACHED_TOKENS = (
+    *("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"),
+    *("gen_ai.usage.input_tokens.cached", "gen_ai.usage.details.cache_read_tokens"),
+    "llm.token_count.prompt_details.cache_read",
+    *("ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"),
+)
+REASONING_TOKENS = (
+    *("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens", "llm.usage.reasoning_tokens"),
+    *("gen_ai.usage.output_tokens.reasoning", "gen_ai.usage.details.reasoning_tokens"),
+    "llm.token_count.completion_details.reasoning",
+    *("ai.usage.outputTokenDetails.reasoningTokens", "ai.usage.reasoningTokens"),
+)
 
-_MEANINGS = (OPERATION, MODEL, TOOL, INPUT_TOKENS, OUTPUT_TOKENS, CACHED_TOKENS, REASONING_TOKENS)
+_MEANINGS = (OPERATION, MODEL, TOOL, RESPONSE_ID, INPUT_TOKENS, OUTPUT_TOKENS, CACHED_TOKENS, REASONING_TOKENS)
 KEPT_ATTRIBUTES = frozenset({RUN_ID, CASE_KEY, TRIAL, *(name for names in _MEANINGS for name in names)})
 # Longer than any valid value. Bounded because a resource's attributes are read again for each of its spans.
 _KEPT_LENGTH = 300

@@ -106,10 +106,8 @@ def _read_group(
     rewards = sorted({name for attempt in attempts for name in attempt.scores})
     main = "reward" if "reward" in rewards or not rewards else rewards[0]
     first = (described or trials)[0]
-    rewards_by_trial = {
-        trial.trial_name: attempt.scores[main].score if main in attempt.scores else None
-        for trial, attempt in zip(trials, attempts, strict=True)
-    }
+    listed = listed_trials(identity[1], stats) if stats else {}
+    rewards_by_trial = {trial.trial_name: _reward_in_totals(trial, listed, main) for trial in trials}
     run = assemble(
         attempts,
         tool="harbor",
@@ -130,6 +128,12 @@ def _read_group(
     if gathered.job:
         _add_job_results(run, gathered.job, stats or GroupStats(), main, job_size)
     yield ReadResult(gathered.path, run)
+
+
+def _reward_in_totals(trial: Trial, listed: dict[str, Trial], name: str) -> float | None:
+    """Only a trial's own file says that its reward is invalid, and the job's totals may still list it."""
+    source = trial if trial.reward_valid and not trial.is_void else listed.get(trial.trial_name)
+    return source.verifier_result.rewards.get(name) if source else None
 
 
 def _add_job_results(run: ImportedRun, job: Job, stats: GroupStats, main: str, job_size: int) -> None:

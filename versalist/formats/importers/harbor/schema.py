@@ -33,9 +33,14 @@ class VerifierResult(Shape):
     rewards: dict[str, Number] = {}
 
 
+class ErrorPolicy(Shape):
+    has_valid_reward: bool = True
+
+
 class Failure(Shape):
     exception_type: Text
     exception_message: Text = ""
+    policy: ErrorPolicy = ErrorPolicy()
 
 
 class Stage(Shape):
@@ -62,6 +67,12 @@ class Trial(Stage, Timing):
     verifier_result: VerifierResult = VerifierResult()
     reward_valid: bool = True
     step_results: list[Stage] = []
+
+    @property
+    def is_void(self) -> bool:
+        """Whether Harbor's policy for one of the trial's errors says that its reward does not count."""
+        failures = (stage.exception_info for stage in (self, *self.step_results))
+        return not all(failure.policy.has_valid_reward for failure in failures if failure)
 
     @property
     def group(self) -> str:

@@ -20,6 +20,12 @@ _FAULTS: list[tuple[str, Category | Cause]] = [
         ".*(Api|API|Authentication|RateLimit|Connection|ModelNotFound|BadRequest|InternalServer|ServiceUnavailable).*",
         Cause.PROVIDER_ERROR,
     ),
+    # The rest of litellm's errors.
+    (
+        "(NotFound|PermissionDenied|UnprocessableEntity|BadGateway|BudgetExceeded|UnsupportedParams|InvalidRequest"
+        "|RejectedRequest|ImageFetch|MidStreamFallback|OpenAI)Error",
+        Cause.PROVIDER_ERROR,
+    ),
     ("Timeout|(Verifier|AgentSetup|EnvironmentStart)TimeoutError", Cause.TIMEOUT),
     ("RewardFile.*|VerifierOutputParseError", Cause.INVALID_OUTPUT),
     ("CancelledError|AddTestsDirError|(Sandbox|GKE|SSH).*", Cause.UNKNOWN),
@@ -44,6 +50,11 @@ def attempt_of(trial: Trial, activity: Activity) -> Attempt:
         if failure := stage.exception_info:
             attempt.fault = _fault(failure, stage)
             attempt.error = f"{failure.exception_type}: {failure.exception_message}".removesuffix(": ")
+    if trial.is_void:
+        attempt.scores, attempt.fault = {}, attempt.fault if isinstance(attempt.fault, Cause) else Cause.UNKNOWN
+    elif attempt.fault == Cause.PROVIDER_ERROR and not any(verdict.score for verdict in attempt.scores.values()):
+        # The verifier runs even when the model never answered. Its zero then says nothing of the agent.
+        attempt.scores = {}
     results = [trial.agent_result] if trial.agent_result else [step.agent_result for step in trial.step_results]
     used = (
         Usage(each.n_input_tokens, each.n_output_tokens, each.n_cache_tokens, cost_usd=each.cost_usd)

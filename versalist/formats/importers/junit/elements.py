@@ -6,19 +6,24 @@ from xml.parsers import expat
 
 from versalist import limits
 from versalist.errors import Invalid, Refusal, TooLarge
-from versalist.formats.importers.import_limits import check_case_count
+from versalist.formats.importers.import_limits import TrialCounter, check_case_count
 from versalist.formats.importers.read_results import Unrecognised
 from versalist.utils.json_text import TOO_DEEP
 
 SUITES = ("testsuites", "testsuite")
 PROBLEMS = ("failure", "error")
-_DETAILS = (*PROBLEMS, "skipped", "system-out", "system-err")
+# Surefire's convention: the failed tries before a test's result, and those after its first failure.
+EARLIER_TRIES = ("flakyFailure", "flakyError")
+LATER_TRIES = ("rerunFailure", "rerunError")
+PRINTED = ("stackTrace", "system-out", "system-err")
+_TRIES = (*EARLIER_TRIES, *LATER_TRIES)
+_DETAILS = (*PROBLEMS, "skipped", *PRINTED, *_TRIES)
 _MAX_DETAILS_PER_TAG = 10
 # A suite's name can be part of each of its tests' keys.
 _SUITE_NAME_LENGTH = 1_000
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Element:
     tag: str
     attributes: dict[str, str]
@@ -26,6 +31,7 @@ class Element:
     pieces: list[str] = field(default_factory=list)
     length: int = 0
     details: list["Element"] = field(default_factory=list)
+    tries: list["Element"] = field(default_factory=list)
 
     @property
     def text(self) -> str:
@@ -33,6 +39,9 @@ class Element:
 
     def get(self, name: str) -> str:
         return self.attributes.get(name, "").strip()
+
+    def find(self, *tags: str) -> list["Element"]:
+        return [detail for detail in self.details if detail.tag in tags]
 
 
 class Report:
@@ -42,6 +51,7 @@ class Report:
         self.suites: list[Element] = []
         self.tests: list[Element] = []
         self._open: list[Element] = []
+        self._tries = TrialCounter()
         try:
             self._parse(path)
         except Refusal as problem:
@@ -87,6 +97,9 @@ class Report:
         elif element.tag == "testcase":
             self.tests.append(element)
             check_case_count(len(self.tests))
+        elif parent and element.tag in _TRIES:
+            self._tries.add(parent.get("name"), parent)
+            parent.tries.append(element)
         elif (
             parent
             and element.tag in _DETAILS

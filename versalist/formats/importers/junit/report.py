@@ -8,15 +8,13 @@ from pathlib import Path
 
 from versalist.errors import Invalid
 from versalist.formats.importers.assembly import assemble, outcomes, passed_headline, set_times
-from versalist.formats.importers.attempts import PASSED, Attempt
+from versalist.formats.importers.attempts import PASSED
 from versalist.formats.importers.imported import Headline, ImportedCase, ImportedRun
 from versalist.formats.importers.junit.elements import PROBLEMS, Element, Report
-from versalist.formats.importers.shapes import count, measure, moment
-from versalist.records import Category
+from versalist.formats.importers.junit.testcases import attempts_of, is_skipped, with_reruns_joined
+from versalist.formats.importers.shapes import count, moment
+from versalist.utils.hashing import content_hash
 
-# Some runners give the outcome in `status` or `result`, with no element for it.
-_NOT_RUN = {"disabled", "ignored", "notrun", "pending", "skipped", "suppressed"}
-_FAILED = {"fail", "failed", "failure"}
 # unittest ends a suite's name with the time of the run.
 _RUN_TIME = re.compile(r"-\d{14}$")
 
@@ -24,23 +22,33 @@ _RUN_TIME = re.compile(r"-\d{14}$")
 def read_report(path: Path) -> ImportedRun:
     report = Report(path)
     # A suite that broke outside any test counts as one failed case.
-    tests = report.tests + [suite for suite in report.suites if _details(suite, *PROBLEMS)]
-    attempts = [attempt for test, key in _keyed(tests) if (attempt := _attempt(test, key))]
-    skipped = len(tests) - len(attempts)
+    tests = with_reruns_joined(report) + [suite for suite in report.suites if suite.find(*PROBLEMS)]
+    ran = [(test, key) for test, key in _keyed(tests) if not is_skipped(test)]
+    attempts = [attempt for test, key in ran for attempt in attempts_of(test, ImportedCase(key, _test_name(test)))]
+    skipped = len(tests) - len(ran)
     if not attempts:
         raise Invalid(f"No test in this report ran{f': it skips {skipped:,}' if skipped else ''}.")
     stamps = sorted(suite.get("timestamp") for suite in report.suites)
     task = _task(report)
+    # Many reports have no time, and then only what the tests said tells two runs apart.
+    said = sorted(
+        content_hash([attempt.case.key, attempt.output, reason])
+        for attempt in attempts
+        if (reason := attempt.scores[PASSED].reason) or attempt.output
+    )
     run = assemble(
         attempts,
         tool="junit",
         task=task,
         model_id=None,
         main=PASSED,
-        identity=[task, stamps, skipped, outcomes(attempts)],
+        identity=[task, stamps, skipped, outcomes(attempts), *said],
     )
     set_times(run, map(moment, stamps))
-    run.skipped_count, run.headline = skipped, _headline(report.suites[0], report.suites[1:])
+    run.skipped_count = skipped
+    # A report's totals count a failing todo both as skipped and as failed.
+    if not any(is_skipped(test) and test.find("failure") for test in tests):
+        run.headline = _headline(report.suites[0], report.suites[1:])
     return run
 
 
@@ -65,37 +73,6 @@ def _test_name(test: Element) -> str:
 
 def _suite_name(suite: Element | None) -> str:
     return _RUN_TIME.sub("", suite.get("name")) if suite else ""
-
-
-def _details(test: Element, *tags: str) -> list[Element]:
-    return [detail for detail in test.details if detail.tag in tags]
-
-
-def _attempt(test: Element, key: str) -> Attempt | None:
-    problems, stated = _details(test, *PROBLEMS), {test.get("status").lower(), test.get("result").lower()}
-    crashed = bool(_details(test, "error")) or "error" in stated
-    failed = crashed or bool(problems) or bool(stated & _FAILED)
-    if not failed and (_details(test, "skipped") or stated & _NOT_RUN):
-        return None
-    printed = [detail.text for detail in _details(test, "system-out", "system-err")]
-    messages = [problem.get("message") or problem.text.partition("\n")[0] for problem in problems]
-    attempt = Attempt(
-        ImportedCase(key, _test_name(test)),
-        output="\n\n".join(filter(None, [*(problem.text for problem in problems), *printed])) or None,
-        duration_ms=_duration_ms(test.get("time")),
-    )
-    attempt.set_passed(not failed, "\n".join(messages))
-    if failed:
-        attempt.fault = Category.RUNTIME_ERROR if crashed else Category.ASSERTION_FAILED
-        attempt.error = "\n".join(messages) if crashed else None
-    return attempt
-
-
-def _duration_ms(seconds: str) -> float | None:
-    """Java runners write the time as their locale does: 1,234.5 or 1.234,5."""
-    whole, _, fraction = seconds.replace(",", ".").rpartition(".")
-    number = measure(f"{whole.replace('.', '')}.{fraction}" if whole else seconds)
-    return None if number is None else number * 1000
 
 
 def _task(report: Report) -> str:

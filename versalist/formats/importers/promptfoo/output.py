@@ -1,8 +1,8 @@
 """promptfoo's output, as one run for each prompt and provider."""
 
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -15,22 +15,25 @@ from versalist.formats.importers.imported import ImportedCase, ImportedRun
 from versalist.formats.importers.json_stream import JsonStream, whole_document
 from versalist.formats.importers.promptfoo.cases import case_of
 from versalist.formats.importers.promptfoo.rows import SCORE, Result, Rows
-from versalist.formats.importers.promptfoo.schema import Config, Export, Summary, Table, TableRow, Test
+from versalist.formats.importers.promptfoo.schema import Config, Export, Summary, Table, TableRow, Test, Versioned
 from versalist.formats.importers.scales import is_fraction
 from versalist.formats.importers.shapes import each
 from versalist.formats.importers.texts import fingerprint
 
+_VERSIONS = (2, 3)
+
 
 def read_export(path: Path) -> list[ImportedRun]:
     rows = Rows()
-    export = Export.read_file(path, results=partial(_read_summary, rows), config=Config.read_by_field)
+    with _naming_other_versions(path):
+        export = Export.read_file(path, results=partial(_read_summary, rows), config=Config.read_by_field)
     return _runs(rows, export.results, export.config.description)
 
 
 def read_summary(path: Path) -> list[ImportedRun]:
     """Reads the return value of promptfoo's library, which is an export's `results` alone."""
     rows = Rows()
-    with whole_document(path) as stream:
+    with _naming_other_versions(path), whole_document(path) as stream:
         summary = _read_summary(rows, stream)
     return _runs(rows, summary)
 
@@ -41,6 +44,30 @@ def read_lines(path: Path) -> list[ImportedRun]:
         while stream.peek():
             rows.read(stream)
     return _runs(rows, Summary(results=[]))
+
+
+@contextmanager
+def _naming_other_versions(path: Path) -> Iterator[None]:
+    """Where a file does not fit because of its version, says so in place of the first field that differs."""
+    try:
+        yield
+    except Invalid:
+        with whole_document(path) as stream:
+            version = _version(stream)
+        if version in (None, *_VERSIONS):
+            raise
+        raise Invalid(
+            f"This is version {version} of promptfoo's output, and only versions 2 and 3 are read. "
+            "Run the evaluation with a promptfoo that writes one of those."
+        ) from None
+
+
+def _version(stream: JsonStream) -> int | None:
+    if stream.peek() != "{":
+        stream.skip()
+        return None
+    found = Versioned.read_by_field(stream, results=_version)
+    return found.results or found.version
 
 
 def _read_summary(rows: Rows, stream: JsonStream) -> Summary:

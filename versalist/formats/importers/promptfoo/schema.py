@@ -118,11 +118,20 @@ class Stats(CamelShape):
 
 
 class Summary(CamelShape):
+    # Version 1 has no scores.
+    version: int | None = Field(default=None, ge=2)
     timestamp: Moment = None
     # Read one at a time, and not kept here.
     results: list[Any]
     table: Table = Table()
     stats: Stats = Stats()
+
+
+class Versioned(CamelShape):
+    """An export or its summary, read for the version alone."""
+
+    version: Count = None
+    results: Any = None
 
 
 class Config(CamelShape):

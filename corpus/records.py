@@ -24,6 +24,9 @@ from versalist.utils.hashing import keyed_digest
 class Reward(TypedDict):
     dimension_id: str
     label: str
+    # `higher` or `lower`. The score and percentage are as measured, and more `points` are always better.
+    better: str
+    points: float | None
     score: float | None
     max_score: float | None
     percentage: float | None
@@ -83,6 +86,8 @@ def _record(access: RunAccess, payload: Payload | None) -> Record:
             {
                 "dimension_id": each["dimension_id"],
                 "label": each["label"],
+                "better": each["better"],
+                "points": each["points"],
                 "score": each["score"],
                 "max_score": each["max_score"],
                 "percentage": each["percentage"],

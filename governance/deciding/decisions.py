@@ -69,7 +69,7 @@ def _record_decision(comparison: Comparison, measured: Measurement) -> Decision:
             "unit": limit.unit,
             **({"basis": measured.statistics["cost_basis"]} if name == "cost" else {}),
         }
-        for name, limit in policy.LIMITS.items()
+        for name, limit in measured.evidence.limits.items()
     ]
     decision = Decision.objects.create(
         comparison=comparison,

@@ -12,6 +12,7 @@ from runs.comparing.measures import differences_of, dimension_changes, effort_of
 from runs.comparing.pairing import Pair, pair_steps
 from runs.models import Run
 from runs.models.snapshot import Snapshot
+from runs.recording.tally import Tally
 from runs.recording.trace_totals import TraceTotals
 from versalist.utils.hashing import keyed_digest
 
@@ -30,8 +31,9 @@ def measure(baseline: Run, candidate: Run) -> Measurement:
     old, new = effort_of(baseline, sides[0]), effort_of(candidate, sides[1])
     price = Snapshot.model_validate(baseline.snapshot).models[baseline.model_id].price
     is_priced = price is not None and not price.is_free
-    dimensions = [each.candidate - each.baseline for each in dimension_changes(baseline, candidate, pairs)]
+    dimensions = [each.gain for each in dimension_changes(baseline, candidate, pairs)]
     drop_rate = max(TraceTotals.of(run).drop_rate for run in (baseline, candidate))
+    critical = Tally.of(candidate).critical
     evidence = Evidence(
         cases=differences.total(),
         improvement=100 * difference.mean if difference else None,
@@ -42,6 +44,8 @@ def measure(baseline: Run, candidate: Run) -> Measurement:
         unscored_cases=len(pairs) - differences.total(),
         void_trials=baseline.void_trial_count + candidate.void_trial_count,
         drop_rate=drop_rate if baseline.is_traced and candidate.is_traced else None,
+        critical_cases=critical.count - critical.passed if critical.count else None,
+        failed_critical_cases=critical.failed,
     )
     statistics = {**_statistics(pairs, difference), "cost_basis": "usd" if is_priced else "tokens"}
     passed = {side.position for pair in pairs if (side := pair.candidate) and side.passed == candidate.trial_count}

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 POLICY = "evaluation-decision-policy-v1"
 MAX_DROP_RATE = Fraction(1, 100)
 EVIDENCE = "evidence_complete"
+CRITICAL = "critical_cases"
 
 Outcome = Literal["promote", "reject", "manual_review"]
 
@@ -29,6 +30,8 @@ LIMITS = {
     "cost": Limit("Change in cost", 20, False, "percent"),
     "latency": Limit("Change in median latency", 25, False, "percent"),
 }
+# A further check, only of a suite that has critical cases. No review can waive it.
+CRITICAL_LIMIT = Limit("Critical cases not passed", 0, False, "cases")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,14 @@ class Evidence:
     void_trials: int = 0
     # The higher of the two runs' trace drop rates. None if either was not traced.
     drop_rate: Fraction | None = Fraction(0)
+    # How many of the candidate's critical cases did not pass every trial. None if the suite has none.
+    critical_cases: int | None = None
+    # Those of them that failed a trial. The rest lack a score for one.
+    failed_critical_cases: int = 0
+
+    @property
+    def limits(self) -> dict[str, Limit]:
+        return LIMITS if self.critical_cases is None else {**LIMITS, CRITICAL: CRITICAL_LIMIT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +67,11 @@ class PolicyResult:
 
 
 def apply_policy(evidence: Evidence) -> PolicyResult:
-    missed = [name for name, limit in LIMITS.items() if not limit.holds_for(getattr(evidence, name))]
+    missed = [name for name, limit in evidence.limits.items() if not limit.holds_for(getattr(evidence, name))]
     gaps = _gaps(evidence)
     outcome: Outcome
-    if evidence.worst_case_regression is not None and "worst_case_regression" in missed:
+    lost_a_case = evidence.worst_case_regression is not None and "worst_case_regression" in missed
+    if lost_a_case or evidence.failed_critical_cases:
         outcome = "reject"
     elif gaps:
         outcome = "manual_review"

@@ -33,6 +33,12 @@ def checks_to_waive(decision: Decision) -> list[str]:
     return [policy.EVIDENCE, *missed] if decision.gaps else missed
 
 
+def why_not_approvable(decision: Decision) -> str | None:
+    if policy.CRITICAL in checks_to_waive(decision):
+        return "A critical case has a trial that was not scored, which no approval can waive. Compare again."
+    return None
+
+
 def why_not_reviewer(actor: Actor, amendment: Amendment) -> str | None:
     if not actor.can(Permission.ADMINISTER, amendment.workspace_id):
         return "Only an admin can settle a review."
@@ -51,6 +57,8 @@ def record_review(actor: Actor, *, decision_id: UUID, request: ReviewRequest) ->
         raise Conflict(f"The policy's outcome is {decision.outcome}, which no review can change.", code="NOT_IN_REVIEW")
     if review_of(decision):
         raise Conflict("This review has been settled.", code="NOT_IN_REVIEW")
+    if request.approve and (reason := why_not_approvable(decision)):
+        raise Conflict(reason, code="CRITICAL_CASE_UNSCORED")
     if not request.reason.strip():
         raise Invalid("reason: say why you approve or decline.")
     review = Review.objects.create(

@@ -57,7 +57,8 @@ def check_gates(decision: Decision | None) -> list[Gate]:
     checks: dict[str, Any] = {check["name"]: check for check in decision.checks} if decision else {}
     gaps = "; ".join(decision.gaps) or "complete" if decision else ""
     gates = [_gate(policy.EVIDENCE, "Evidence", not decision.gaps if decision else None, gaps, "no gaps")]
-    for name, limit in policy.LIMITS.items():
+    limits = policy.LIMITS | ({policy.CRITICAL: policy.CRITICAL_LIMIT} if policy.CRITICAL in checks else {})
+    for name, limit in limits.items():
         check = checks.get(name, {})
         value = _amount(check["value"], limit.unit) if check else ""
         if name == "improvement" and decision and (interval := decision.statistics["interval"]):

@@ -47,10 +47,12 @@ def _page(request: HttpRequest, amendment_id: UUID, form: ReviewForm) -> HttpRes
     actor = actor_of(request)
     amendment = access.access_amendment(actor, amendment_id)
     workspace_id = amendment.workspace_id
+    decision = decisions.latest_decision(amendment)
     context = {
         "form": form,
         "latest_release_id": amendment.skill.releases.values_list("id", flat=True).first(),
         "why_not_reviewer": reviews.why_not_reviewer(actor, amendment),
+        "why_not_approvable": reviews.why_not_approvable(decision) if decision else None,
         "may_run": actor.can(Permission.RUN, workspace_id),
         "may_release": actor.can(Permission.ADMINISTER, workspace_id),
         "may_withdraw": amendment.state == AmendmentState.OPEN and maintains(actor, workspace_id, amendment.author_id),

@@ -7,13 +7,14 @@ from typing import cast
 
 from typing_extensions import TypedDict
 
+from runs.access.detail import critical_cases
 from runs.access.runs import RunAccess
-from runs.access.shapes import PassRates, RunSummary
+from runs.access.shapes import CriticalCases, PassRates, RunSummary
 from runs.access.steps import outputs_at
 from runs.access.summaries import summary_of
 from runs.comparing.difference import difference_of
 from runs.comparing.measures import dimension_changes, effort_of, points, scored_sides
-from runs.comparing.pairing import Pair, Side, mean_share, on_different_scales, pair_steps
+from runs.comparing.pairing import Pair, Side, change_for, mean_share, on_different_scales, pair_steps
 from runs.comparing.verdict import notices_for, verdict_of
 
 CHANGES = ("loss", "win", "unscored", "baseline_only", "candidate_only", "tie")
@@ -26,15 +27,21 @@ class ComparedRun(RunSummary):
     mean_tokens: float | None
     median_latency_ms: float | None
     pass_rates: PassRates | None
+    critical_cases: CriticalCases | None
 
 
 class ComparedDimension(TypedDict):
     dimension_id: str
     label: str
+    # `higher` or `lower`.
+    better: str
     cases: int
+    # These three are as measured, so where lower is better, a `delta` above zero is a loss.
     baseline: float
     candidate: float
     delta: float
+    # `win`, `loss` or `tie`.
+    change: str
 
 
 class ComparedCase(TypedDict):
@@ -126,10 +133,12 @@ class Compared:
                 {
                     "dimension_id": each.id,
                     "label": each.label,
+                    "better": each.scale.better,
                     "cases": each.cases,
                     "baseline": points(each.baseline),
                     "candidate": points(each.candidate),
                     "delta": points(each.candidate - each.baseline),
+                    "change": change_for(each.gain),
                 }
                 for each in dimension_changes(*runs, self.pairs)
             ],
@@ -172,5 +181,6 @@ def _compared_run(access: RunAccess, sides: list[Side]) -> ComparedRun:
         **asdict(effort_of(run, sides)),
         "paired_percentage": points(mean_share(scores, run.challenge_version.max_score)) if scores else None,
         "pass_rates": access.tally.pass_rates(run.trial_count) if run.trial_count > 1 else None,
+        "critical_cases": critical_cases(access.tally),
     }
     return cast(ComparedRun, compared)

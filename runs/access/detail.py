@@ -1,15 +1,26 @@
 """A run's scores and totals, from its summary alone."""
 
+from dataclasses import asdict
 from typing import Any, cast
 
 from runs.access.diagnosis import diagnose
 from runs.access.runs import RunAccess
-from runs.access.shapes import DimensionScore, PassRates, PrivateTotals, Provenance, RunDetail, Source, TagScore
+from runs.access.shapes import (
+    CriticalCases,
+    DimensionScore,
+    PassRates,
+    PrivateTotals,
+    Provenance,
+    RunDetail,
+    Source,
+    TagScore,
+)
 from runs.access.summaries import summary_of
 from runs.models import Origin, Run
 from runs.models.snapshot import Snapshot
 from runs.outcomes import NOT_RUN, OUTCOMES
 from runs.recording.tally import CaseSetTally, DimensionTally, Points, Tally
+from versalist.scoring.scales import Scale
 from versalist.stats.arithmetic import exact, percentage
 from versalist.stats.intervals import mean_interval
 
@@ -28,6 +39,7 @@ def detail_of(access: RunAccess) -> RunDetail:
         "public_step_count": run.public_step_count,
         "public_outcomes": _outcomes(tally.public, run.public_step_count),
         "private_cases": _private_totals(run, tally.private) if is_owner else None,
+        "critical_cases": critical_cases(tally),
         "finished_step_count": sum(sum(part.outcomes.values()) for part in parts),
         "flaky_step_count": sum(part.flaky for part in parts),
         "pass_rates": cast(PassRates | None, tally.pass_rates(run.trial_count)) if run.trial_count > 1 else None,
@@ -57,6 +69,13 @@ def provenance_of(run: Run) -> Provenance:
     }
 
 
+def critical_cases(tally: Tally) -> CriticalCases | None:
+    critical = tally.critical
+    if not (critical.count or critical.left_out):
+        return None
+    return cast(CriticalCases, {**asdict(critical), "unscored": critical.unscored})
+
+
 def _source(access: RunAccess) -> Source:
     stored, ours = access.run.snapshot, access.run.percentage
     theirs = stored["headline_percentage"]
@@ -79,15 +98,21 @@ def _out_of(points: Points, max_score: float) -> tuple[float | None, float | Non
 
 def _dimension(access: RunAccess, dimension: dict[str, Any]) -> DimensionScore:
     totals = access.tally.dimensions.get(dimension["id"]) or DimensionTally()
-    score, max_score, share = _out_of(totals, dimension["max_score"])
-    reasons = [reason for reason in totals.reasons if reason.lost_points] or totals.reasons
+    scale = Scale.of(dimension)
+    score, max_score, share = _out_of(totals, scale.max_score)
+    won = totals.count * exact(scale.max_score) - totals.won if scale.lower_is_better else totals.won
+    reasons = [reason for reason in totals.reasons if reason.missed] or totals.reasons
     return {
         "dimension_id": dimension["id"],
         "label": dimension["label"],
         "type": dimension["type"],
+        "better": scale.better,
+        "pass_at": scale.pass_at,
+        "trial_max_score": scale.max_score,
         "score": score,
         "max_score": max_score,
         "percentage": share,
+        "points": None if score is None else float(won),
         "reasoning": "\n".join(reason.text for reason in reasons) or None if access.is_owner else None,
     }
 

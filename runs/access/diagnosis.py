@@ -4,7 +4,7 @@ from collections import Counter
 
 from runs.access.shapes import DimensionScore, RunSummary
 from runs.models import ACTIVE, Origin, RunStatus
-from runs.outcomes import BROKEN, CAUSE_WORDS, UNSCORED
+from runs.outcomes import BROKEN, CAUSE_WORDS, PASSED, UNSCORED
 from runs.recording.tally import CaseSetTally
 from versalist.utils.text import counted, figure
 
@@ -34,10 +34,20 @@ def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[Case
             sentences = sentences or [f"{counted(voids, 'trial')} could not be scored."]
             sentences.append("The trials that were scored lost no points.")
         else:
-            sentences.append(_losses(won, most, dimensions, partial=bool(sentences)))
+            losses = _losses(won, most, dimensions, partial=bool(sentences))
+            if not (sentences or voids) and won < most and _all_passed(run, dimensions, parts):
+                sees_all = run["is_owner"] or not run["has_private_cases"]
+                sentences.append("Every case passed." if sees_all else "Every public case passed.")
+            sentences.append(losses)
     if broken := sum(part.outcomes.get(BROKEN.code, 0) for part in parts):
         sentences.append(f"The program did not run on {counted(broken, 'case')}.")
     return " ".join(sentences)
+
+
+def _all_passed(run: RunSummary, dimensions: list[DimensionScore], parts: list[CaseSetTally]) -> bool:
+    """Worth saying only where a pass mark lets a case pass with less than full marks."""
+    passed = sum(part.outcomes.get(PASSED.code, 0) for part in parts)
+    return 0 < passed == run["total_step_count"] and any(each["pass_at"] is not None for each in dimensions)
 
 
 def _because(parts: list[CaseSetTally], unscored: int, origin: str) -> str:
@@ -54,7 +64,7 @@ def _losses(won: float, most: float, dimensions: list[DimensionScore], *, partia
     lost = round(most - won, 9)
     if lost <= 0:
         return "Full marks on the cases that were scored." if partial else "Full marks on every case."
-    by_label = [(round((each["max_score"] or 0) - (each["score"] or 0), 9), each["label"]) for each in dimensions]
+    by_label = [(round((each["max_score"] or 0) - (each["points"] or 0), 9), each["label"]) for each in dimensions]
     losing = sorted((pair for pair in by_label if pair[0] > 0), key=lambda pair: -pair[0])
     opening = f"{counted(lost, 'point')} lost{' on the scored cases' if partial else ''}"
     # An imported run's dimensions need not add up to its score.

@@ -54,9 +54,17 @@ class DimensionScore(TypedDict):
     dimension_id: str
     label: str
     type: str
+    # `higher` or `lower`.
+    better: str
+    # The worst score with which a trial passes, out of `trial_max_score`. Null where only the best does.
+    pass_at: float | None
+    trial_max_score: float
+    # These three are as measured, over the scored cases.
     score: float | None
     max_score: float | None
     percentage: float | None
+    # What it adds to the run's total: `score`, or where lower is better, `max_score` less `score`.
+    points: float | None
     reasoning: str | None
 
 
@@ -72,6 +80,18 @@ class PrivateTotals(TypedDict):
     scored: int
     score: float | None
     max_score: float | None
+
+
+class CriticalCases(TypedDict):
+    """Public and private together. No gate passes unless `passed` equals `count`."""
+
+    count: int
+    passed: int
+    failed: int
+    # No trial failed, but one is void or was not run.
+    unscored: int
+    # Private ones, which a run on the public cases does not have. They are not in `count`.
+    left_out: int
 
 
 class PassRates(TypedDict):
@@ -109,6 +129,7 @@ class RunDetail(RunSummary):
     public_step_count: int
     public_outcomes: dict[str, int]
     private_cases: PrivateTotals | None
+    critical_cases: CriticalCases | None
     finished_step_count: int
     flaky_step_count: int
     pass_rates: PassRates | None

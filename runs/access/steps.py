@@ -20,6 +20,7 @@ from runs.outcomes import BY_CODE, BY_SLUG
 from runs.recording.tracing import with_span_usage
 from versalist.questions import as_asked
 from versalist.scoring.protocol import Case
+from versalist.scoring.scales import Scale
 from versalist.stats.pass_rates import pass_all_k, pass_at_k
 from versalist.utils.text import figure
 
@@ -34,6 +35,8 @@ class StepFilter:
     tag: str = ""
     text: str = ""
     flaky: bool = False
+    # Critical cases that did not pass every trial.
+    critical: bool = False
     first: int | None = None
     last: int | None = None
 
@@ -129,6 +132,9 @@ def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
         steps = steps.filter(failure_class=wanted.failure_class)
     if wanted.flaky:
         steps = steps.filter(passed__gt=0, failed__gt=0)
+    if wanted.critical:
+        missed = steps.filter(case__critical=True).exclude(passed__gt=0, failed=0, voided=0)
+        steps = missed if access.can_open_challenge else steps.none()
     if wanted.first and wanted.last:
         steps = steps.filter(position__range=(wanted.first - 1, wanted.last - 1))
     if wanted.tag:
@@ -241,8 +247,12 @@ def _lowest_scored(trial: TrialView) -> float:
     return float("inf") if trial["score"] is None else trial["score"]
 
 
+def _out_of(scale: Scale) -> str:
+    return figure(scale.max_score) + (", where lower is better" if scale.lower_is_better else "")
+
+
 def _trial_views(run: Run, rows: Iterable[dict[str, Any]]) -> dict[int, list[TrialView]]:
-    rubric = [(each["id"], each["label"], figure(each["max_score"])) for each in run.challenge_version.dimensions]
+    rubric = [(each["id"], each["label"], _out_of(Scale.of(each))) for each in run.challenge_version.dimensions]
     by_position: dict[int, list[TrialView]] = {}
     for row in rows:
         by_position.setdefault(row["position"], []).append(_trial_view(row, rubric))

@@ -11,15 +11,22 @@ from django.db.models import Q
 from runs.comparing.pairing import Pair, Side, mean_share
 from runs.models import Origin, Run
 from runs.recording.tracing import with_span_usage
+from versalist.scoring.scales import Scale
 
 
 @dataclass(frozen=True, slots=True)
 class DimensionChange:
     id: str
     label: str
+    scale: Scale
     cases: int
+    # Shares of the maximum, as measured.
     baseline: Fraction
     candidate: Fraction
+
+    @property
+    def gain(self) -> Fraction:
+        return self.baseline - self.candidate if self.scale.lower_is_better else self.candidate - self.baseline
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,19 +52,21 @@ def points(share: Fraction | float) -> float:
 
 
 def dimension_changes(baseline: Run, candidate: Run, pairs: list[Pair]) -> list[DimensionChange]:
-    old_maxima = {each["id"]: each["max_score"] for each in baseline.challenge_version.dimensions}
+    old_scales = {each["id"]: Scale.of(each) for each in baseline.challenge_version.dimensions}
     scores = [
         (old.dimension_scores or {}, new.dimension_scores or {}) for old, new in zip(*scored_sides(pairs), strict=True)
     ]
     changes = []
     for dimension in candidate.challenge_version.dimensions:
-        name = dimension["id"]
-        if candidate.origin == Origin.IMPORT and old_maxima.get(name) != dimension["max_score"]:
+        name, scale = dimension["id"], Scale.of(dimension)
+        if (old_scale := old_scales.get(name)) is None or old_scale.better != scale.better:
+            continue
+        if candidate.origin == Origin.IMPORT and old_scale.max_score != scale.max_score:
             continue
         if both := [(old[name], new[name]) for old, new in scores if name in old and name in new]:
-            before = mean_share((old for old, _ in both), old_maxima[name])
-            after = mean_share((new for _, new in both), dimension["max_score"])
-            changes.append(DimensionChange(name, dimension["label"], len(both), before, after))
+            before = mean_share((old for old, _ in both), old_scale.max_score)
+            after = mean_share((new for _, new in both), scale.max_score)
+            changes.append(DimensionChange(name, dimension["label"], scale, len(both), before, after))
     return changes
 
 

@@ -1,14 +1,16 @@
-"""Matches two runs' steps by case: the same key and the same input."""
+"""Pairs two runs' steps by case."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db.models import F
 
+from catalog.challenges.content import content_of, input_digest
+from runs.comparing.matching import Identity, match_cases
 from runs.models import Origin, Run
 from versalist.stats.arithmetic import share
 
@@ -51,11 +53,15 @@ class Pair:
             return "candidate_only" if self.baseline is None else "baseline_only"
         if self.difference is None:
             return "unscored"
-        return "tie" if not self.difference else "win" if self.difference.numerator > 0 else "loss"
+        return change_for(self.difference)
 
     @property
     def is_flaky(self) -> bool:
         return bool((self.baseline and self.baseline.is_flaky) or (self.candidate and self.candidate.is_flaky))
+
+
+def change_for(gain: Fraction) -> str:
+    return "tie" if not gain else "win" if gain.numerator > 0 else "loss"
 
 
 @lru_cache(maxsize=8192)
@@ -81,23 +87,35 @@ def pair_steps(baseline: Run, candidate: Run, *, by_text: bool) -> list[Pair]:
     A match with a private case would let the reader confirm a guess at its input.
     """
     same = baseline.challenge_id == candidate.challenge_id
-    before, after = (_sides(run, same_challenge=same, by_text=by_text) for run in (baseline, candidate))
+    (before, old_cases), (after, new_cases) = (_sides(run) for run in (baseline, candidate))
+    if not same:
+        old_cases, new_cases = (_public_texts(run) if by_text else {} for run in (baseline, candidate))
+    # An import's keys are its tool's, and many of its cases may have the same input, or none.
+    matches = match_cases(old_cases, new_cases, renumbered=Origin.IMPORT not in (baseline.origin, candidate.origin))
     maxima = baseline.challenge_version.max_score, candidate.challenge_version.max_score
     pairs = []
-    for identity, new in after.items():
-        old, difference = before.pop(identity, None), None
+    for position, new in after.items():
+        old, difference = before.pop(matches[position]) if position in matches else None, None
         if old and old.score is not None and new.score is not None:
             difference = _difference(old.score, maxima[0], new.score, maxima[1])
         pairs.append(Pair(old, new, difference))
     return pairs + [Pair(old, None, None) for old in before.values()]
 
 
-def _sides(run: Run, *, same_challenge: bool, by_text: bool) -> dict[Any, Side]:
-    content = "case__input" if by_text and not same_challenge else "case__input_digest"
+def _sides(run: Run) -> tuple[dict[int, Side], dict[int, Identity]]:
     steps = run.steps.annotate(key=F("case__key")).order_by("position")
-    sides = {}
-    for text, *row in steps.values_list(content, *Side._fields):
+    sides, identities = {}, {}
+    for digest, *row in steps.values_list("case__input_digest", *Side._fields):
         side = Side(*row)
-        can_pair = same_challenge or (by_text and not side.private)
-        sides[(side.key, text, side.private) if can_pair else (run.id, side.position)] = side
-    return sides
+        sides[side.position], identities[side.position] = side, Identity(side.key, digest, side.private)
+    return sides, identities
+
+
+def _public_texts(run: Run) -> dict[int, Identity]:
+    """Stored digests are keyed by workspace, so these are made again, with no key."""
+    steps = run.steps.filter(private=False, case__made_private_in=None).order_by("position")
+    rows = steps.values_list("position", "case__key", "case__input", "case__expected", "case__details")
+    return {
+        position: Identity(key, input_digest(b"", content_of(*columns)), private=False)
+        for position, key, *columns in rows.iterator()
+    }

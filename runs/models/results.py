@@ -26,7 +26,7 @@ class Step(models.Model):
     private = models.BooleanField()
     status = models.CharField(max_length=10, choices=StepStatus, db_default=StepStatus.PENDING)
     outcome_code = models.CharField(max_length=1)
-    # For sorting worst first: -1 if unscored, 0 to 1 for the share of points won, and 2 if not run.
+    # For sorting worst first: -1 if unscored, 0 to 1 if failed and 1 to 1.5 if passed, by points won, and 2 if not run.
     rank = models.FloatField(db_default=2)
     score = models.FloatField(null=True)
     category = models.CharField(max_length=20, null=True)
@@ -36,7 +36,7 @@ class Step(models.Model):
     failed = models.PositiveSmallIntegerField(db_default=0)
     voided = models.PositiveSmallIntegerField(db_default=0)
     deterministic = models.BooleanField(db_default=False)
-    # Bit n is set when points were lost on the rubric's dimension n.
+    # Bit n is set when a trial missed the pass mark of the rubric's dimension n.
     lost_dimensions = models.BigIntegerField(db_default=0)
     carried_over = models.BooleanField(db_default=False)
     dimension_scores = OrjsonField(null=True)

@@ -8,10 +8,10 @@ from fractions import Fraction
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.utils import timezone
 
-from catalog.challenges.cases import case_ids
+from catalog.challenges.cases import case_ids, find_cases
 from catalog.models import tags_from
 from common.db.bulk import bulk_update, insert_rows
 from common.db.queries import among, one_or_none
@@ -21,10 +21,11 @@ from runs.outcomes import BROKEN, CAUSE_WORDS, NOT_RUN, UNSCORED, WRONG
 from runs.recording import tracing
 from runs.recording.counts import count_run
 from runs.recording.step_aggregation import StepResult, aggregate_trials
-from runs.recording.tally import Tally
+from runs.recording.tally import CriticalTally, Tally
 from runs.recording.trace_totals import DROP_RATE_TARGET, TraceTotals
 from runs.recording.trials import insert_trials, stored_trials
 from versalist.records import TrialRecord
+from versalist.scoring.scales import Scale
 from versalist.stats.arithmetic import exact, percentage, share_range
 from versalist.utils.batching import batched
 from versalist.utils.hashing import content_hash
@@ -42,6 +43,9 @@ def open_run(run: Run) -> None:
     run.step_count = version.case_count if run.scope == Scope.FULL_SUITE else version.public_case_count
     run.outcome_codes = NOT_RUN.code * run.public_step_count
     run.is_traced = run.workspace.captures_traces
+    if critical := find_cases(version, Q(critical=True)):
+        in_scope = sum(case.position < run.step_count for case in critical)
+        run.tally = Tally(critical=CriticalTally(in_scope, left_out=len(critical) - in_scope)).as_json()
     run.save(force_insert=True)
     run_id, public_count = run.id.hex, run.public_step_count
     steps = (
@@ -136,31 +140,32 @@ def _finish_steps(run: Run, tally: Tally, trials_by_step: Sequence[Sequence[Tria
     if not trials_by_step:
         return
     version = run.challenge_version
-    maxima = {dimension["id"]: dimension["max_score"] for dimension in version.dimensions}
+    scales = {dimension["id"]: Scale.of(dimension) for dimension in version.dimensions}
     trials_at = {trials[0].position: trials for trials in trials_by_step}
     codes, rows = bytearray(run.outcome_codes, "ascii"), []
     pending = run.steps.filter(among("position", trials_at), status=StepStatus.PENDING).order_by("position")
-    for position, step_id, private, key, tags in pending.values_list(
-        "position", "id", "private", "case__key", "case__tag_lines"
+    for position, step_id, private, critical, key, tags in pending.values_list(
+        "position", "id", "private", "case__critical", "case__key", "case__tag_lines"
     ):
-        step = aggregate_trials(trials_at[position])
-        tally.add(step, private=private, key=key, tags=tags_from(tags), max_score=version.max_score, maxima=maxima)
-        rows.append(_step_row(step_id, step, version.max_score, maxima))
+        step = aggregate_trials(trials_at[position], scales)
+        tally.add(step, private=private, key=key, tags=tags_from(tags), max_score=version.max_score, scales=scales)
+        if critical:
+            tally.critical.add(step)
+        rows.append(_step_row(step_id, step, version.max_score, scales))
         if not private:
             codes[position] = ord(step.outcome.code)
     bulk_update(Step, rows)
     run.outcome_codes = codes.decode()
 
 
-def _step_row(step_id: int, step: StepResult, max_score: float, maxima: dict[str, float]) -> dict[str, Any]:
+def _step_row(step_id: int, step: StepResult, max_score: float, dimension_ids: Iterable[str]) -> dict[str, Any]:
     score = None if step.score is None else float(step.score)
     scores = {name: float(points) for name, points in step.dimension_scores.items()}
-    lost = [scores.get(name, most) < most for name, most in maxima.items()]
     return {
         "id": step_id,
         "status": str(StepStatus.FAILED if score is None else StepStatus.COMPLETED),
         "outcome_code": step.outcome.code,
-        "rank": -1 if score is None else score / max_score,
+        "rank": _rank(step, max_score),
         "score": score,
         "category": step.category and str(step.category),
         "cause": step.cause and str(step.cause),
@@ -169,9 +174,17 @@ def _step_row(step_id: int, step: StepResult, max_score: float, maxima: dict[str
         "failed": step.failed,
         "voided": step.voided,
         "deterministic": step.deterministic,
-        "lost_dimensions": sum(is_lost << bit for bit, is_lost in enumerate(lost)),
+        "lost_dimensions": sum(1 << bit for bit, name in enumerate(dimension_ids) if name in step.missed_dimensions),
         "dimension_scores": scores,
     }
+
+
+def _rank(step: StepResult, max_score: float) -> float:
+    """With a pass mark, a case that passed may have fewer points than one that failed. It still comes after it."""
+    if step.score is None:
+        return -1
+    won = float(step.score) / max_score
+    return won if step.failed else 1 + won * step.passed / len(step.trials) / 2
 
 
 def _save_summary(run: Run, tally: Tally) -> None:

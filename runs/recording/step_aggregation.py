@@ -1,12 +1,13 @@
 """Combines a case's trials into its step's result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
 
 from runs.outcomes import Outcome, outcome_of
 from versalist.records import Category, Cause, TrialRecord, TrialStatus
+from versalist.scoring.scales import Scale
 from versalist.stats.arithmetic import exact_mean
 
 Value = TypeVar("Value")
@@ -20,6 +21,8 @@ class StepResult:
     position: int
     score: Fraction | int | None
     dimension_scores: dict[str, Fraction | int]
+    # Those on which some trial missed the pass mark.
+    missed_dimensions: set[str]
     category: Category | None
     cause: Cause | None
     passed: int
@@ -40,7 +43,7 @@ class StepResult:
         return str(Cause.INVALID_OUTPUT if self.category == Category.OUTPUT_LIMIT else self.cause or self.category)
 
 
-def aggregate_trials(trials: Sequence[TrialRecord]) -> StepResult:
+def aggregate_trials(trials: Sequence[TrialRecord], scales: Mapping[str, Scale]) -> StepResult:
     scored = [trial for trial in trials if trial.score is not None]
     failed = [trial for trial in scored if trial.status != TrialStatus.PASSED]
     by_dimension: dict[str, list[float]] = {}
@@ -52,6 +55,7 @@ def aggregate_trials(trials: Sequence[TrialRecord]) -> StepResult:
         position=trials[0].position,
         score=exact_mean([trial.score for trial in trials if trial.score is not None]) if scored else None,
         dimension_scores={dimension_id: exact_mean(scores) for dimension_id, scores in by_dimension.items()},
+        missed_dimensions={name for name, scores in by_dimension.items() if not all(map(scales[name].passes, scores))},
         category=_commonest([trial.category for trial in (failed if scored else trials)]),
         cause=None if scored else _commonest([trial.cause for trial in trials]),
         passed=len(scored) - len(failed),

@@ -9,6 +9,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, TypeAdapter
 
 from runs.models import Run, RunStatus
 from runs.recording.step_aggregation import StepResult
+from versalist.scoring.scales import Scale
 from versalist.stats.pass_rates import pass_all_k, pass_at_k
 from versalist.utils.text import shorten
 
@@ -36,13 +37,16 @@ class Points:
 
 @dataclass(slots=True)
 class Reason:
-    lost_points: bool
+    # Whether the case missed the dimension's pass mark. The alias is its key in stored tallies.
+    missed: Annotated[bool, Field(alias="lost_points")]
     position: int
     text: str
 
 
 @dataclass(slots=True)
 class DimensionTally(Points):
+    """Its scores are as measured, so where lower is better, `won` holds the points that were lost."""
+
     # Examples of the scorer's reasons, from public cases only.
     reasons: list[Reason] = field(default_factory=list)
 
@@ -64,9 +68,30 @@ class CaseSetTally:
 
 
 @dataclass(slots=True)
+class CriticalTally:
+    """The cases that must pass every trial, public and private."""
+
+    count: int = 0
+    passed: int = 0
+    failed: int = 0
+    # Private ones, which a run on the public cases does not have. They are not in `count`.
+    left_out: int = 0
+
+    @property
+    def unscored(self) -> int:
+        """Those that failed no trial, but have one that is void or was not run."""
+        return self.count - self.passed - self.failed
+
+    def add(self, step: StepResult) -> None:
+        self.failed += bool(step.failed)
+        self.passed += not (step.failed or step.voided)
+
+
+@dataclass(slots=True)
 class Tally:
     public: CaseSetTally = field(default_factory=CaseSetTally)
     private: CaseSetTally = field(default_factory=CaseSetTally)
+    critical: CriticalTally = field(default_factory=CriticalTally)
     dimensions: dict[str, DimensionTally] = field(default_factory=dict)
     tags: dict[str, Points] = field(default_factory=dict)
     # The sum over scored steps of (score / maximum) squared, which gives the variance for the interval.
@@ -109,7 +134,7 @@ class Tally:
         return self.public.classes or ({overall: 0} if (overall := self.failure_class(run)) else {})
 
     def add(
-        self, step: StepResult, *, private: bool, key: str, tags: list[str], max_score: float, maxima: dict[str, float]
+        self, step: StepResult, *, private: bool, key: str, tags: list[str], max_score: float, scales: dict[str, Scale]
     ) -> None:
         part = self.private if private else self.public
         _count(part.outcomes, step.outcome.code)
@@ -131,9 +156,7 @@ class Tally:
                 self.dimensions[dimension_id] = DimensionTally()
             self.dimensions[dimension_id].add(score)
             if not private:
-                _keep_example_reason(
-                    self.dimensions[dimension_id], step, dimension_id, key, float(score) < maxima[dimension_id]
-                )
+                _keep_example_reason(self.dimensions[dimension_id], step, dimension_id, key, scales[dimension_id])
         for tag in () if private else tags:
             if tag not in self.tags and len(self.tags) < MAX_TAGS:
                 self.tags[tag] = Points()
@@ -163,18 +186,15 @@ def _count(counts: dict[str, int], name: str) -> None:
 
 
 def _keep_example_reason(
-    dimension: DimensionTally, step: StepResult, dimension_id: str, key: str, lost_points: bool
+    dimension: DimensionTally, step: StepResult, dimension_id: str, key: str, scale: Scale
 ) -> None:
-    """Keeps three example reasons, preferring cases that lost points, and then earlier cases."""
-    kept = dimension.reasons
-    if len(kept) == _EXAMPLE_REASONS and (not lost_points, step.position) > (
-        not kept[-1].lost_points,
-        kept[-1].position,
-    ):
+    """Keeps three example reasons, preferring cases that missed the pass mark, and then earlier cases."""
+    kept, missed = dimension.reasons, dimension_id in step.missed_dimensions
+    if len(kept) == _EXAMPLE_REASONS and (not missed, step.position) > (not kept[-1].missed, kept[-1].position):
         return
     verdicts = [verdict for trial in step.trials if (verdict := trial.verdicts.get(dimension_id)) and verdict.reason]
     if verdicts:
-        text = f"{key}: {shorten(' '.join(min(verdicts, key=lambda each: each.score).reason.split()), 300)}"
-        kept.append(Reason(lost_points=lost_points, position=step.position, text=text))
-        kept.sort(key=lambda reason: (not reason.lost_points, reason.position))
+        worst = min(verdicts, key=lambda each: scale.points(each.score))
+        kept.append(Reason(missed, step.position, f"{key}: {shorten(' '.join(worst.reason.split()), 300)}"))
+        kept.sort(key=lambda reason: (not reason.missed, reason.position))
         del kept[_EXAMPLE_REASONS:]

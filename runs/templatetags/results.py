@@ -5,10 +5,12 @@ from django.utils.safestring import SafeString
 from common.web.template_tags import icon
 from runs.access.shapes import EventView
 from runs.outcomes import BY_SLUG, CAUSE_WORDS, PROGRAM_FAILURES, outcome_of
+from versalist.critical import critical_misses
 from versalist.formats.importers.imported import TOOL_NAMES
 from versalist.utils.text import format_p_value, signed
 
 register = template.Library()
+register.filter(critical_misses)
 register.filter(signed)
 register.filter(format_p_value)
 
@@ -38,9 +40,11 @@ def run_status(status: str) -> SafeString:
 
 
 @register.simple_tag
-def bar(percentage: float | None) -> SafeString:
+def bar(percentage: float | None, better: str = "higher") -> SafeString:
+    """Where lower is better, the filled part is what went wrong, and has that colour."""
     return format_html(
-        '<svg class="bar" aria-hidden="true"><rect class="track" width="100%"/><rect class="fill" width="{}%"/></svg>',
+        '<svg class="bar" aria-hidden="true"><rect class="track" width="100%"/><rect class="{}" width="{}%"/></svg>',
+        "fill adverse" if better == "lower" else "fill",
         f"{percentage or 0:.1f}",
     )
 

@@ -19,6 +19,7 @@ from runs.access.steps import StepFilter, count_steps, step_previews, steps_betw
 from runs.models import ACTIVE
 from runs.outcomes import BY_SLUG, OUTCOMES, PROGRAM_FAILURES
 from versalist.errors import NotFound
+from versalist.scoring.scales import Scale
 from versalist.utils.text import as_text
 
 _STEPS_A_PAGE = 25
@@ -53,6 +54,7 @@ def table_context(request: HttpRequest, access: RunAccess, run: RunDetail) -> di
         tag=query.get("tag", ""),
         text=query.get("q", "").strip()[:200],
         flaky=query.get("outcome") == "flaky",
+        critical=query.get("outcome") == "critical",
         first=whole_number(query.get("first")),
         last=whole_number(query.get("last")),
     )
@@ -81,11 +83,11 @@ def opened_step(access: RunAccess, run: RunDetail, number: int | None) -> dict[s
     if not number or number > run["public_step_count"]:
         return None
     (found,) = steps_between(access, number - 1, number)
-    maxima = {each["id"]: each["max_score"] for each in access.run.challenge_version.dimensions}
+    scales = {each["id"]: Scale.of(each) for each in access.run.challenge_version.dimensions}
     trials = [
         {
             "trial": trial,
-            "verdicts": _verdicts(run, trial, maxima),
+            "verdicts": _verdicts(run, trial, scales),
             "diff": None if run["execution_mode"] == "sandbox" else _diff(found, trial),
             "failed_commands": sum(bool(event.get("exit_code")) for event in trial["trajectory"] or []),
         }
@@ -105,10 +107,10 @@ def opened_step(access: RunAccess, run: RunDetail, number: int | None) -> dict[s
     }
 
 
-def _verdicts(run: RunDetail, trial: TrialView, maxima: dict[str, float]) -> list[dict[str, Any]]:
+def _verdicts(run: RunDetail, trial: TrialView, scales: dict[str, Scale]) -> list[dict[str, Any]]:
     scores, reasons = trial["dimension_scores"], trial["dimension_reasoning"] or {}
     return [
-        {"label": each["label"], "score": scores[name], "max_score": maxima[name], "reason": reasons.get(name)}
+        {**each, "score": scores[name], "passes": scales[name].passes(scores[name]), "reason": reasons.get(name)}
         for each in run["dimension_scores"]
         if (name := each["dimension_id"]) in scores and trial["failure_category"] not in PROGRAM_FAILURES
     ]

@@ -89,3 +89,9 @@ def test_usage_errors_exit_1(tmp_path, arguments):
     result = versalist(*arguments, cwd=tmp_path)
     assert (result.returncode, result.stdout) == (1, "")
     assert refusal(*arguments, cwd=tmp_path)["message"] in result.stderr
+
+
+def test_a_baseline_that_was_interrupted_proves_nothing(tmp_path):
+    baseline = scored(tmp_path, 0, agent="kill -INT $PPID; sleep 5")
+    result = as_json(*compare(baseline, scored(tmp_path, 90)), cwd=tmp_path, exits=1)
+    assert result["gate_failures"] == ["the baseline's agent command was interrupted"]

@@ -21,6 +21,10 @@ class Scale:
         return cls(dimension["max_score"], lower_is_better, dimension.get("pass_at"), dimension.get("type", "binary"))
 
     @property
+    def better(self) -> str:
+        return "lower" if self.lower_is_better else "higher"
+
+    @property
     def best(self) -> float:
         return 0.0 if self.lower_is_better else self.max_score
 

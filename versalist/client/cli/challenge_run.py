@@ -11,7 +11,8 @@ from versalist.client.cli.arguments import VISIBILITIES, points, shell_command, 
 from versalist.client.cli.interruption import Interruption
 from versalist.client.cli.output import add_json_flag, report, say
 from versalist.client.cli.progress import show_count, show_progress
-from versalist.client.cli.scores import format_score
+from versalist.client.cli.scores import format_score, left_out_critical
+from versalist.critical import critical_misses
 from versalist.errors import Invalid, Refusal
 
 if TYPE_CHECKING:
@@ -25,8 +26,8 @@ _POLL_SECONDS = 0.25
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        f"Exit codes: 0 completed, 1 could not start, 2 bad usage, {LOW_SCORE} completed below --min-score, "
-        f"{BROKEN_RUN} broken (cancelled, or a trial could not be scored)."
+        f"Exit codes: 0 completed, 1 could not start, 2 bad usage, {LOW_SCORE} missed the gate that --min-score sets "
+        f"(a lower score, or a critical case failed), {BROKEN_RUN} broken (cancelled, or a trial could not be scored)."
     )
     parser.add_argument("slug", metavar="SLUG", help="the challenge's slug or id")
     where = parser.add_mutually_exclusive_group()
@@ -75,22 +76,35 @@ def run_challenge(options: argparse.Namespace) -> int:
         run = _wait(client, run_id, interruption)
     show_progress("")
     run["url"] = f"{client.server}/runs/{run_id}"
-    lines = [f"{run['status'].capitalize()}: {format_score(run)}. {run['diagnosis']}", run["error_message"], run["url"]]
+    misses = critical_misses(run["critical_cases"])
+    lines = [
+        f"{run['status'].capitalize()}: {format_score(run)}. {run['diagnosis']}",
+        misses and f"{misses}.",
+        *left_out_critical(run),
+        run["error_message"],
+        run["url"],
+    ]
     code = interruption.exit_code or exit_code(run, options.min_score)
-    if code == LOW_SCORE:
+    if code == LOW_SCORE and _is_below(run, options.min_score):
         lines.insert(1, f"That is below the minimum of {options.min_score:g}%.")
     report(run, "\n".join(filter(None, lines)), as_json=options.json)
     return code
 
 
 def exit_code(run: dict[str, Any], min_score: float | None) -> int:
-    from versalist.stats.arithmetic import exact
-
     if run["status"] != "completed" or run["void_trial_count"]:
         return BROKEN_RUN
+    if min_score is not None and (_is_below(run, min_score) or critical_misses(run["critical_cases"])):
+        return LOW_SCORE
+    return 0
+
+
+def _is_below(run: dict[str, Any], min_score: float) -> bool:
+    from versalist.stats.arithmetic import exact
+
     # Compare the exact score: `score_percentage` is rounded.
     score = 100 * exact(run["total_score"]).limit_denominator(10**9) / exact(run["max_possible_score"])
-    return LOW_SCORE if score < exact(min_score or 0) else 0
+    return score < exact(min_score)
 
 
 def _skill(client: "Client", written: str | None) -> dict[str, str]:

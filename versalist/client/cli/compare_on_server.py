@@ -5,26 +5,28 @@ import re
 from typing import Any
 
 from versalist.client.cli.output import aligned, report
-from versalist.client.cli.scores import format_score
+from versalist.client.cli.scores import format_score, left_out_critical
 from versalist.client.remote.client import Client
+from versalist.critical import critical_misses
 from versalist.stats.arithmetic import exact
 from versalist.utils.text import format_p_value, shorten, signed
 
 _LISTED_CASES = 20
+_JUDGEMENTS = {"win": ", better", "loss": ", worse", "tie": ""}
 
 
 def compare_server_runs(options: argparse.Namespace) -> int:
     client = Client.configured()
     sides = {"baseline": options.baseline, "candidate": options.candidate}
     comparison = client.get("/api/episodes/compare", **sides)
-    failures = _gate_failures(comparison, options.min_delta)
+    failures = gate_failures(comparison, options.min_delta)
     url = f"{client.server}/compare?baseline={options.baseline}&candidate={options.candidate}"
     comparison |= {"url": url, "gate_passed": not failures, "gate_failures": failures}
     report(comparison, _markdown(comparison) if options.markdown else _plain(comparison), as_json=options.json)
     return 1 if failures else 0
 
 
-def _gate_failures(comparison: dict[str, Any], min_delta: float) -> list[str]:
+def gate_failures(comparison: dict[str, Any], min_delta: float) -> list[str]:
     if comparison["delta"] is None:
         return ["the runs are incomparable"]
     failures = [
@@ -32,6 +34,8 @@ def _gate_failures(comparison: dict[str, Any], min_delta: float) -> list[str]:
         for side in ("baseline", "candidate")
         if comparison[side]["status"] != "completed" or comparison[side]["void_trial_count"]
     ]
+    if misses := critical_misses(comparison["candidate"]["critical_cases"]):
+        failures.append(f"in the candidate, {misses}")
     if comparison["baseline_only_count"]:
         failures.append("the candidate lacks cases that the baseline has")
     if exact(comparison["delta"]) < exact(min_delta):
@@ -48,14 +52,17 @@ def _evidence(comparison: dict[str, Any]) -> list[str]:
             f"Wins {comparison['wins']:,}, losses {comparison['losses']:,}, ties {comparison['ties']:,}."
         )
     gate = "passed" if comparison["gate_passed"] else f"failed: {'; '.join(comparison['gate_failures'])}"
-    return [*lines, *comparison["notices"], f"Gate {gate}."]
+    return [*lines, *comparison["notices"], *left_out_critical(comparison["candidate"]), f"Gate {gate}."]
 
 
 def _rows(comparison: dict[str, Any]) -> list[list[str]]:
     old, new = comparison["baseline"], comparison["candidate"]
     rows = [["Model", old["model_id"], new["model_id"], ""], ["Score", format_score(old), format_score(new), ""]]
     for each in comparison["dimensions"]:
-        rows.append([each["label"], f"{each['baseline']:.1f}%", f"{each['candidate']:.1f}%", signed(each["delta"])])
+        label, delta = each["label"], signed(each["delta"])
+        if each["better"] == "lower":
+            label, delta = f"{label} (lower is better)", delta + _JUDGEMENTS[each["change"]]
+        rows.append([label, f"{each['baseline']:.1f}%", f"{each['candidate']:.1f}%", delta])
     for label, name, form in (
         ("Cost of a trial", "mean_cost_usd", "${:.5f}"),
         ("Median latency", "median_latency_ms", "{:,.0f} ms"),

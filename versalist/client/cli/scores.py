@@ -5,7 +5,7 @@ from versalist.utils.text import counted
 
 def format_score(run: dict[str, Any]) -> str:
     voids = f", {counted(run['void_trial_count'], 'void trial')} left out" if run["void_trial_count"] else ""
-    if bounds := run.get("score_range"):
+    if bounds := run["score_range"]:
         voids += f" (could be {bounds[0]:.1f}% to {bounds[1]:.1f}%)"
     if run["score_percentage"] is not None:
         return f"{run['score_percentage']:.1f}%{voids}"
@@ -13,3 +13,10 @@ def format_score(run: dict[str, Any]) -> str:
         return "no result"
     cases = f"{run['scored_step_count']:,} of {counted(run['total_step_count'], 'case')}"
     return f"{run['partial_score_percentage']:.1f}% on {cases}{voids}"
+
+
+def left_out_critical(run: dict[str, Any]) -> list[str]:
+    count = run["critical_cases"] and run["critical_cases"]["left_out"]
+    return (
+        [f"Not checked: {counted(count, 'private critical case')}, which only a hosted run can take."] if count else []
+    )

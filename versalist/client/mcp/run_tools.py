@@ -18,7 +18,7 @@ RUN_FIELDS = (
 )
 _DETAIL_FIELDS = (
     f"{RUN_FIELDS} is_owner challenge_id skill_bundle_id skill_bundle_version_id diagnosis score_interval "
-    "dimension_scores public_outcomes private_cases scope_reason error_message"
+    "dimension_scores public_outcomes private_cases critical_cases scope_reason error_message"
 )
 _STEP_FIELDS = (
     "number gold_item_id key outcome step_score step_max_score failure_category failure_cause flaky input expected "
@@ -68,7 +68,10 @@ class RunTools:
         found = self.client.get("/api/episodes/compare", baseline=baseline, candidate=candidate, cases_offset=offset)
         cases = found.pop("cases")
         del found["next_cases_offset"]
-        sides = {side: pick(found[side], f"{RUN_FIELDS} paired_percentage") for side in ("baseline", "candidate")}
+        sides = {
+            side: pick(found[side], f"{RUN_FIELDS} paired_percentage critical_cases")
+            for side in ("baseline", "candidate")
+        }
         next_offset = offset + limit if len(cases) > limit else None
         return {**found, **sides, "cases": {"items": cases[:limit], "next_offset": next_offset}}
 

@@ -15,9 +15,10 @@ from corpus import failures, policy, sweep_results, sweeps
 from corpus.models import PayloadPolicy
 from corpus.payloads import read_payload
 from corpus.records import Record, access_record, finished_runs, records_of
-from corpus.replay import ReplayRequest, replay
+from corpus.replay import ReplayRequest, ScoreAgainRequest, replay, score_runs_again
 from runs.access.history import RunFilter
 from runs.access.runs import access_runs
+from runs.models import Run
 from versalist.errors import Invalid
 
 router = Router(tags=["Corpus"], auth=key_or_session("read:challenges"))
@@ -45,6 +46,10 @@ class Replayed(TypedDict):
     replay_of: UUID
     mode: str
     status: str
+
+
+class ScoredAgain(TypedDict):
+    runs: list[Replayed]
 
 
 class Failures(Listing[failures.FailureView]):
@@ -75,9 +80,25 @@ def read_rollout(request: HttpRequest, run_id: UUID) -> HttpResponse:
 @router.post("/v1/corpus/rollouts/{uuid:run_id}/replay", auth=START, response={202: Replayed})
 def replay_rollout(request: HttpRequest, run_id: UUID, body: ReplayRequest, key: UUID | None = _KEY) -> HttpResponse:
     run = replay(actor_of(request), record_id=run_id, request=body, idempotency_key=key or uuid4())
-    return json_reply(
-        {"id": run.id, "episode_id": run.id, "replay_of": run_id, "mode": body.mode, "status": run.status}, 202
-    )
+    return json_reply(_replayed(run), 202)
+
+
+@router.post("/episodes/score-again", auth=START, response={202: ScoredAgain})
+def score_episodes_again(request: HttpRequest, body: ScoreAgainRequest, key: UUID | None = _KEY) -> HttpResponse:
+    """A new run for each, or none. `scorer` also needs the scope write:challenges."""
+    runs = score_runs_again(actor_of(request), request=body, idempotency_key=key or uuid4())
+    return json_reply({"runs": [_replayed(run) for run in runs]}, 202)
+
+
+def _replayed(run: Run) -> Replayed:
+    assert run.replay_of_id and run.replay_mode
+    return {
+        "id": run.id,
+        "episode_id": run.id,
+        "replay_of": run.replay_of_id,
+        "mode": run.replay_mode,
+        "status": run.status,
+    }
 
 
 def _parse_time(written: str | None, name: str, *, is_end: bool) -> datetime | None:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from corpus.views import policy, records, sweeps
+from corpus.views import policy, records, rescoring, sweeps
 
 urlpatterns = [
     path("corpus", records.record_list, name="records"),
@@ -8,6 +8,7 @@ urlpatterns = [
     path("corpus/<uuid:run_id>", records.record_page, name="record"),
     path("corpus/<uuid:run_id>/replay", records.start_replay, name="record_replay"),
     path("corpus/payloads/<uuid:payload_id>", records.payload_page, name="payload"),
+    path("runs/score-again", rescoring.score_again_page, name="score_again"),
     path("settings/payloads", policy.policy_page, name="payload_policy"),
     path("settings/payloads/capture", policy.capture, name="trace_capture"),
     path("sweeps", sweeps.sweep_list, name="sweeps"),

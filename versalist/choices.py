@@ -35,12 +35,11 @@ def letters_of(answers: Sequence[WrittenAnswer], answers_are: AnswersAre | None)
         if not found:
             wanted = _IN_WORDS[answers_are] if answers_are else "the letter, index or text of one of its choices"
             raise Invalid(f"{answer.place}: the expected value {quoted(answer.text)} is not {wanted}.")
-    ways = _ways_of_all(meanings)
     # Where a file mixes letters or texts with numbers, its numbers still share their way.
-    ways = ways or {"letter", "text"} | _ways_of_all([found for found in meanings if _is_only_an_index(found)])
+    ways = _ways_of_all(meanings) or {"letter", "text", *_way_of_indexes(answers, meanings)}
     letters = []
     for answer, found in zip(answers, meanings, strict=True):
-        possible = {way: letter for way, letter in found.items() if way in ways} or found
+        possible = {way: letter for way, letter in found.items() if way in ways}
         if len(set(possible.values())) > 1:
             readings = " or ".join(f"{_IN_WORDS[way]} ({letter})" for way, letter in possible.items())
             raise Question(
@@ -57,8 +56,14 @@ def _ways_of_all(meanings: Sequence[dict[str, str]]) -> set[str]:
     return set(get_args(AnswersAre)).intersection(*meanings)
 
 
-def _is_only_an_index(found: dict[str, str]) -> bool:
-    return not found.keys() & {"letter", "text"}
+def _way_of_indexes(answers: Sequence[WrittenAnswer], meanings: Sequence[dict[str, str]]) -> set[str]:
+    ways, is_any = {"index_from_0", "index_from_1"}, False
+    for answer, found in zip(answers, meanings, strict=True):
+        if not found.keys() & {"letter", "text"}:
+            ways, is_any = ways & found.keys(), True
+            if not ways:
+                raise Invalid(f"{answer.place}: with {quoted(answer.text)}, the cases mix indexes from 0 and from 1.")
+    return ways if is_any else set()
 
 
 def _meanings(answer: WrittenAnswer, ways: Sequence[str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """A challenge as one Markdown document, for a coding agent to work from."""
 
 import json
+import textwrap
 from typing import Any
 
 from catalog.models import ChallengeVersion
@@ -15,6 +16,7 @@ def as_markdown(version: ChallengeVersion) -> str:
         f"# {version.title}",
         f"`{version.challenge.slug}`, version {version.number}: {cases}.",
         version.brief.strip(),
+        version.prompt and f"## Prompt\n\nEach case fills this in.\n\n{textwrap.indent(version.prompt, '    ')}",
         "## Scoring",
         f"Each case is worth {counted(version.max_score, 'point')}.",
         "\n".join(map(_dimension_line, version.dimensions)),

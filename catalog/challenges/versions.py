@@ -4,14 +4,14 @@ from typing import Any
 from django.db import transaction
 
 from accounts.actors import Actor
-from catalog.access import cases_for_editor, in_workspace
+from catalog.access import in_workspace
 from catalog.challenges.cases import CaseRow, cases_of, row_of, save_with_cases
 from catalog.challenges.content import is_only_an_object
 from catalog.challenges.keys import with_keys
 from catalog.challenges.private_cases import guard_private_cases, withhold_newly_private
 from catalog.models import Challenge, ChallengeVersion
 from catalog.versioning import finish_saving, lock_for_saving, next_number
-from versalist.challenges import CaseSpec, ChallengeSpec, check_challenge
+from versalist.challenges import ChallengeSpec, check_challenge
 from versalist.errors import Conflict
 from versalist.scoring.case_needs import case_needs, with_case_needs
 from versalist.scoring.dimensions import DimensionSpec
@@ -114,9 +114,3 @@ def store_version(challenge: Challenge, version: ChallengeVersion, cases: Sequen
 
 def rubric_of(version: ChallengeVersion) -> list[DimensionSpec]:
     return with_case_needs([DimensionSpec.model_validate(each) for each in version.dimensions], version.case_needs)
-
-
-def editable_cases(actor: Actor, challenge: Challenge) -> list[CaseSpec]:
-    """Those with choices expect a letter, so a spec that holds them says `answers_are="letter"`."""
-    cases = cases_for_editor(actor, challenge, slice(None))
-    return [CaseSpec.model_validate(case.row.as_written()) for case in cases]

@@ -7,16 +7,15 @@ from django.views.decorators.http import require_GET
 
 from accounts.actors import Actor
 from catalog.access import cases_for_editor
+from catalog.challenges.editing import editable_cases, spec_with
 from catalog.challenges.private_cases import CONFIRMATION_REQUIRED
-from catalog.challenges.versions import editable_cases, save_challenge
+from catalog.challenges.versions import save_challenge
 from catalog.forms.case import CaseForm
 from catalog.models import Challenge
 from catalog.views.challenge_editor import maintained_challenge
 from common.web.forms import posted, refusals_on
 from common.web.paging import page_of, row_slice
-from versalist.challenges import ChallengeSpec
 from versalist.errors import NotFound
-from versalist.utils.validation import validate
 
 
 @require_GET
@@ -58,6 +57,5 @@ def _save(actor: Actor, challenge: Challenge, form: CaseForm, position: int | No
     typed, cases = form.cleaned_data, editable_cases(actor, challenge)
     at = len(cases) if position is None else position
     cases[at : at + 1] = [] if delete else [form.case()]
-    content = {"dimensions": challenge.current.dimensions, "cases": cases, "answers_are": "letter"}
-    spec = validate(ChallengeSpec, {"slug": challenge.slug, **content})
+    spec = spec_with(challenge, dimensions=challenge.current.dimensions, cases=cases)
     return save_challenge(actor, spec=spec, confirmed=typed["confirm"], base_version=typed["base_version"])[0]

@@ -8,8 +8,9 @@ from django.views.decorators.http import require_POST
 
 from accounts.actors import Actor, Permission, actor_of
 from catalog.access import access, require_maintainer
+from catalog.challenges.editing import editable_cases
 from catalog.challenges.private_cases import CONFIRMATION_REQUIRED
-from catalog.challenges.versions import editable_cases, save_challenge
+from catalog.challenges.versions import save_challenge
 from catalog.forms.challenge import ChallengeForm
 from catalog.forms.rubric import SUGGESTED, RubricFormSet, initial_rubric
 from catalog.forms.upload import Upload, read_upload

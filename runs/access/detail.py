@@ -51,7 +51,9 @@ def detail_of(access: RunAccess) -> RunDetail:
         "retry_of": run.retry_of_id,
         "replay_of": run.replay_of_id,
         "replay_mode": run.replay_mode,
-        "error_message": run.error_message if is_owner else None,
+        "error_message": run.error_message
+        if is_owner and not (run.error_message and access.withheld_positions)
+        else None,
         "started_at": run.started_at,
         "finished_at": run.finished_at,
     }
@@ -101,7 +103,8 @@ def _dimension(access: RunAccess, dimension: dict[str, Any]) -> DimensionScore:
     scale = Scale.of(dimension)
     score, max_score, share = _out_of(totals, scale.max_score)
     won = totals.count * exact(scale.max_score) - totals.won if scale.lower_is_better else totals.won
-    reasons = [reason for reason in totals.reasons if reason.missed] or totals.reasons
+    shown = [each for each in totals.reasons if access.is_owner and each.position not in access.withheld_positions]
+    reasons = [reason for reason in shown if reason.missed] or shown
     return {
         "dimension_id": dimension["id"],
         "label": dimension["label"],
@@ -113,7 +116,7 @@ def _dimension(access: RunAccess, dimension: dict[str, Any]) -> DimensionScore:
         "max_score": max_score,
         "percentage": share,
         "points": None if score is None else float(won),
-        "reasoning": "\n".join(reason.text for reason in reasons) or None if access.is_owner else None,
+        "reasoning": "\n".join(reason.text for reason in reasons) or None,
     }
 
 

@@ -53,6 +53,12 @@ class RunAccess:
         may_run = self.is_owner and self.actor.can(Permission.RUN, run.workspace_id)
         return ended_short and may_run and run.calls_its_agent
 
+    @property
+    def can_score_again(self) -> bool:
+        run = self.run
+        may_run = self.is_owner and self.actor.can(Permission.RUN, run.workspace_id) and self.can_open_challenge
+        return may_run and not run.is_active and run.origin != Origin.IMPORT and run.public_step_count > 0
+
     @cached_property
     def withheld_positions(self) -> set[int]:
         """Of the cases that a later version made private. Outputs and reasons may quote them, and are withheld too."""

@@ -43,7 +43,7 @@ def trial_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[
     columns += ["duration_ms", "model_ms", "sandbox_ms", "command_count", "input_tokens", "output_tokens", "cost_usd"]
     texts = {}
     if all(access.is_owner for access in runs):
-        texts = {"agent_output": _cut("output", length), "error_message": _cut("error", length)}
+        texts = {"agent_output": _output(length), "error_message": _cut("error", length)}
         columns += [] if length else ["reasons", "trajectory"]
     trials = Trial.objects.filter(where, run_id__in=[access.run.id for access in runs])
     return trials.order_by("position", "number").values(*columns, **texts)
@@ -51,6 +51,11 @@ def trial_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[
 
 def _while_public(text: Expression | F) -> Case:
     return Case(When(STILL_PUBLIC, then=text), output_field=TextField())
+
+
+def _output(length: int | None) -> Case | F:
+    """One that may hold reasoning is not cut, since its answer comes last."""
+    return Case(When(output__contains="</", then="output"), default=_cut("output", length)) if length else F("output")
 
 
 def _cut(column: str, length: int | None) -> Left | F:

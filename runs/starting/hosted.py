@@ -10,7 +10,7 @@ from django.db import DatabaseError, IntegrityError, transaction
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
-from catalog.access import POLICY_BLOCKED, access
+from catalog.access import POLICY_BLOCKED, access, withheld_positions
 from catalog.models import Challenge
 from catalog.providers.endpoints import usable_models
 from runs.access.runs import access_run
@@ -135,6 +135,8 @@ def open_planned(actor: Actor, plan: Plan, **fields: Any) -> Run:
 
 def plan_again(actor: Actor, original: Run) -> Plan:
     """The same versions, settings and scope, but with today's credentials: a rejected key may have been replaced."""
+    if withheld_positions(original.challenge, original.challenge_version):
+        raise Conflict("A case that this run asked in public is private now. Run the challenge's newest version.")
     pinned = Snapshot.model_validate(original.snapshot)
     plan = make_plan(
         actor.workspace,

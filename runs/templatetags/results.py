@@ -7,10 +7,12 @@ from runs.access.shapes import EventView
 from runs.outcomes import BY_SLUG, CAUSE_WORDS, PROGRAM_FAILURES, outcome_of
 from versalist.critical import critical_misses
 from versalist.formats.importers.imported import TOOL_NAMES
+from versalist.scoring.reasoning import part_reasoning
 from versalist.utils.text import format_p_value, signed
 
 register = template.Library()
 register.filter(critical_misses)
+register.filter("parted", part_reasoning)
 register.filter(signed)
 register.filter(format_p_value)
 

@@ -84,6 +84,7 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "is_member": access.run.workspace_id in access.actor.roles,
         "can_cancel": is_active and access.may_cancel,
         "retry_key": uuid.uuid4() if access.can_retry else None,
+        "can_score_again": access.can_score_again,
         "run_again": _run_again(run) if can_run_again else None,
         "strip": charts.strip(access.run.outcome_codes),
         "outcomes": [(each, count) for each in OUTCOMES if (count := run["public_outcomes"][each.slug])],

@@ -19,8 +19,8 @@ from runs.access.steps import StepFilter, count_steps, step_previews, steps_betw
 from runs.models import ACTIVE
 from runs.outcomes import BY_SLUG, OUTCOMES, PROGRAM_FAILURES
 from versalist.errors import NotFound
+from versalist.scoring.reasoning import part_reasoning
 from versalist.scoring.scales import Scale
-from versalist.utils.text import as_text
 
 _STEPS_A_PAGE = 25
 _MAX_OPEN_STEPS = 25
@@ -101,7 +101,6 @@ def opened_step(access: RunAccess, run: RunDetail, number: int | None) -> dict[s
         "step": found,
         "trials": trials,
         "pass_rates": rates,
-        "misses_by_letter_case": _misses_by_letter_case(found, access.run.challenge_version.dimensions),
         "usual_fix": BY_SLUG[found["outcome"]].usual_fix,
         "may_be_saved": has_failed and access.may_save_findings,
     }
@@ -116,17 +115,7 @@ def _verdicts(run: RunDetail, trial: TrialView, scales: dict[str, Scale]) -> lis
     ]
 
 
-def _misses_by_letter_case(found: StepView, dimensions: list[dict[str, Any]]) -> bool:
-    """Whether a case-sensitive scorer failed an output that differs from the expected value only in letter case."""
-    scorers = [each.get("scorer") or {} for each in dimensions]
-    if not any(each.get("kind") in ("exact", "contains") and not each.get("ignore_case") for each in scorers):
-        return False
-    expected = as_text(found["expected"] or "").strip()
-    outputs = [(trial["agent_output"] or "").strip() for trial in found["trials"] if trial["status"] == "failed"]
-    return any(output != expected and output.casefold() == expected.casefold() for output in outputs)
-
-
 def _diff(found: StepView, trial: TrialView) -> list[Piece] | None:
-    if trial["status"] != "failed" or not (found["expected"] and trial["agent_output"]):
+    if trial["status"] != "failed" or not (isinstance(found["expected"], str) and trial["agent_output"]):
         return None
-    return word_diff_if_similar(as_text(found["expected"]), trial["agent_output"])
+    return word_diff_if_similar(found["expected"], part_reasoning(trial["agent_output"]).answer)

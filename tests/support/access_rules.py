@@ -124,6 +124,7 @@ RULES = {
     "corpus/failures": Rule(SIGNED_IN),
     "corpus/<run_id>": Rule(MEMBERS_WHO_READ),
     "corpus/<run_id>/replay": post(RUN_OWNER, body={"mode": "replay_verifiers"}, origin="platform"),
+    "runs/score-again": Rule(SIGNED_IN, queries=("?run={run_id}",)),
     "corpus/payloads/<payload_id>": Rule(RUN_OWNER),
     "settings/payloads": Rule(SIGNED_IN),
     "settings/payloads/capture": post(ANY_ADMIN),
@@ -193,6 +194,9 @@ RULES = {
     "api/v1/corpus/rollouts/<run_id>": Rule(MEMBERS_WHO_READ, scopes=("read:challenges",)),
     "api/v1/corpus/rollouts/<run_id>/replay": post(
         RUN_OWNER, scopes=("submit:solutions",), body={"mode": "replay_full"}, origin="platform"
+    ),
+    "api/episodes/score-again": post(
+        RUN_OWNER, scopes=("submit:solutions",), body={"episode_ids": ["{run_id}"]}, origin="platform"
     ),
     "api/v1/corpus/failures": Rule(SIGNED_IN, scopes=("read:challenges",)),
     "api/v1/corpus/payload-policy": [Rule(SIGNED_IN), Rule(SIGNED_IN, "PUT")],

@@ -71,7 +71,7 @@ def imported(owner, score, visibility):
 def governed(owner, admin, challenge, skill, source):
     """A signed release, and an open change that waits for review."""
     case = source["steps"][0]["gold_item_id"]
-    text = {"input": "HIDDEN_INPUT of a finding", "expected": "HIDDEN_EXPECTED"}
+    text = {"input": "HIDDEN_INPUT of a finding", "expected": "HIDDEN_EXPECTED", "vars": {"v": "HIDDEN_INPUT"}}
     finding = ok(owner.post(f"{API}/findings", {"episode_id": source["id"], "gold_item_id": case, **text}))
     first = compared(owner, proposed(owner, skill, "SKILL_MARKER two", finding), challenge)["decision"]
     ok(admin.post(f"{API}/decisions/{first['id']}/review", {"approve": True, "reason": "Fine"}))
@@ -103,6 +103,8 @@ def plant(owner, teammate, admin, model, visibility, origin="platform"):
         "tags": ["HIDDEN_TAG"],
         "private": True,
     }
+    for case in (public, private):
+        case |= {"vars": {"v": case["input"]}, "checks": [{"kind": "contains", "value": case["expected"]}]}
     cases = [
         each | change
         for each in (private, public)

@@ -1,5 +1,4 @@
 import argparse
-import contextlib
 import sys
 import threading
 import uuid
@@ -12,6 +11,7 @@ from versalist.client.cli.interruption import Interruption
 from versalist.client.cli.output import add_json_flag, report, say
 from versalist.client.cli.progress import show_count, show_progress
 from versalist.client.cli.scores import format_score, left_out_critical
+from versalist.client.cli.waiting import BROKEN_RUN, wait_for_run
 from versalist.critical import critical_misses
 from versalist.errors import Invalid, Refusal
 
@@ -19,9 +19,8 @@ if TYPE_CHECKING:
     from versalist.client.remote.client import Client
     from versalist.client.runner.agents import Agent
 
-LOW_SCORE, BROKEN_RUN = 3, 4
+LOW_SCORE = 3
 _OLLAMA = "ollama/"
-_POLL_SECONDS = 0.25
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -73,9 +72,8 @@ def run_challenge(options: argparse.Namespace) -> int:
             run_id = _start_hosted(client, request, options)
         else:
             run_id = _run_here(client, request, options, interruption.stop)
-        run = _wait(client, run_id, interruption)
+        run = wait_for_run(client, run_id, interruption)
     show_progress("")
-    run["url"] = f"{client.server}/runs/{run_id}"
     misses = critical_misses(run["critical_cases"])
     lines = [
         f"{run['status'].capitalize()}: {format_score(run)}. {run['diagnosis']}",
@@ -163,15 +161,3 @@ def _agent(client: "Client", run: dict[str, Any], options: argparse.Namespace) -
 def _announce(client: "Client", run: dict[str, Any]) -> str:
     say(f"Running at {client.server}/runs/{run['id']}", sys.stderr)
     return run["id"]
-
-
-def _wait(client: "Client", run_id: str, interruption: Interruption) -> dict[str, Any]:
-    while (run := client.get(f"/api/episodes/{run_id}", steps_limit=0))["status"] in ("pending", "running"):
-        show_count(run["finished_step_count"], run["total_step_count"], "cases scored")
-        if interruption.stop.wait(_POLL_SECONDS):
-            route = "episodes" if run["execution_origin"] == "platform" else "v1/runs"
-            with contextlib.suppress(Refusal):
-                client.post(f"/api/{route}/{run_id}/cancel", {})
-            run = client.get(f"/api/episodes/{run_id}", steps_limit=0)
-            break
-    return {name: value for name, value in run.items() if "steps" not in name}

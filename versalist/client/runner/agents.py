@@ -1,6 +1,8 @@
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
+
+from versalist.records import Message
 
 Step = dict[str, Any]
 
@@ -12,6 +14,8 @@ class Task(NamedTuple):
     key: str
     input: str
     trial: int
+    # Empty unless the case is a chat.
+    messages: Sequence[Message] = ()
 
     def step(self, **result: Any) -> Step:
         return {"gold_item_id": self.gold_item_id, "trial": self.trial, **result}

@@ -66,7 +66,7 @@ class OllamaAgent:
 
     async def _answer(self, caller: Caller, task: Task) -> Step:
         trace = TrialTrace()
-        prompt = Prompt(self.model, self.skill, from_user(task.input))
+        prompt = Prompt(self.model, self.skill, task.messages or from_user(task.input))
         try:
             result = {"agent_output": (await caller.ask(prompt, EventType.MODEL_CALL, trace)).text}
         except CallFailed as failure:

@@ -34,7 +34,11 @@ def run_agent(
 ) -> str | None:
     """Returns why the agent gave up, if it did."""
     trials = range(1, run["trials"] + 1)
-    tasks = [Task(case["gold_item_id"], case["key"], case["input"], n) for case in run["cases"] for n in trials]
+    tasks = [
+        Task(case["gold_item_id"], case["key"], case["input"], n, case.get("messages", ()))
+        for case in run["cases"]
+        for n in trials
+    ]
     path, finished = f"/api/v1/runs/{run['id']}/steps", deque[Step]()
     sent, last_sent = 0, time.monotonic()
     with ThreadPoolExecutor(1) as thread:

@@ -1,0 +1,47 @@
+"""Changes to a part of a challenge's current version."""
+
+from typing import Any
+from uuid import UUID
+
+from accounts.actors import Actor
+from catalog.access import access, cases_for_editor, require_maintainer
+from catalog.challenges.versions import save_challenge
+from catalog.models import Challenge
+from versalist.challenges import CaseSpec, ChallengeSpec
+from versalist.errors import Invalid
+from versalist.utils.validation import validate
+
+
+def editable_cases(actor: Actor, challenge: Challenge) -> list[CaseSpec]:
+    """Those with choices expect a letter, so a spec that holds them says `answers_are="letter"`."""
+    cases = cases_for_editor(actor, challenge, slice(None))
+    return [CaseSpec.model_validate(case.row.as_written()) for case in cases]
+
+
+def change_scorer(actor: Actor, *, challenge_id: UUID, dimension_id: str | None, kind: str) -> None:
+    """Saves a version whose dimension has this kind of scorer, which looks at the same part of the answer."""
+    challenge = access(actor, Challenge, challenge_id)
+    require_maintainer(actor, challenge)
+    actor.require_scope("write:challenges")
+    version, ids = challenge.current, [each["id"] for each in challenge.current.dimensions]
+    if dimension_id not in ids and (dimension_id or len(ids) > 1):
+        raise Invalid(f"Name the dimension whose scorer changes. They are: {', '.join(ids)}.")
+    dimensions = [
+        each | {"scorer": changed_scorer(each["scorer"], kind)} if each["id"] == (dimension_id or ids[0]) else each
+        for each in version.dimensions
+    ]
+    spec = spec_with(challenge, dimensions=dimensions, cases=editable_cases(actor, challenge))
+    save_challenge(actor.within(challenge.workspace_id), spec=spec, base_version=version.number)
+
+
+def changed_scorer(scorer: dict[str, Any], kind: str) -> dict[str, Any]:
+    if scorer["kind"] == kind:
+        return scorer
+    return {"kind": kind} | {name: scorer[name] for name in ("field", "extract", "negate") if name in scorer}
+
+
+def spec_with(challenge: Challenge, *, dimensions: list[dict[str, Any]], cases: list[CaseSpec]) -> ChallengeSpec:
+    """For an edit of the current version, whose cases with choices expect letters."""
+    return validate(
+        ChallengeSpec, {"slug": challenge.slug, "dimensions": dimensions, "cases": cases, "answers_are": "letter"}
+    )

@@ -1,0 +1,108 @@
+"""Scores runs' stored outputs again, without calling their agents."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from accounts.actors import Actor
+from catalog.access import access, public_cases
+from catalog.challenges.versions import rubric_of
+from catalog.models import Challenge, ChallengeVersion
+from catalog.providers.endpoints import usable_models
+from runs.engine.program_events import without_test_runs
+from runs.models import Origin, Run
+from runs.outcomes import PROGRAM_FAILURES
+from runs.recording.held_answers import hold_answers
+from runs.recording.results import BATCH, record_trials
+from runs.recording.trials import stored_trials
+from runs.starting import hosted
+from runs.starting.planning import Plan, scoring_snapshot
+from versalist.errors import Conflict
+from versalist.questions import as_asked
+from versalist.records import Category, Cause, TrialRecord, TrialStatus, void_trial
+from versalist.scoring.dimensions import DimensionSpec
+from versalist.scoring.rubric import score_worst
+from versalist.utils.batching import batched
+from versalist.utils.hashing import content_hash
+
+NOT_KEPT = "OUTPUT_NOT_KEPT"
+_PUBLIC_ONLY = "Stored outputs were scored again, and a private case's are never stored."
+
+
+def score_again(actor: Actor, original: Run, rubric: str, fields: dict[str, Any]) -> Run:
+    """Opens the new run, with `fields`. Call it in a transaction, for the original's owner."""
+    challenge = access(actor, Challenge, original.challenge_id)
+    version = challenge.current if rubric == "current" else original.challenge_version
+    earlier_position = _earlier_positions(original.challenge_version, version)
+    if not earlier_position and version.prompt != original.challenge_version.prompt:
+        raise Conflict("The prompt has changed, so this run answered other questions. Run it again.", code=NOT_KEPT)
+    answered = original.trials.filter(output__isnull=False).values_list("position", flat=True)
+    if not set(answered).intersection(earlier_position.values()):
+        raise Conflict("No output of this run was kept for any public case of that version.", code=NOT_KEPT)
+    environment = original.environment_version
+    snapshot = scoring_snapshot(actor.workspace, usable_models(actor), version, environment, scope_reason=_PUBLIC_ONLY)
+    plan = Plan(version, original.skill_version, environment, original.model_id, original.trial_count, snapshot)
+    run = hosted.open_planned(actor, plan, **fields)
+    dimensions = rubric_of(version)
+    for positions in batched(range(run.step_count), BATCH // run.trial_count):
+        stored = stored_trials(original, [earlier_position[each] for each in positions if each in earlier_position])
+        earlier = {
+            (position, trial.number): trial
+            for position in positions
+            for trial in stored.get(earlier_position.get(position, -1), [])
+        }
+        trials = [
+            _to_score(original, earlier.get((position, number)), position, number, dimensions)
+            for position in positions
+            for number in range(1, run.trial_count + 1)
+        ]
+        hold_answers(run, [trial for trial in trials if trial.category is None])
+        record_trials(run, [trial for trial in trials if trial.category is not None])
+    return run
+
+
+def _earlier_positions(earlier: ChallengeVersion, version: ChallengeVersion) -> dict[int, int]:
+    """For each public case of `version`, where the earlier one asked the very same question."""
+    before, now = dict(_questions(earlier)), dict(_questions(version))
+    found = {position: before.pop(asked) for asked, position in now.items() if asked in before}
+    # A case whose key changed still has its answer. Repeats of one question are matched in order.
+    unmatched: dict[str, list[int]] = {}
+    for (_, question), position in reversed(before.items()):
+        unmatched.setdefault(question, []).append(position)
+    for (_, question), position in now.items():
+        if position not in found and unmatched.get(question):
+            found[position] = unmatched[question].pop()
+    return found
+
+
+def _questions(version: ChallengeVersion) -> Iterator[tuple[tuple[str, str], int]]:
+    for case in public_cases(version, slice(None)):
+        yield (case.row.key, content_hash(as_asked(case.row.content, version.prompt).input)), case.position
+
+
+def _to_score(
+    original: Run, old: TrialRecord | None, position: int, number: int, rubric: list[DimensionSpec]
+) -> TrialRecord:
+    """A trial with a category is final. One without holds an answer for the job to score."""
+    if old and old.category in PROGRAM_FAILURES and original.origin == Origin.LOCAL and old.sandbox_ms is None:
+        return score_worst(replace(old, position=position), rubric, Category(old.category))
+    if old is None or (old.output is None and not _was_silent(old)):
+        missing = "The original run kept no output for this trial, so there is nothing to score."
+        return void_trial(position, number, cause=Cause.UNKNOWN, missing=["agent_output"], error=missing)
+    trajectory = without_test_runs(old.trajectory)
+    return TrialRecord(
+        position,
+        number,
+        TrialStatus.VOID,
+        output=old.output or "",
+        duration_ms=old.duration_ms,
+        model_ms=old.model_ms,
+        usage=old.usage,
+        trajectory=trajectory,
+        command_count=sum(event["type"] == "command" for event in trajectory),
+    )
+
+
+def _was_silent(trial: TrialRecord) -> bool:
+    """Release 0.1.0 stored an empty reply as void."""
+    return trial.score is not None or (trial.cause == Cause.INVALID_OUTPUT and trial.void_fields == ["agent_output"])

@@ -5,7 +5,13 @@ import tempfile
 
 os.environ["VERSALIST_DATA_DIR"] = tempfile.mkdtemp(prefix="versalist-test-")
 atexit.register(shutil.rmtree, os.environ["VERSALIST_DATA_DIR"], ignore_errors=True)
-for name in ("VERSALIST_BASE_URL", "VERSALIST_API_KEY", "VERSALIST_ALLOWED_ENDPOINTS", "DATABASE_URL"):
+for name in (
+    "VERSALIST_BASE_URL",
+    "VERSALIST_API_KEY",
+    "VERSALIST_ALLOWED_ENDPOINTS",
+    "VERSALIST_PROVIDER_PROXY",
+    "DATABASE_URL",
+):
     os.environ.pop(name, None)
 # Tests never touch the database that DATABASE_URL names.
 if os.environ.get("TEST_DATABASE_URL"):

@@ -61,6 +61,9 @@ class Usage:
     cached_tokens: int | None = None
     reasoning_tokens: int | None = None
     cost_usd: float | None = None
+    # Input tokens that were written to the provider's cache, and those of them kept for an hour. They set the cost.
+    cache_write_tokens: int | None = None
+    cache_write_1h_tokens: int | None = None
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -69,6 +72,8 @@ class Usage:
             measured_sum(self.cached_tokens, other.cached_tokens),
             measured_sum(self.reasoning_tokens, other.reasoning_tokens),
             measured_sum(self.cost_usd, other.cost_usd),
+            measured_sum(self.cache_write_tokens, other.cache_write_tokens),
+            measured_sum(self.cache_write_1h_tokens, other.cache_write_1h_tokens),
         )
 
 

@@ -128,6 +128,8 @@ def _audit(actor: Actor, action: str, credential: Credential) -> None:
 
 
 def _checked_address(written: str) -> str:
+    import httpx2
+
     if "<" in written:
         raise Invalid(f"Fill in the part in angle brackets of the address: {written}")
     try:
@@ -135,7 +137,8 @@ def _checked_address(written: str) -> str:
         usable = (
             parts.scheme in ("http", "https") and parts.hostname and parts.hostname.encode("idna") and parts.port != 0
         )
-    except ValueError:
+        httpx2.URL(written)
+    except (ValueError, httpx2.InvalidURL):
         usable = False
     if not usable or not (written.isascii() and written.isprintable()) or " " in written:
         raise Invalid("The address must look like https://host/v1.")

@@ -60,7 +60,7 @@ def pick_model(models: dict[str, HostedModel], model_id: str | None, *, purpose:
 
 
 def address_policy(*, allow_any: bool) -> AddressPolicy:
-    return AddressPolicy(allow_any, settings.ALLOWED_ENDPOINTS)
+    return AddressPolicy(allow_any, settings.ALLOWED_ENDPOINTS, settings.PROVIDER_PROXY)
 
 
 def encrypt_key(credential: Credential, api_key: str) -> str:
@@ -85,13 +85,13 @@ def test_connection(actor: Actor, credential: Credential) -> tuple[bool, str]:
 
 
 async def _probe(endpoint: Endpoint, model: str) -> tuple[bool, str]:
-    from versalist.providers.client import ChatClient
+    from versalist.providers.connection import Connection
 
-    client = ChatClient(endpoint)
+    connection = Connection(endpoint)
     started = time.perf_counter()
     try:
-        if failure := await client.probe(model, seconds=TEST_SECONDS):
+        if failure := await connection.probe(model, seconds=TEST_SECONDS):
             return False, failure.message
     finally:
-        await client.close()
+        await connection.close()
     return True, f"{model} answered in {(time.perf_counter() - started) * 1000:,.0f} ms."

@@ -29,6 +29,8 @@ class SentUsage(BaseModel):
     cached_tokens: Tokens | None = None
     reasoning_tokens: Tokens | None = None
     cost_usd: float | None = Field(default=None, ge=0, le=10**6)
+    cache_write_tokens: Tokens | None = None
+    cache_write_1h_tokens: Tokens | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -5,6 +5,7 @@ from collections import Counter
 
 from tests.faults.site import echo
 from tests.support.model_server import Raw, failure
+from versalist.providers.caller import RATE_LIMITED_ATTEMPTS
 
 TIMEOUT_SECONDS = 2
 # By model: its bad reply, and the cause of a case that never gets a better one.
@@ -44,6 +45,6 @@ def misbehaving(site):
     for name, run_id in runs.items():
         run = site.account.get(f"/api/episodes/{run_id}")
         found = (run["status"], run["partial_score_percentage"], run["scored_step_count"], asked[name, "always"])
-        assert found == ("failed", 100, len(CASES) - 1, 3), (name, found)
+        assert found == ("failed", 100, len(CASES) - 1, RATE_LIMITED_ATTEMPTS if name == "429" else 3), (name, found)
         assert run["steps"][0]["trials"][0]["failure_cause"] == FAULTS[name][1], (name, run["steps"][0])
     return {"kinds": len(FAULTS), **figures}

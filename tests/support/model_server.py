@@ -25,6 +25,11 @@ def completion(text, usage=None, finish_reason="stop"):
     return Raw({"choices": [{"message": {"content": text}, "finish_reason": finish_reason}], "usage": usage})
 
 
+def claude_reply(text, stop_reason="end_turn", thinking=None, usage=None):
+    thoughts = [{"type": "thinking", "thinking": thinking, "signature": "x"}] if thinking else []
+    return Raw({"content": [*thoughts, {"type": "text", "text": text}], "stop_reason": stop_reason, "usage": usage})
+
+
 def failure(status, message="It went wrong", code=None, **headers):
     return Raw(
         {"error": {"message": message, "code": code}}, status, {k.replace("_", "-"): v for k, v in headers.items()}
@@ -44,7 +49,8 @@ class Call:
 
     @property
     def user(self):
-        return self.body["messages"][-1]["content"]
+        content = self.body["messages"][-1]["content"]
+        return content if isinstance(content, str) else "".join(block["text"] for block in content)
 
     @property
     def system(self):

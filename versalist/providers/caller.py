@@ -3,20 +3,27 @@
 import asyncio
 import random
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
 
 from versalist.providers.calls import CallFailed, Prompt, Reply
 from versalist.providers.client import ChatClient
 from versalist.providers.limiter import Limiter
 from versalist.providers.prices import Price
+from versalist.providers.rate_limit import RateLimit
 from versalist.records import Cause, EventRecord, EventType, Usage
 from versalist.utils.hashing import keyed_digest
 
 ATTEMPTS = 3
+# A rate limit says nothing about the call, which may lose its turn to others many times.
+RATE_LIMITED_ATTEMPTS = 20
 FIRST_BACKOFF_SECONDS = 0.5
 # Some providers answer a bad key with 400, as for a bad case. After this many failures and no reply, probe the model.
 PROBE_AFTER_FAILURES = 40
+
+Ask = Callable[[Prompt], Awaitable[Reply]]
 
 
 class NotStarted(Exception):
@@ -52,24 +59,75 @@ class Caller:
     spent_usd: float = 0
     _has_answered: bool = False
     _failures: int = 0
-    _probe_failed: bool = False
+    # What a probe found that fails every call.
+    _fault: CallFailed | None = None
     _probing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _rate_limit: RateLimit = field(default_factory=RateLimit)
+    # Whether the endpoint takes a JSON schema. None until a call shows it.
+    _takes_schema: bool | None = None
+    _schema_was_tried: bool = False
+    _trying_schema: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def ask(self, prompt: Prompt, kind: EventType, trace: TrialTrace) -> Reply:
-        attempt = 1
+        retrying = partial(self._retrying, kind=kind, trace=trace, attempts=count(1))
+        try:
+            return await (retrying(prompt) if prompt.json_schema is None else self._ask_for_json(prompt, retrying))
+        except CallFailed as failure:
+            if fault := await self._fault_of_every_call(failure, prompt):
+                # Where the probe met the same refusal, it knows more about it.
+                failure.summary = fault.summary if failure.is_bad_request and fault.is_bad_request else failure.summary
+                failure.breaks_every_call = True
+            raise
+
+    async def _ask_for_json(self, prompt: Prompt, ask: Ask) -> Reply:
+        """The first such call goes alone, so that an endpoint that takes no schema refuses only one."""
+        async with self._trying_schema:
+            if not self._schema_was_tried:
+                self._schema_was_tried = True
+                return await self._ask_with_schema_if_taken(prompt, ask)
+        return await self._ask_with_schema_if_taken(prompt, ask)
+
+    async def _ask_with_schema_if_taken(self, prompt: Prompt, ask: Ask) -> Reply:
+        if self._takes_schema is not False:
+            try:
+                reply = await ask(prompt)
+            except CallFailed as failure:
+                # Endpoints refuse a schema in their own words, and some with a 404 or a 500.
+                is_refusal = failure.cause == Cause.PROVIDER_ERROR and failure.http_status not in (None, 401, 402, 429)
+                if not (failure.is_bad_request or (is_refusal and self._takes_schema is None)):
+                    raise
+            else:
+                # Some servers hold a model's reasoning to the schema, and then it never gets to its answer.
+                if self._takes_schema or reply.text or reply.cut_off or not reply.reasoning:
+                    self._takes_schema = True
+                    return reply
+        reply = await ask(replace(prompt, json_schema=None))
+        self._takes_schema = bool(self._takes_schema)
+        return reply
+
+    async def _retrying(self, prompt: Prompt, *, kind: EventType, trace: TrialTrace, attempts: Iterator[int]) -> Reply:
+        failed = limited = 0
         while True:
             try:
                 async with self.limiter.slot(self.group):
                     if not (trace.events or self.may_start()):
                         raise NotStarted
-                    return await self._attempt(prompt, kind, trace, attempt)
+                    return await self._attempt(prompt, kind, trace, next(attempts))
             except CallFailed as failure:
-                if not failure.retryable or attempt == ATTEMPTS:
-                    failure.breaks_every_call |= await self._fails_every_call(failure, prompt.model)
+                if failure.rate_limited:
+                    limited += 1
+                    if self._rate_limit.is_lasting:
+                        failure.summary = f"The provider's rate limit has not lifted (HTTP {failure.http_status})."
+                        failure.breaks_every_call = self._rate_limit.give_up()
+                        raise
+                    if limited == RATE_LIMITED_ATTEMPTS:
+                        raise
+                    continue
+                failed += 1
+                if not failure.retryable or failed == ATTEMPTS:
                     raise
                 if failure.retry_after is None:
-                    await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1.25))
-            attempt += 1
+                    await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (failed - 1) * random.uniform(0.75, 1.25))
 
     async def _attempt(self, prompt: Prompt, kind: EventType, trace: TrialTrace, attempt: int) -> Reply:
         event = EventRecord(kind, new_span_id(), time.time_ns() // 1000, None, parent_span_id=trace.span_id)
@@ -83,41 +141,55 @@ class Caller:
         except CallFailed as failure:
             event.ok, event.cause, event.http_status = False, failure.cause, failure.http_status
             event.usage = self._charge(failure.usage)
-            if failure.retry_after:
-                self.limiter.pause(failure.retry_after)
-            if failure.cause == Cause.TIMEOUT or failure.http_status == 429:
-                self.limiter.decrease(started)
+            self._ease_off(failure, started)
             raise
         finally:
             event.latency_ms = round((time.monotonic() - started) * 1000, 3)
             # Include the owner: otherwise equal digests would show a teammate that an output matched their own.
             event.input_digest = keyed_digest(self.digest_key, [self.owner_id, prompt.system, *texts])
         self._has_answered = True
+        self._rate_limit.answered()
         self.limiter.increase()
         event.usage, event.output_bytes = self._charge(reply.usage), len(reply.text.encode())
         # Include the input: otherwise a known answer to one case would reveal the same output on another.
         event.output_digest = keyed_digest(self.digest_key, [event.input_digest, reply.text])
         return reply
 
+    def _ease_off(self, failure: CallFailed, call_started: float) -> None:
+        if failure.rate_limited:
+            self._rate_limit.refused(call_started)
+        if failure.retry_after or failure.rate_limited:
+            self.limiter.pause(failure.retry_after or self._rate_limit.pause(FIRST_BACKOFF_SECONDS))
+        if failure.cause == Cause.TIMEOUT or failure.rate_limited:
+            self.limiter.decrease(call_started)
+
     def _charge(self, usage: Usage) -> Usage:
         cost = self.price.cost(usage) if self.price else None
         self.spent_usd += cost or 0
         return usage if cost is None else replace(usage, cost_usd=cost)
 
-    async def _fails_every_call(self, failure: CallFailed, model: str) -> bool:
-        """Probes a model that has never replied. A 403 probes at once: it may be about the key or about one case."""
+    async def _fault_of_every_call(self, failure: CallFailed, prompt: Prompt) -> CallFailed | None:
+        """Probes a model that has never replied."""
         if (
             self._has_answered
             or failure.breaks_every_call
             or failure.cause not in (Cause.PROVIDER_ERROR, Cause.TIMEOUT)
         ):
-            return False
+            return None
         self._failures += 1
-        if self._failures < self.probe_after_failures and failure.http_status != 403:
-            return False
+        is_overdue = self._failures >= self.probe_after_failures
+        # A 403 may be about the key or about one case, and a bad request about a setting or about one case.
+        if not (is_overdue or failure.http_status == 403 or (failure.is_bad_request and prompt.settings)):
+            return None
         async with self._probing:
-            if not (self._has_answered or self._probe_failed):
-                async with self.limiter.slot(self.group):
-                    self._probe_failed = await self.client.probe(model, seconds=self.timeout_seconds) is not None
-                self._has_answered |= not self._probe_failed
-        return not self._has_answered
+            if not (self._has_answered or self._fault):
+                fault = await self._probe(failure, prompt)
+                self._has_answered |= fault is None
+                self._fault = fault if fault and (is_overdue or not fault.retryable) else None
+        return None if self._has_answered else self._fault
+
+    async def _probe(self, failure: CallFailed, prompt: Prompt) -> CallFailed | None:
+        async with self.limiter.slot(self.group):
+            if failure.is_bad_request:
+                return await self.client.probe_settings(prompt, seconds=self.timeout_seconds)
+            return await self.client.connection.probe(prompt.model, seconds=self.timeout_seconds)

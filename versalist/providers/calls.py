@@ -16,10 +16,6 @@ class Endpoint:
     api_key: str = field(repr=False)
     addresses: AddressPolicy
 
-    @property
-    def key_headers(self) -> dict[str, str]:
-        return {"authorization": f"Bearer {self.api_key}"} if self.api_key else {}
-
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
@@ -32,9 +28,18 @@ class Prompt:
     # Asks for JSON of this shape. Some endpoints ignore it, so the prompt must ask for it too.
     json_schema: dict[str, Any] | None = None
 
+    @property
+    def settings(self) -> dict[str, float]:
+        """Those that are set."""
+        chosen = {"temperature": self.temperature, "max_output_tokens": self.max_output_tokens, "seed": self.seed}
+        return {name: value for name, value in chosen.items() if value is not None}
+
 
 def from_user(text: str) -> list[Message]:
     return [{"role": "user", "content": text}]
+
+
+PROBE = from_user("Reply with OK.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +63,13 @@ class CallFailed(Exception):
     usage: Usage = NO_USAGE
     retryable: bool = False
     retry_after: float | None = None
+    rate_limited: bool = False
     breaks_every_call: bool = False
+
+    @property
+    def is_bad_request(self) -> bool:
+        """The provider objects to something in the request: the case, or a setting."""
+        return self.http_status in (400, 422) and self.cause == Cause.PROVIDER_ERROR and not self.breaks_every_call
 
     @property
     def message(self) -> str:

@@ -1,61 +1,80 @@
-import asyncio
+"""One attempt at a model call."""
 
-import httpx2
+import re
+import threading
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from versalist import limits
-from versalist.errors import Invalid
-from versalist.providers.addresses import AddressRefused
-from versalist.providers.calls import CallFailed, Endpoint, Prompt, Reply, from_user
-from versalist.providers.failures import failure_of
-from versalist.providers.protocols import PROTOCOLS
-from versalist.providers.transport import ReplyRefused, guarded_client
+from versalist.providers.calls import PROBE, CallFailed, Endpoint, Prompt, Reply
+from versalist.providers.connection import Connection, deadline
 from versalist.records import Cause
-from versalist.utils.json_text import parse_json
+
+if TYPE_CHECKING:
+    from versalist.providers.models.base import Models
+
+# OpenAI's 400 for a model that spent all of its tokens on reasoning.
+_OUT_OF_TOKENS = "Could not finish the message because max_tokens"
+_SETTINGS_IN_ERRORS = {"temperature": r"temperature", "seed": r"seed", "max_output_tokens": r"max\w*tokens"}
+# Jobs run on threads, and two that import the library at once could each see it half loaded.
+_loading = threading.Lock()
 
 
 class ChatClient:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._api_key = endpoint.api_key
-        self._http = guarded_client(endpoint)
-        self._protocol = PROTOCOLS[endpoint.provider.protocol](endpoint, self._http)
+        self.connection = Connection(endpoint)
+        with _loading:
+            self._models = _load_models(endpoint, self.connection)
 
     async def close(self) -> None:
-        await self._http.aclose()
+        await self.connection.close()
 
     async def ask(self, prompt: Prompt, *, seconds: float) -> Reply:
-        """Makes one attempt. Returns a reply that can be scored, or raises CallFailed."""
-        reply = self._read(await self._post(prompt, seconds))
+        """Returns what the model wrote, even if that is nothing, or raises CallFailed."""
+        try:
+            async with deadline(seconds):
+                reply = await self._models.ask(prompt)
+        except CallFailed as failure:
+            if failure.is_bad_request and _OUT_OF_TOKENS in failure.detail:
+                return Reply("", cut_off=True)
+            raise
         if len(reply.text.encode()) > limits.TEXT_BYTES:
             raise CallFailed(Cause.INVALID_OUTPUT, "The model's reply is larger than 1 MB.", usage=reply.usage)
         return reply
 
-    async def probe(self, model: str, *, seconds: float) -> CallFailed | None:
-        """Sends a tiny prompt to learn whether the model answers at all. Returns the failure, if any."""
+    async def probe_settings(self, prompt: Prompt, *, seconds: float) -> CallFailed | None:
+        """Sends a tiny prompt with the same settings. A failure names the setting at fault, if one is."""
+        tiny = replace(prompt, system=None, messages=PROBE, json_schema=None)
+        failure = await self._failure_of(tiny, seconds)
+        if failure and failure.is_bad_request and (name := await self._refused_setting(tiny, failure, seconds)):
+            failure.summary = (
+                f"The model refuses the setting {name} = {prompt.settings[name]}. Change it, or leave it out."
+            )
+        return failure
+
+    async def _refused_setting(self, prompt: Prompt, failure: CallFailed, seconds: float) -> str | None:
+        for name in prompt.settings:
+            if re.search(_SETTINGS_IN_ERRORS[name], failure.detail, re.IGNORECASE):
+                return name
+        for name in prompt.settings:
+            without: dict[str, Any] = {name: None}
+            if not await self._failure_of(replace(prompt, **without), seconds):
+                return name
+        return None
+
+    async def _failure_of(self, prompt: Prompt, seconds: float) -> CallFailed | None:
         try:
-            await self.ask(Prompt(model, None, from_user("Reply with OK."), max_output_tokens=16), seconds=seconds)
+            await self.ask(prompt, seconds=seconds)
         except CallFailed as failure:
             return failure
         return None
 
-    async def _post(self, prompt: Prompt, seconds: float) -> httpx2.Response:
-        body = {name: value for name, value in self._protocol.body(prompt).items() if value is not None}
-        try:
-            async with asyncio.timeout(seconds):
-                return await self._protocol.sdk.post(self._protocol.path, body=body, cast_to=httpx2.Response)
-        except TimeoutError:
-            raise CallFailed(
-                Cause.TIMEOUT, f"The provider gave no answer within {seconds:g} s.", retryable=True
-            ) from None
-        except (self._protocol.error, httpx2.HTTPError, AddressRefused, ReplyRefused) as error:
-            raise failure_of(error, self._api_key) from None
 
-    def _read(self, response: httpx2.Response) -> Reply:
-        try:
-            return self._protocol.reply(parse_json(response.text))
-        except (Invalid, LookupError, TypeError, AttributeError):
-            raise CallFailed(
-                Cause.PROVIDER_ERROR,
-                "The provider's reply is not a chat completion.",
-                http_status=response.status_code,
-                retryable=True,
-            ) from None
+def _load_models(endpoint: Endpoint, connection: Connection) -> "Models":
+    if endpoint.provider.protocol == "anthropic":
+        from versalist.providers.models.anthropic_messages import AnthropicModels
+
+        return AnthropicModels(endpoint, connection)
+    from versalist.providers.models.openai_chat import OpenAIModels
+
+    return OpenAIModels(endpoint, connection)

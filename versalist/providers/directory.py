@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Literal
+from urllib.parse import urlsplit
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,13 +20,18 @@ class Provider:
     takes_seed: bool = False
 
 
-_NEWER_LIMIT = "max_completion_tokens"
+NEWER_LIMIT_FIELD = "max_completion_tokens"
 
 PROVIDERS = {
     provider.id: provider
     for provider in [
         Provider(
-            "openai", "OpenAI", "https://api.openai.com/v1", "openai", token_limit_field=_NEWER_LIMIT, takes_seed=True
+            "openai",
+            "OpenAI",
+            "https://api.openai.com/v1",
+            "openai",
+            token_limit_field=NEWER_LIMIT_FIELD,
+            takes_seed=True,
         ),
         Provider("anthropic", "Anthropic", "https://api.anthropic.com", "anthropic", protocol="anthropic"),
         Provider("custom", "Custom endpoint", "", None, needs_key=False, takes_seed=True),
@@ -38,7 +44,7 @@ PROVIDERS = {
             "Azure OpenAI",
             "https://<resource>.openai.azure.com/openai/v1",
             "azure",
-            token_limit_field=_NEWER_LIMIT,
+            token_limit_field=NEWER_LIMIT_FIELD,
         ),
         Provider("baseten", "Baseten", "https://inference.baseten.co/v1", "baseten"),
         Provider(
@@ -46,7 +52,7 @@ PROVIDERS = {
             "AWS Bedrock",
             "https://bedrock-runtime.<region>.amazonaws.com/openai/v1",
             "aws",
-            token_limit_field=_NEWER_LIMIT,
+            token_limit_field=NEWER_LIMIT_FIELD,
         ),
         Provider("cerebras", "Cerebras", "https://api.cerebras.ai/v1", "cerebras"),
         Provider(
@@ -73,4 +79,10 @@ PROVIDERS = {
         ),
         Provider("xai", "xAI", "https://api.x.ai/v1", "x-ai"),
     ]
+}
+# The hosts that only a provider can point elsewhere.
+OWN_HOSTS = {
+    host
+    for provider in PROVIDERS.values()
+    if provider.needs_key and "<" not in (host := urlsplit(provider.base_url).netloc)
 }

@@ -1,85 +1,143 @@
-"""Classifies an SDK's error: retry the call, fail the trial, or stop the run."""
+"""Classifies a provider's error: retry the call, fail the trial, or stop the run."""
 
 import contextlib
 import math
+import re
 import time
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-
-import httpx2
+from typing import Any
 
 from versalist.errors import Invalid
-from versalist.providers.addresses import AddressRefused
 from versalist.providers.calls import CallFailed
-from versalist.providers.transport import ReplyRefused
+from versalist.providers.transport import Response
 from versalist.records import Cause
 from versalist.utils.json_text import parse_json
 from versalist.utils.text import as_text, shorten, storable
 
 LONGEST_WAIT_SECONDS = 120
 _POLICY_CODES = {"content_filter", "content_policy_violation", "invalid_prompt"}
+_NO_CREDIT_CODES = {
+    "insufficient_quota",
+    "billing_hard_limit_reached",
+    "credit_balance_exhausted",
+    "organization_spend_limit_exceeded",
+    "organization_usage_limit_exceeded",
+    "project_spend_limit_exceeded",
+    "enforced_spend_limit_reached",  # Anthropic
+    "exceeded_current_quota_error",  # Moonshot
+    "budget_exceeded",  # LiteLLM
+    "openrouter_key_limit",
+}
+# Anthropic sends these as a plain 400.
+_NO_CREDIT_WORDS = re.compile(r"Your credit balance is too low|You have reached your [\w ]{0,30}API usage limits")
+_NO_CREDIT = "The provider's account is out of credit, or at its spending limit"
 _BREAKS_EVERY_CALL = {
     401: "The provider rejected the key",
-    402: "The provider's account is out of credit",
+    402: _NO_CREDIT,
     404: "The provider knows no such model or address",
     405: "This address does not take chat requests",
 }
 
 
-def failure_of(error: BaseException, api_key: str) -> CallFailed:
-    if (response := getattr(error, "response", None)) is not None:
-        return _refusal(response, api_key)
-    origin = error if isinstance(error, AddressRefused | ReplyRefused) else error.__cause__ or error
-    if isinstance(origin, AddressRefused):
-        return CallFailed(Cause.POLICY_DENIED, str(origin), breaks_every_call=True)
-    if isinstance(origin, ReplyRefused):
-        return CallFailed(Cause.PROVIDER_ERROR, str(origin))
-    if isinstance(origin, httpx2.ConnectError | httpx2.ConnectTimeout):
-        reason = storable(str(origin)) or "no answer"
-        return CallFailed(Cause.PROVIDER_ERROR, f"The provider could not be reached ({reason}).", retryable=True)
-    return CallFailed(Cause.PROVIDER_ERROR, "The connection broke before the reply was complete.", retryable=True)
+@dataclass(frozen=True, slots=True)
+class _Error:
+    """What providers' error objects have in common. Each puts its codes in other fields."""
+
+    message: str
+    codes: frozenset[str] = frozenset()
+    retry_delay: str = ""
 
 
-def _refusal(response: httpx2.Response, api_key: str) -> CallFailed:
-    status = response.status_code
-    code, message = _code_and_message(response.text)
+def refusal(response: Response, api_key: str) -> CallFailed:
+    """For a reply whose HTTP status is not a success."""
+    try:
+        body = parse_json(response.text)
+        # Gemini wraps its error in a list.
+        error = _read_error((body[0] if isinstance(body, list) else body)["error"])
+    except (Invalid, LookupError, TypeError):
+        error = _Error(storable(response.text))
+    status = response.status
+    failure = CallFailed(Cause.PROVIDER_ERROR, f"The provider answered HTTP {status}.", http_status=status)
+    if status in (408, 504):
+        failure.cause = Cause.TIMEOUT
+    failure.retryable = status in (408, 409) or status >= 500
+    return _classified(failure, error, status, response, api_key)
+
+
+def late_failure(sent_error: Any, response: Response, api_key: str) -> CallFailed:
+    """For an error inside a 200. A gateway sends its status before the model has answered."""
+    error = _read_error(sent_error)
     failure = CallFailed(
-        Cause.PROVIDER_ERROR,
-        f"The provider answered HTTP {status}.",
-        detail=shorten(" ".join((message.replace(api_key, "[key]") if api_key else message).split()), 500),
-        http_status=status,
+        Cause.PROVIDER_ERROR, "The provider failed while it answered.", http_status=response.status, retryable=True
     )
-    wait = _retry_after(response.headers.get("retry-after", ""))
-    if code in _POLICY_CODES:
+    status = next((code for code in (402, 429) if str(code) in error.codes), response.status)
+    return _classified(failure, error, status, response, api_key)
+
+
+def _classified(failure: CallFailed, error: _Error, status: int, response: Response, api_key: str) -> CallFailed:
+    failure.detail = shorten(
+        " ".join((error.message.replace(api_key, "[key]") if api_key else error.message).split()), 500
+    )
+    wait = _asked_wait(response.headers, error)
+    if error.codes & _POLICY_CODES:
         failure.cause, failure.summary = Cause.POLICY_DENIED, "The provider's content policy refused the request."
-    elif 300 <= status < 400:
-        failure.summary = f"The endpoint redirects (HTTP {status}), and redirects are not followed."
-        failure.breaks_every_call = True
-    elif reason := _BREAKS_EVERY_CALL.get(402 if code == "insufficient_quota" else status):
-        failure.summary, failure.breaks_every_call = f"{reason} (HTTP {status}).", True
-    elif wait is not None and wait > LONGEST_WAIT_SECONDS:
-        failure.summary = f"The provider asks for a wait of {wait:,.0f} s (HTTP {status})."
-        failure.breaks_every_call = True
-    elif status in (408, 409, 429) or status >= 500:
-        failure.retryable, failure.retry_after = True, wait
-        failure.cause = Cause.TIMEOUT if status in (408, 504) else Cause.PROVIDER_ERROR
+        failure.retryable = False
+    elif reason := _reason_to_stop(error, status, wait):
+        failure.summary, failure.breaks_every_call, failure.retryable = f"{reason} (HTTP {status}).", True, False
+    # OpenAI's "Request too large" is a 429 for one prompt that exceeds a whole minute's tokens.
+    elif response.headers.get("x-should-retry") == "false" or error.message.startswith("Request too large"):
+        failure.retryable = False
+    else:
+        failure.rate_limited = status in (402, 429)
+        failure.retryable |= failure.rate_limited or response.headers.get("x-should-retry") == "true"
+        failure.retry_after = wait if failure.retryable else None
     return failure
 
 
-def _code_and_message(body: str) -> tuple[str, str]:
-    try:
-        error = parse_json(body)["error"]
-    except (Invalid, LookupError, TypeError):
-        return "", storable(body)
+def _reason_to_stop(error: _Error, status: int, wait: float | None) -> str | None:
+    if 300 <= status < 400:
+        return "The endpoint redirects, and redirects are not followed"
+    if error.codes & _NO_CREDIT_CODES or _NO_CREDIT_WORDS.match(error.message):
+        return _NO_CREDIT
+    if any("PerDay" in code for code in error.codes):
+        return "The provider's quota for today is used up"
+    # OpenRouter holds credit for each call in flight, and frees it when the call ends.
+    if status in _BREAKS_EVERY_CALL and "openrouter_in_flight_budget" not in error.codes:
+        return _BREAKS_EVERY_CALL[status]
+    if wait is not None and wait > LONGEST_WAIT_SECONDS:
+        return f"The provider asks for a wait of {wait:,.0f} s"
+    return None
+
+
+def _read_error(error: Any) -> _Error:
     if not isinstance(error, dict):
-        return "", as_text(error)
-    # OpenRouter reports a moderated input as 403, with the reasons in its metadata.
-    moderated = isinstance(error.get("metadata"), dict) and "flagged_input" in error["metadata"]
-    return "content_filter" if moderated else str(error.get("code")), as_text(error.get("message", ""))
+        return _Error(as_text(error))
+    details, metadata = _objects(error.get("details")), next(iter(_objects(error.get("metadata"))), {})
+    codes = [error.get("code"), error.get("type"), metadata.get("limit_source")]
+    codes += [each.get("error_code") for each in details]
+    codes += [quota.get("quotaId") for each in details for quota in _objects(each.get("violations"))]
+    # OpenRouter reports a moderated input as 403, and puts the words of the model's own host in `raw`.
+    if "flagged_input" in metadata:
+        codes.append("content_filter")
+    return _Error(
+        " ".join(as_text(words) for words in (error.get("message"), metadata.get("raw")) if words),
+        frozenset(str(code) for code in codes if code),
+        next((str(each["retryDelay"]) for each in details if "retryDelay" in each), ""),
+    )
 
 
-def _retry_after(header: str) -> float | None:
-    with contextlib.suppress(ValueError):
-        return max(0.0, float(header)) if math.isfinite(float(header)) else None
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
+
+
+def _asked_wait(headers: dict[str, str], error: _Error) -> float | None:
+    retry_after = headers.get("retry-after", "")
+    numbers = [(headers.get("retry-after-ms", ""), 1000), (retry_after, 1), (error.retry_delay.removesuffix("s"), 1)]
+    for written, per_second in numbers:
+        with contextlib.suppress(ValueError):
+            if math.isfinite(float(written)):
+                return max(0.0, float(written) / per_second)
     with contextlib.suppress(ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
     return None

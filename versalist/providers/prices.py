@@ -1,7 +1,7 @@
 """Estimated cost, from the price data that genai-prices ships with. Nothing is fetched."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import lru_cache
@@ -12,6 +12,10 @@ from versalist.records import Usage
 
 # Behind a custom endpoint, only these names must be paid models. Any other may be self-hosted, and free.
 _CLOSED_MODELS = {"openai": r"gpt-(?!oss)|o\d", "anthropic": "claude-", "google": "gemini-"}
+# What Google's API and gateways put before a model's name.
+_PREFIXES = re.compile(r"^(?:(?:anthropic|azure|gemini|google|models|openai|openrouter|publishers|vertex_ai)/)+")
+# OpenRouter's suffixes that choose a host or add a search, and leave the model as it is.
+_ROUTING_SUFFIXES = re.compile(r":(?:exacto|floor|nitro|online)(?=:|$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,19 +38,32 @@ class Price:
             return None
         if self.price_list is None:
             return (sent * self.input_rate + received * self.output_rate) / 1e6
-        return _listed_cost(self.price_list, self.model, sent, received, min(usage.cached_tokens or 0, sent))
+        return _listed_cost(self.price_list, self.model, sent, received, usage)
 
 
-def _listed_cost(price_list: str, model: str, sent: int, received: int, cached: int) -> float:
+def _listed_cost(price_list: str, model: str, sent: int, received: int, usage: Usage) -> float:
     """Multiplies the library's rates, as a test checks for every listed model.
 
     Its `calc_price` takes 65 µs a call, and storing spans took twice as long with it.
     """
     rates = _entry(price_list, model).model.get_prices(datetime.now(UTC))
-    cached_rate = rates.input_mtok if rates.cache_read_mtok is None else rates.cache_read_mtok
-    items = [(rates.input_mtok, sent - cached), (cached_rate, cached), (rates.output_mtok, received)]
+    read = min(usage.cached_tokens or 0, sent)
+    written = min(usage.cache_write_tokens or 0, sent - read)
+    written_1h = min(usage.cache_write_1h_tokens or 0, written)
+    write_rate = _either(rates.cache_write_mtok, rates.input_mtok)
+    items = [
+        (rates.input_mtok, sent - read - written),
+        (_either(rates.cache_read_mtok, rates.input_mtok), read),
+        (write_rate, written - written_1h),
+        (_either(rates.cache_write_1h_mtok, write_rate), written_1h),
+        (rates.output_mtok, received),
+    ]
     for_tokens = sum(_rate_at(rate, sent) * count for rate, count in items) / Decimal(1_000_000)
     return float(for_tokens + _rate_at(rates.requests_kcount, sent) / 1_000)
+
+
+def _either(rate: Any, otherwise: Any) -> Any:
+    return otherwise if rate is None else rate
 
 
 def _rate_at(rate: Any, sent: int) -> Decimal:
@@ -66,12 +83,15 @@ def _entry(price_list: str, model: str) -> Any:
 
 @lru_cache(maxsize=1024)
 def listed_price(provider_id: str, model: str) -> Price | None:
-    price_list = PROVIDERS[provider_id].price_list
+    price_list, name = PROVIDERS[provider_id].price_list, _ROUTING_SUFFIXES.sub("", model)
+    if provider_id == "custom" or price_list == "google":
+        name = _PREFIXES.sub("", name)
+    if name.endswith(":free"):
+        return Price("OpenRouter's free tier") if provider_id == "openrouter" else None
     if provider_id == "custom":
-        price_list = next((maker for maker, names in _CLOSED_MODELS.items() if re.match(names, model)), None)
+        price_list = next((maker for maker, names in _CLOSED_MODELS.items() if re.match(names, name)), None)
     if price_list is None:
         return None
-    name = model.removeprefix("google/") if price_list == "google" else model
     try:
         match = _entry(price_list, name)
     except LookupError:
@@ -84,8 +104,4 @@ def priced(usage: Usage, model_id: str | None) -> Usage:
     """For a call made elsewhere: its own cost if it has one, or else the list price of a well-known closed model."""
     lacks_cost = usage.cost_usd is None and usage.input_tokens is not None
     price = listed_price("custom", model_id.rpartition("/")[2]) if model_id and lacks_cost else None
-    if price is None:
-        return usage
-    return Usage(
-        usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.reasoning_tokens, price.cost(usage)
-    )
+    return usage if price is None else replace(usage, cost_usd=price.cost(usage))

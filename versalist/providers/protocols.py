@@ -1,105 +1,113 @@
-"""The two wire formats. Each SDK is imported on first use.
+"""Where each wire format is served, and how its replies differ from one endpoint to the next.
 
-Bodies go through the SDK's plain `post`: its typed layer costs more per call than the rest of
-the engine, and accepts replies that have no answer in them.
+pydantic-ai refuses a reply that lacks a field of the specification, and takes an error inside a 200 for an answer.
+So each reply is put in the standard form here, before the library reads it.
 """
 
 from typing import Any, Protocol
 
-import httpx2
-
-from versalist.providers.calls import CallFailed, Endpoint, Prompt, Reply
+from versalist.providers.calls import Endpoint
 from versalist.providers.usage import anthropic_usage, openai_usage
-from versalist.records import Cause, Usage
+from versalist.records import Usage
 
-# Anthropic requires a limit.
-_ANTHROPIC_OUTPUT_TOKENS = 4096
-# The transport sends the real key. Without a placeholder, an SDK would read one from the server's environment.
-_NO_KEY = "unused"
+# The next version refuses every temperature.
+ANTHROPIC_VERSION = {"anthropic-version": "2023-06-01"}
+
+_FILTERED = {"content_filter", "guardrail_intervened", "prohibited_content", "recitation", "safety", "sensitive"}
+_FAILED = {"error", "abort", "aborted", "insufficient_system_resource", "network_error"}
+_CUT_OFF = {"length", "max_tokens", "model_length"}
+
+
+class Filtered(Exception):
+    """The provider's content filter ended the reply."""
+
+
+class Unfinished(Exception):
+    """The provider failed part-way. The argument is its error object, or its words."""
 
 
 class ChatProtocol(Protocol):
-    path: str
-    sdk: Any
-    error: type[Exception]
+    def url(self, endpoint: Endpoint) -> str: ...
 
-    def __init__(self, endpoint: Endpoint, http: httpx2.AsyncClient) -> None: ...
+    def headers(self, endpoint: Endpoint) -> dict[str, str]: ...
 
-    def body(self, prompt: Prompt) -> dict[str, Any]: ...
+    def usage(self, sent: Any) -> Usage: ...
 
-    def reply(self, data: Any) -> Reply:
-        """May raise LookupError, TypeError or AttributeError on a malformed reply."""
+    def standard_reply(self, data: dict[str, Any]) -> dict[str, Any]:
+        """Raises Filtered or Unfinished, and LookupError, TypeError or AttributeError on a malformed reply."""
 
 
 class OpenAIChat:
-    path = "/chat/completions"
+    usage = staticmethod(openai_usage)
 
-    def __init__(self, endpoint: Endpoint, http: httpx2.AsyncClient) -> None:
-        import openai
+    def url(self, endpoint: Endpoint) -> str:
+        return f"{endpoint.base_url}/chat/completions"
 
-        self.error: type[Exception] = openai.APIError
-        self.sdk: Any = openai.AsyncOpenAI(base_url=endpoint.base_url, api_key=_NO_KEY, http_client=http, max_retries=0)
-        self._provider = endpoint.provider
+    def headers(self, endpoint: Endpoint) -> dict[str, str]:
+        return {"authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else {}
 
-    def body(self, prompt: Prompt) -> dict[str, Any]:
-        system = [{"role": "system", "content": prompt.system}] if prompt.system else []
-        return {
-            "model": prompt.model,
-            "messages": [*system, *prompt.messages],
-            "temperature": prompt.temperature,
-            self._provider.token_limit_field: prompt.max_output_tokens,
-            "seed": prompt.seed if self._provider.takes_seed else None,
-        }
-
-    def reply(self, data: Any) -> Reply:
+    def standard_reply(self, data: dict[str, Any]) -> dict[str, Any]:
+        if data.get("error"):
+            raise Unfinished(data["error"])
         choice = data["choices"][0]
-        message, usage = choice["message"], openai_usage(data.get("usage"))
-        if choice.get("finish_reason") == "content_filter":
-            raise _filtered(usage)
-        return Reply(
-            _text(message.get("content") or message.get("refusal")),
-            _text(message.get("reasoning_content") or message.get("reasoning")),
-            choice.get("finish_reason") == "length",
-            usage,
-        )
+        # Gemini adds its reason: "content_filter: PROHIBITED_CONTENT".
+        ending = str(choice.get("finish_reason")).partition(":")[0].lower()
+        if ending in _FILTERED:
+            raise Filtered
+        if ending in _FAILED or choice.get("error"):
+            raise Unfinished(choice.get("error") or f"Its finish reason was {ending}.")
+        # A model that spent its tokens on reasoning may have no message at all.
+        sent = (choice.get("message") or {}) if ending in _CUT_OFF else choice["message"]
+        content, apart = sent.get("content"), (sent.get("reasoning_content"), sent.get("reasoning"))
+        message = {
+            "role": "assistant",
+            "content": _text(content) or _text(sent.get("refusal")),
+            "reasoning": next((each for each in apart if each and isinstance(each, str)), None) or _thinking(content),
+        }
+        choice = {"index": 0, "message": message, "finish_reason": "length" if ending in _CUT_OFF else "stop"}
+        return {"id": "", "object": "chat.completion", "created": 0, "model": "", "choices": [choice]}
 
 
 class AnthropicMessages:
-    path = "/v1/messages"
+    usage = staticmethod(anthropic_usage)
 
-    def __init__(self, endpoint: Endpoint, http: httpx2.AsyncClient) -> None:
-        import anthropic
+    def url(self, endpoint: Endpoint) -> str:
+        return f"{endpoint.base_url.removesuffix('/v1')}/v1/messages"
 
-        self.error: type[Exception] = anthropic.APIError
-        self.sdk: Any = anthropic.AsyncAnthropic(
-            base_url=endpoint.base_url.removesuffix("/v1"), api_key=_NO_KEY, http_client=http, max_retries=0
-        )
+    def headers(self, endpoint: Endpoint) -> dict[str, str]:
+        # Gateways read one of the two or the other.
+        return {"authorization": f"Bearer {endpoint.api_key}", "x-api-key": endpoint.api_key, **ANTHROPIC_VERSION}
 
-    def body(self, prompt: Prompt) -> dict[str, Any]:
-        own_system = [each["content"] for each in prompt.messages if each["role"] == "system"]
+    def standard_reply(self, data: dict[str, Any]) -> dict[str, Any]:
+        ending = data.get("stop_reason")
+        if ending == "refusal":
+            raise Filtered
+        if ending == "schema_enforcement_failed" or data.get("error"):
+            raise Unfinished(data.get("error") or f"Its stop reason was {ending}.")
         return {
-            "model": prompt.model,
-            "system": "\n\n".join(filter(None, [prompt.system, *own_system])) or None,
-            "messages": [each for each in prompt.messages if each["role"] != "system"],
-            "temperature": prompt.temperature,
-            "max_tokens": prompt.max_output_tokens or _ANTHROPIC_OUTPUT_TOKENS,
+            "id": "",
+            "type": "message",
+            "role": "assistant",
+            "model": "",
+            "content": [
+                {"type": "thinking", "thinking": _thinking(data["content"]), "signature": ""},
+                {"type": "text", "text": _text(data["content"])},
+            ],
+            "stop_reason": "max_tokens" if ending in ("max_tokens", "model_context_window_exceeded") else "end_turn",
+            "usage": {"input_tokens": 0, "output_tokens": 0},
         }
 
-    def reply(self, data: Any) -> Reply:
-        usage = anthropic_usage(data.get("usage"))
-        if data.get("stop_reason") == "refusal":
-            raise _filtered(usage)
-        return Reply(_text(data["content"]), cut_off=data.get("stop_reason") == "max_tokens", usage=usage)
 
-
-PROTOCOLS: dict[str, type[ChatProtocol]] = {"openai": OpenAIChat, "anthropic": AnthropicMessages}
-
-
-def _filtered(usage: Usage) -> CallFailed:
-    return CallFailed(Cause.POLICY_DENIED, "The provider's content policy refused to answer.", usage=usage)
+PROTOCOLS: dict[str, ChatProtocol] = {"openai": OpenAIChat(), "anthropic": AnthropicMessages()}
 
 
 def _text(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
-    return "".join(part["text"] for part in content if part["type"] == "text")
+    return "".join(part[part["type"]] for part in content if part["type"] in ("text", "refusal"))
+
+
+def _thinking(content: Any) -> str:
+    """Anthropic's thinking is text, and Mistral's is a list of text parts."""
+    parts = content if isinstance(content, list) else []
+    return "\n\n".join(_text(part.get("thinking")) for part in parts if part["type"] == "thinking")

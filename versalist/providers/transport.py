@@ -1,35 +1,88 @@
-"""The only way that a provider's SDK reaches the network."""
+"""The only way that a model call reaches the network."""
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import httpcore2
 import httpx2
+import orjson
 
 from versalist import limits
-from versalist.providers.addresses import AddressPolicy
-from versalist.providers.calls import Endpoint
+from versalist.providers.addresses import AddressPolicy, AddressRefused
+from versalist.providers.calls import CallFailed, Endpoint
+from versalist.records import Cause
+from versalist.utils.text import storable
 
-CONNECT_SECONDS = 10
-# The SDKs add headers from the server's environment, which a user's endpoint must not see.
-_SENT_HEADERS = {"accept", "anthropic-version", "content-length", "content-type", "host", "user-agent"}
-
-
-class ReplyRefused(Exception):
-    pass
+# A read timeout restarts with each byte, so callers put one deadline on the whole call.
+_TIMEOUTS = {"timeout": {"connect": 10}}
 
 
-def guarded_client(endpoint: Endpoint) -> httpx2.AsyncClient:
-    return httpx2.AsyncClient(
-        transport=_GuardedTransport(endpoint),
-        follow_redirects=False,
-        trust_env=False,
-        # A read timeout restarts with each byte, so callers put one deadline on the whole call.
-        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-    )
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    headers: dict[str, str]
+    text: str
+
+
+class Transport:
+    """Posts JSON to one endpoint. It follows no redirect, and sends nothing from the server's environment."""
+
+    def __init__(self, endpoint: Endpoint, url: str, headers: dict[str, str]) -> None:
+        address = httpx2.URL(url)
+        self._url = _target(address, address.raw_path)
+        self._headers = {
+            "host": address.netloc.decode(),
+            "user-agent": "versalist",
+            "accept": "application/json",
+            # Ask for no compression, so that the reply's size can be limited as it arrives.
+            "accept-encoding": "identity",
+            "content-type": "application/json",
+            **headers,
+        }
+        self._pool = httpcore2.AsyncConnectionPool(
+            ssl_context=_tls_context(),
+            max_connections=None,
+            keepalive_expiry=4,
+            network_backend=_GuardedBackend(endpoint.addresses),
+        )
+
+    async def close(self) -> None:
+        await self._pool.aclose()
+
+    async def post(self, body: dict[str, Any]) -> Response:
+        headers, content = list(self._headers.items()), orjson.dumps(body)
+        try:
+            async with self._pool.stream(
+                "POST", self._url, headers=headers, content=content, extensions=_TIMEOUTS
+            ) as response:
+                return await _read(response)
+        except AddressRefused as refused:
+            raise CallFailed(Cause.POLICY_DENIED, str(refused), breaks_every_call=True) from None
+        except (httpcore2.ConnectError, httpcore2.ConnectTimeout, httpcore2.UnsupportedProtocol) as error:
+            summary = f"The provider could not be reached ({storable(str(error)) or 'no answer'})."
+        except (httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.TimeoutException, OSError):
+            summary = "The connection broke before the reply was complete."
+        raise CallFailed(Cause.PROVIDER_ERROR, summary, retryable=True)
+
+
+async def _read(response: httpcore2.Response) -> Response:
+    headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers}
+    if headers.get("content-encoding", "identity") != "identity":
+        raise CallFailed(Cause.PROVIDER_ERROR, "The provider compressed its reply, though it was asked not to.")
+    content = bytearray()
+    async for chunk in response.aiter_stream():
+        content += chunk
+        if len(content) > limits.PROVIDER_REPLY_BYTES:
+            megabytes = limits.PROVIDER_REPLY_BYTES // limits.MB
+            raise CallFailed(Cause.PROVIDER_ERROR, f"The provider's reply is larger than {megabytes} MB.")
+    return Response(response.status, headers, content.decode(errors="replace"))
+
+
+def _target(address: httpx2.URL, target: bytes) -> httpcore2.URL:
+    return httpcore2.URL(scheme=address.raw_scheme, host=address.raw_host, port=address.port, target=target)
 
 
 @cache
@@ -43,53 +96,43 @@ class _GuardedBackend(httpcore2.AnyIOBackend):
 
     async def connect_tcp(self, host: str, port: int, *args: Any, **options: Any) -> httpcore2.AsyncNetworkStream:
         try:
-            *first, last = await asyncio.to_thread(self._policy.addresses_to_dial, host, port)
+            route = await asyncio.to_thread(self._policy.route, host, port)
         except OSError as error:
             raise httpcore2.ConnectError(f"{host} could not be looked up") from error
+        connect = super().connect_tcp
+
+        async def dial(address: str) -> httpcore2.AsyncNetworkStream:
+            if route.proxy:
+                return await _tunnel(route.proxy, address, port)
+            return await connect(address, port, *args, **options)
+
+        *first, last = route.addresses
         for address in first:
             try:
-                return await super().connect_tcp(address, port, *args, **options)
+                return await dial(address)
             except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
                 continue
-        return await super().connect_tcp(last, port, *args, **options)
+        return await dial(last)
 
 
-class _BoundedBody(httpx2.AsyncByteStream):
-    def __init__(self, body: Any) -> None:
-        self._body = body
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._body:
-            size += len(chunk)
-            if size > limits.PROVIDER_REPLY_BYTES:
-                raise ReplyRefused(
-                    f"The provider's reply is larger than {limits.PROVIDER_REPLY_BYTES // limits.MB} MB."
-                )
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._body.aclose()
-
-
-class _GuardedTransport(httpx2.AsyncHTTPTransport):
-    def __init__(self, endpoint: Endpoint) -> None:
-        # Ask for no compression, so that the reply's size can be limited as it arrives.
-        self._own_headers = {"accept-encoding": "identity", **endpoint.key_headers}
-        # httpx has no option for the network backend, so build its connection pool here.
-        self._pool = httpcore2.AsyncConnectionPool(
-            ssl_context=_tls_context(),
-            max_connections=None,
-            keepalive_expiry=4,
-            network_backend=_GuardedBackend(endpoint.addresses),
-        )
-
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        kept = [(name, value) for name, value in request.headers.items() if name in _SENT_HEADERS]
-        request.headers = httpx2.Headers([*kept, *self._own_headers.items()])
-        response = await super().handle_async_request(request)
-        if response.headers.get("content-encoding", "identity") != "identity":
-            await response.aclose()
-            raise ReplyRefused("The provider compressed its reply, though it was asked not to.")
-        response.stream = _BoundedBody(response.stream)
-        return response
+async def _tunnel(proxy_url: str, host: str, port: int) -> httpcore2.AsyncNetworkStream:
+    """httpcore's own proxy support always has the proxy look the name up, which would pass by the address rule."""
+    proxy = httpx2.URL(proxy_url)
+    target = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    url = _target(proxy, target.encode())
+    login = httpcore2.Proxy(url, auth=(proxy.username.encode(), proxy.password.encode()) if proxy.username else None)
+    connection = httpcore2.AsyncHTTPConnection(url.origin, ssl_context=_tls_context())
+    request = httpcore2.Request(
+        "CONNECT", url, headers=[(b"host", target.encode()), *login.headers], extensions=_TIMEOUTS
+    )
+    try:
+        response = await connection.handle_async_request(request)
+    except (httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.TimeoutException) as error:
+        raise httpcore2.ConnectError("the server's proxy does not answer") from error
+    if 200 <= response.status < 300:
+        return response.extensions["network_stream"]
+    await connection.aclose()
+    if response.status in (403, 407):
+        summary = f"The server's proxy refused to connect to {target} (HTTP {response.status})."
+        raise CallFailed(Cause.PROVIDER_ERROR, summary, breaks_every_call=True)
+    raise httpcore2.ConnectError(f"the server's proxy answered HTTP {response.status}")

@@ -12,15 +12,28 @@ def openai_usage(usage: Any) -> Usage:
     # Gemini and xAI count reasoning in the total only, and bill it as output.
     if sent is not None and received is not None and total is not None:
         received = max(received, total - sent)
-    cached = _tokens(usage, "prompt_tokens_details", "cached_tokens")
-    return Usage(sent, received, cached, _tokens(usage, "completion_tokens_details", "reasoning_tokens"))
+    return Usage(
+        sent,
+        received,
+        _tokens(usage, "prompt_tokens_details", "cached_tokens"),
+        _tokens(usage, "completion_tokens_details", "reasoning_tokens"),
+        # LiteLLM passes Anthropic's field on.
+        cache_write_tokens=_tokens(usage, "prompt_tokens_details", "cache_write_tokens")
+        or _tokens(usage, "cache_creation_input_tokens"),
+    )
 
 
 def anthropic_usage(usage: Any) -> Usage:
-    cached = _tokens(usage, "cache_read_input_tokens")
-    # Anthropic's input count leaves out what it read from or wrote to the cache.
-    uncached = measured_sum(_tokens(usage, "input_tokens"), _tokens(usage, "cache_creation_input_tokens"))
-    return Usage(measured_sum(uncached, cached), _tokens(usage, "output_tokens"), cached)
+    cached, written = _tokens(usage, "cache_read_input_tokens"), _tokens(usage, "cache_creation_input_tokens")
+    return Usage(
+        # Anthropic's input count leaves out what it read from or wrote to the cache.
+        measured_sum(measured_sum(_tokens(usage, "input_tokens"), written), cached),
+        _tokens(usage, "output_tokens"),
+        cached,
+        _tokens(usage, "output_tokens_details", "thinking_tokens"),
+        cache_write_tokens=written,
+        cache_write_1h_tokens=_tokens(usage, "cache_creation", "ephemeral_1h_input_tokens"),
+    )
 
 
 def usage_of_either(usage: dict[str, Any]) -> Usage:

@@ -1,5 +1,6 @@
 """What the server takes from its environment: its folder, its secrets and its database."""
 
+import contextlib
 import ipaddress
 import json
 import os
@@ -88,6 +89,16 @@ def public_address() -> SplitResult:
     except ValueError:
         pass
     raise Invalid("VERSALIST_BASE_URL must look like https://evals.example.com, with no path.")
+
+
+def proxy(name: str) -> str:
+    written = os.environ.get(name, "").strip()
+    with contextlib.suppress(ValueError):
+        url = urlsplit(written)
+        is_bare = url.path.strip("/") + url.query + url.fragment == "" and re.fullmatch(r"[!-~]+", written)
+        if not written or (url.scheme in _USUAL_PORTS and url.hostname and url.port != 0 and is_bare):
+            return written
+    raise Invalid(f"{name} must look like http://proxy.example.com:3128 or http://user:password@host:port.")
 
 
 def networks(name: str) -> list[str]:

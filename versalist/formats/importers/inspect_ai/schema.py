@@ -29,7 +29,14 @@ class ModelUsage(Shape):
             given, apart = given + cache, apart - cache
         if apart >= reasoning:
             generated += reasoning
-        return Usage(given, generated, self.input_tokens_cache_read, self.reasoning_tokens, self.total_cost)
+        return Usage(
+            given,
+            generated,
+            self.input_tokens_cache_read,
+            self.reasoning_tokens,
+            self.total_cost,
+            self.input_tokens_cache_write,
+        )
 
 
 class Problem(Shape):

@@ -1,0 +1,112 @@
+"""Turns a `Prompt` into pydantic-ai's request, and its response into a `Reply`."""
+
+from abc import ABC, abstractmethod
+from contextvars import ContextVar
+from typing import Any
+
+import httpx2
+from pydantic import BaseModel
+from pydantic_ai.direct import model_request
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelRequestPart,
+    ModelResponse,
+    SystemPromptPart,
+    TextPart,
+    ThinkingPart,
+    UserPromptPart,
+)
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.profiles import ModelProfile
+from pydantic_ai.settings import ModelSettings
+
+from versalist.providers.calls import Prompt, Reply
+from versalist.providers.connection import Connection
+from versalist.records import Usage
+
+# An SDK gets no key and no way to the network. Left to itself, it would take both from the server's environment.
+OFFLINE: dict[str, Any] = {
+    "api_key": "unused",
+    "http_client": httpx2.AsyncClient(transport=httpx2.AsyncBaseTransport(), trust_env=False),
+}
+# Text goes out and comes back as it was written.
+VERBATIM = ModelProfile(
+    may_tokenize_special_tokens_in_content=False,
+    native_output_requires_schema_in_instructions=False,
+    # No reply holds a NUL, so the library finds no tags to cut out. Scoring parts the reasoning from the answer.
+    thinking_tags=("\0", "\0"),
+    deprecation=None,
+)
+# The library's usage has 0 for a count that was not measured, so ours passes it by.
+_usage: ContextVar[Usage] = ContextVar("usage")
+
+
+class OverConnection:
+    """Takes the place of an SDK's HTTP layer.
+
+    That layer adds headers from the server's environment, and costs as much for each call as all of pydantic-ai.
+    """
+
+    connection: Connection
+    # The SDK's markers for a parameter that is not sent.
+    left_out: tuple[type, ...]
+
+    async def post(self, path: str, *, cast_to: type[BaseModel], body: Any, options: Any, **_: Any) -> Any:
+        given = {name: value for name, value in body.items() if not isinstance(value, self.left_out)}
+        reply, usage = await self.connection.send(given | options.get("extra_json", {}))
+        _usage.set(usage)
+        return cast_to.model_validate(reply)
+
+
+class Models(ABC):
+    """The models of one endpoint."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, Model] = {}
+        # The first model loads the rest of the library. That must not count as the first call's time.
+        self.model("first")
+
+    @abstractmethod
+    def model(self, name: str) -> Model: ...
+
+    @abstractmethod
+    def settings(self, prompt: Prompt, model: Model) -> ModelSettings: ...
+
+    async def ask(self, prompt: Prompt) -> Reply:
+        if prompt.model not in self._by_name:
+            self._by_name[prompt.model] = self.model(prompt.model)
+        model = self._by_name[prompt.model]
+        response = await model_request(
+            model,
+            _history(prompt),
+            model_settings=self.settings(prompt, model),
+            model_request_parameters=_output_format(prompt, model),
+            instrument=False,
+        )
+        return Reply(
+            "".join(part.content for part in response.parts if isinstance(part, TextPart)),
+            "".join(part.content for part in response.parts if isinstance(part, ThinkingPart)),
+            response.finish_reason == "length",
+            _usage.get(),
+        )
+
+
+def _history(prompt: Prompt) -> list[ModelMessage]:
+    history: list[ModelMessage] = []
+    parts: list[ModelRequestPart] = [SystemPromptPart(prompt.system)] if prompt.system else []
+    for message in prompt.messages:
+        if message["role"] == "assistant":
+            history += [*([ModelRequest(parts)] if parts else []), ModelResponse([TextPart(message["content"])])]
+            parts = []
+        else:
+            parts.append((SystemPromptPart if message["role"] == "system" else UserPromptPart)(message["content"]))
+    return [*history, ModelRequest(parts)] if parts else history
+
+
+def _output_format(prompt: Prompt, model: Model) -> ModelRequestParameters | None:
+    if prompt.json_schema is None or not model.profile.get("supports_json_schema_output"):
+        return None
+    shape = OutputObjectDefinition(prompt.json_schema, name="reply", strict=True)
+    return ModelRequestParameters(output_mode="native", output_object=shape)

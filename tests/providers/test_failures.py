@@ -103,6 +103,14 @@ def test_a_refused_setting_stops_the_run_and_is_named(owner, model, field, messa
     assert sum(call.user.startswith("text") for call in model.calls) <= 3
 
 
+@pytest.mark.parametrize("status", [200, 500])
+def test_a_refused_setting_that_a_gateway_passes_on_stops_the_run(owner, model, status):
+    owner.provider(model, max_concurrency=1)
+    model.answer = lambda call: error(status, "`temperature` is deprecated for this model.", code=400)
+    run = owner.run(owner.challenge(echo_cases(50)), temperature=0)
+    assert ("refuses the setting temperature = 0" in run["error_message"], len(model.calls)) == (True, 4)
+
+
 def test_a_case_that_leaves_no_room_for_the_answer_is_not_a_refused_setting(owner, model):
     owner.provider(model, max_concurrency=1)
     too_long = failure(400, "'max_tokens' is too large: 500. Your request has 4000 input tokens.")

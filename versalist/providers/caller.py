@@ -3,16 +3,17 @@
 import asyncio
 import random
 import time
-from collections.abc import Awaitable, Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 
 from versalist.providers.calls import CallFailed, Prompt, Reply
-from versalist.providers.client import ChatClient
+from versalist.providers.client import ChatClient, may_be_a_setting
 from versalist.providers.limiter import Limiter
 from versalist.providers.prices import Price
 from versalist.providers.rate_limit import RateLimit
+from versalist.providers.schema_support import SchemaSupport
 from versalist.records import Cause, EventRecord, EventType, Usage
 from versalist.utils.hashing import keyed_digest
 
@@ -22,8 +23,6 @@ RATE_LIMITED_ATTEMPTS = 20
 FIRST_BACKOFF_SECONDS = 0.5
 # Some providers answer a bad key with 400, as for a bad case. After this many failures and no reply, probe the model.
 PROBE_AFTER_FAILURES = 40
-
-Ask = Callable[[Prompt], Awaitable[Reply]]
 
 
 class NotStarted(Exception):
@@ -63,47 +62,18 @@ class Caller:
     _fault: CallFailed | None = None
     _probing: asyncio.Lock = field(default_factory=asyncio.Lock)
     _rate_limit: RateLimit = field(default_factory=RateLimit)
-    # Whether the endpoint takes a JSON schema. None until a call shows it.
-    _takes_schema: bool | None = None
-    _schema_was_tried: bool = False
-    _trying_schema: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _schema: SchemaSupport = field(default_factory=SchemaSupport)
 
     async def ask(self, prompt: Prompt, kind: EventType, trace: TrialTrace) -> Reply:
         retrying = partial(self._retrying, kind=kind, trace=trace, attempts=count(1))
         try:
-            return await (retrying(prompt) if prompt.json_schema is None else self._ask_for_json(prompt, retrying))
+            return await (retrying(prompt) if prompt.json_schema is None else self._schema.ask(prompt, retrying))
         except CallFailed as failure:
             if fault := await self._fault_of_every_call(failure, prompt):
-                # Where the probe met the same refusal, it knows more about it.
-                failure.summary = fault.summary if failure.is_bad_request and fault.is_bad_request else failure.summary
+                # The probe may have found the cause, such as a refused setting.
+                failure.summary = fault.summary if fault.breaks_every_call else failure.summary
                 failure.breaks_every_call = True
             raise
-
-    async def _ask_for_json(self, prompt: Prompt, ask: Ask) -> Reply:
-        """The first such call goes alone, so that an endpoint that takes no schema refuses only one."""
-        async with self._trying_schema:
-            if not self._schema_was_tried:
-                self._schema_was_tried = True
-                return await self._ask_with_schema_if_taken(prompt, ask)
-        return await self._ask_with_schema_if_taken(prompt, ask)
-
-    async def _ask_with_schema_if_taken(self, prompt: Prompt, ask: Ask) -> Reply:
-        if self._takes_schema is not False:
-            try:
-                reply = await ask(prompt)
-            except CallFailed as failure:
-                # Endpoints refuse a schema in their own words, and some with a 404 or a 500.
-                is_refusal = failure.cause == Cause.PROVIDER_ERROR and failure.http_status not in (None, 401, 402, 429)
-                if not (failure.is_bad_request or (is_refusal and self._takes_schema is None)):
-                    raise
-            else:
-                # Some servers hold a model's reasoning to the schema, and then it never gets to its answer.
-                if self._takes_schema or reply.text or reply.cut_off or not reply.reasoning:
-                    self._takes_schema = True
-                    return reply
-        reply = await ask(replace(prompt, json_schema=None))
-        self._takes_schema = bool(self._takes_schema)
-        return reply
 
     async def _retrying(self, prompt: Prompt, *, kind: EventType, trace: TrialTrace, attempts: Iterator[int]) -> Reply:
         failed = limited = 0
@@ -178,8 +148,8 @@ class Caller:
             return None
         self._failures += 1
         is_overdue = self._failures >= self.probe_after_failures
-        # A 403 may be about the key or about one case, and a bad request about a setting or about one case.
-        if not (is_overdue or failure.http_status == 403 or (failure.is_bad_request and prompt.settings)):
+        # A 403 may be about the key or about one case, and some other failures about a setting or about one case.
+        if not (is_overdue or failure.http_status == 403 or (prompt.settings and may_be_a_setting(prompt, failure))):
             return None
         async with self._probing:
             if not (self._has_answered or self._fault):
@@ -190,6 +160,6 @@ class Caller:
 
     async def _probe(self, failure: CallFailed, prompt: Prompt) -> CallFailed | None:
         async with self.limiter.slot(self.group):
-            if failure.is_bad_request:
+            if may_be_a_setting(prompt, failure):
                 return await self.client.probe_settings(prompt, seconds=self.timeout_seconds)
             return await self.client.connection.probe(prompt.model, seconds=self.timeout_seconds)

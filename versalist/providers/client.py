@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # OpenAI's 400 for a model that spent all of its tokens on reasoning.
 _OUT_OF_TOKENS = "Could not finish the message because max_tokens"
-_SETTINGS_IN_ERRORS = {"temperature": r"temperature", "seed": r"seed", "max_output_tokens": r"max\w*tokens"}
+_SETTINGS_IN_ERRORS = {"temperature": r"[Tt]emperature", "seed": r"\bseed\b", "max_output_tokens": r"max\w*[Tt]okens"}
 # Jobs run on threads, and two that import the library at once could each see it half loaded.
 _loading = threading.Lock()
 
@@ -46,16 +46,20 @@ class ChatClient:
         """Sends a tiny prompt with the same settings. A failure names the setting at fault, if one is."""
         tiny = replace(prompt, system=None, messages=PROBE, json_schema=None)
         failure = await self._failure_of(tiny, seconds)
-        if failure and failure.is_bad_request and (name := await self._refused_setting(tiny, failure, seconds)):
+        if (
+            failure
+            and may_be_a_setting(tiny, failure)
+            and (name := await self._refused_setting(tiny, failure, seconds))
+        ):
             failure.summary = (
                 f"The model refuses the setting {name} = {prompt.settings[name]}. Change it, or leave it out."
             )
+            failure.breaks_every_call, failure.retryable = True, False
         return failure
 
     async def _refused_setting(self, prompt: Prompt, failure: CallFailed, seconds: float) -> str | None:
-        for name in prompt.settings:
-            if re.search(_SETTINGS_IN_ERRORS[name], failure.detail, re.IGNORECASE):
-                return name
+        if named := _named_setting(prompt, failure):
+            return named
         for name in prompt.settings:
             without: dict[str, Any] = {name: None}
             if not await self._failure_of(replace(prompt, **without), seconds):
@@ -68,6 +72,15 @@ class ChatClient:
         except CallFailed as failure:
             return failure
         return None
+
+
+def may_be_a_setting(prompt: Prompt, failure: CallFailed) -> bool:
+    """Gateways also pass a refusal on as a 500, or inside a 200."""
+    return failure.is_bad_request or (not failure.rate_limited and _named_setting(prompt, failure) is not None)
+
+
+def _named_setting(prompt: Prompt, failure: CallFailed) -> str | None:
+    return next((name for name in prompt.settings if re.search(_SETTINGS_IN_ERRORS[name], failure.detail)), None)
 
 
 def _load_models(endpoint: Endpoint, connection: Connection) -> "Models":

@@ -8,8 +8,9 @@ from benchmarks.fuzz.targets import check_storable, never_refused, target, text_
 from versalist.challenges import CaseSpec, check_case
 from versalist.sandbox.programs import entry_point_in, program_in
 from versalist.scoring.dimensions import DimensionSpec
+from versalist.scoring.final_number import final_number
 from versalist.scoring.judge import NoVerdict, read_verdict
-from versalist.scoring.numbers import answered_number, only_number
+from versalist.scoring.numbers import only_number
 from versalist.scoring.protocol import Case
 from versalist.scoring.rubric import apply_rules
 from versalist.utils.json_text import parse_json
@@ -48,8 +49,8 @@ def fields_and_numbers(data):
     """A number that is marked as the final answer is the one read, whatever came before."""
     text = text_of(data)
     check_storable(apply_rules(FIELDS, text, Case("", "1")))
-    assert answered_number(f"{text}\n#### -1,234.5") == Decimal("-1234.5")
-    assert only_number(text).is_finite()
+    assert final_number(f"{text}\n#### -1,234.5", "").value == Decimal("-1234.5")
+    assert only_number(text).value.is_finite()
 
 
 @target("judge_replies", lambda: texts_in("versalist/test_scorers.py") + as_json({"score": 1, "reasoning": "a"}))

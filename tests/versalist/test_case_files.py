@@ -182,7 +182,7 @@ def test_public_case_sets(name):
     assert counted["input_field"] in columns.inputs
     assert len({case.expected for case in cases}) == counted["distinct_expected"]
     if "final_answers" in counted:
-        assert [str(only_number(case.expected)) for case in cases] == counted["final_answers"]
+        assert [str(only_number(case.expected).value) for case in cases] == counted["final_answers"]
 
 
 @pytest.mark.parametrize(("written", "kind"), [("1.2345E+03", "numeric"), ("12E45", "exact")])

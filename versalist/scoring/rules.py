@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -10,8 +11,10 @@ from pydantic import ConfigDict, Field, JsonValue
 
 from versalist.errors import Invalid
 from versalist.scoring.base import Rule
+from versalist.scoring.final_number import NoNumber, final_number
 from versalist.scoring.json_values import answered_json, first_difference
-from versalist.scoring.numbers import WIDE_ARITHMETIC, answered_number, only_number
+from versalist.scoring.number_words import SCALES
+from versalist.scoring.numbers import WIDE_ARITHMETIC, Number, only_number
 from versalist.scoring.patterns import Pattern, compile_pattern, search
 from versalist.scoring.protocol import Case
 from versalist.scoring.schemas import Schema, schema_of
@@ -108,16 +111,41 @@ class Numeric(Rule):
     value: Filled | int | float | None = None
     tolerance: float = Field(default=0.0, ge=0)
 
-    def target(self, case: Case) -> list[Decimal]:
-        return [only_number(each) for each in (self.accepted(case) if self.value is None else [str(self.value)])]
+    def target(self, case: Case) -> tuple[list[Number], str]:
+        written = self.accepted(case) if self.value is None else [str(self.value)]
+        return [only_number(each) for each in written], case.input
 
-    def shortfall(self, answer: str, target: list[Decimal]) -> str | None:
-        number, wanted = answered_number(answer), shorten(" or ".join(map(str, target)), 40)
-        if number is None:
-            return f"Expected {wanted}, but the answer holds no number."
-        if any(WIDE_ARITHMETIC.subtract(number, each).copy_abs() <= Decimal(repr(self.tolerance)) for each in target):
+    def shortfall(self, answer: str, target: tuple[list[Number], str]) -> str | None:
+        accepted, question = target
+        try:
+            given = final_number(answer, question)
+        except NoNumber as reason:
+            return f"Expected {_shown(accepted)}, but {reason}."
+        if any(self._is_close(*pair) for each in accepted for pair in _readings(given, each, question)):
             return None
-        return f"Expected {wanted}, got {shorten(str(number), 40)}."
+        return f"Expected {_shown(accepted)}, got {_shown([given])}."
+
+    def _is_close(self, given: Decimal, expected: Decimal) -> bool:
+        difference = WIDE_ARITHMETIC.subtract(given, expected).copy_abs()
+        return difference.is_finite() and difference <= Decimal(repr(self.tolerance))
+
+
+def _readings(given: Number, expected: Number, question: str) -> Iterator[tuple[Decimal, Decimal]]:
+    """The pairs to compare, in the expected value's unit. 50% is 50 or 0.5, and "in millions" makes 3 million 3."""
+    yield given.value, expected.value
+    if given.is_percent != expected.is_percent:
+        yield WIDE_ARITHMETIC.scaleb(given.value, -2 if given.is_percent else 2), expected.value
+    if (
+        (scale := given.scale or expected.scale) in SCALES
+        and scale in question.lower()
+        and given.scale != expected.scale
+    ):
+        convert = WIDE_ARITHMETIC.divide if given.scale else WIDE_ARITHMETIC.multiply
+        yield convert(given.value, SCALES[scale]), expected.value
+
+
+def _shown(numbers: list[Number]) -> str:
+    return shorten(" or ".join(f"{each.value}{'%' * each.is_percent}" for each in numbers[:_SHOWN_ANSWERS]), 40)
 
 
 class JsonEqual(Rule):

@@ -1,0 +1,31 @@
+"""Phrases by which a reply marks its final answer, or turns one down. They are English, but for the word "answer"."""
+
+import re
+
+# Emphasis, quotation marks, brackets and LaTeX's delimiters, which may stand between a cue and what it points at.
+DRESS = r"""[ \t*_`"'$()\[\]{}\\]{0,12}"""
+ANSWER = r"(?:\b(?:answer|r[eé]ponse|respuesta|resposta|risposta|antwort|antwoord|ответ)\b|答案|答え|正解|정답)"
+CORRECTION = (
+    r"\b(?:wait|actually|correction|i mean|sorry|scratch that|on (?:a )?second (?:thoughts?|look)|on reflection)\b"
+)
+_DENIAL_BEFORE = re.compile(
+    r"(?i)(?:(?:\bnot|n't|\bcannot|\bnever|\bno longer)(?: (?:be|really|actually|quite|very|in|as|considered"
+    r"|think (?:it's|it is|the answer is)|choose|pick|say|call (?:it|this))\b){0,3}"
+    r"|\b(?:neither|nor|rather than|instead of|unlike|as opposed to|rul(?:e|es|ed|ing) out|eliminat(?:e|es|ed|ing))"
+    rf"|\bnon-|不是){DRESS}(?:(?-i:[A-Z])\w* or )?(?:(?:an?|the|options?|choices?) {DRESS})?\Z"
+)
+_DENIAL_AFTER = re.compile(
+    rf"(?i){DRESS}(?:is|are|was|would be|seems)(?: (?:also|both|all|clearly|therefore))? {DRESS}(?:wrong|incorrect)\b"
+    rf"|{DRESS}(?:is|are|was)(?: not|n't) (?:correct|right|it\b|the (?:\w+ )?answer)"
+)
+_REACH = 60
+
+
+def ends_before(cue: re.Pattern[str], text: str, position: int) -> re.Match[str] | None:
+    """For a pattern that ends at the end of its text. Only the few words before `position` are read."""
+    return cue.search(text, max(0, position - _REACH), position)
+
+
+def is_denied(text: str, start: int, end: int) -> bool:
+    """As in "not X" and "X is wrong"."""
+    return bool(ends_before(_DENIAL_BEFORE, text, start) or _DENIAL_AFTER.match(text, end))

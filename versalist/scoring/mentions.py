@@ -1,0 +1,93 @@
+"""Where a reply names an option: by its letter, its text or its label."""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from versalist.scoring.cues import ANSWER, DRESS, ends_before
+from versalist.scoring.words import Words, plain
+
+# A reply that names options more often than this is read from its end.
+_MAX_MENTIONS = 500
+_LETTER = re.compile(
+    r"(?<![A-Za-z\d°\\^/'-])(?<![A-Za-z\d][._])[A-Za-z](?![A-Za-z\d+#]|['._-][A-Za-z\d])|(?<=\b[A-Z]/)[A-Z]\b"
+)
+_NAMES_A_THING = re.compile(
+    r"(?i)(?:\b(?:vitamin|hepatitis|plan|type|point|matrix|set|group|figure|table|class|grade|part|appendix)|\d) \Z"
+)
+_MORE_WORDS = re.compile(r" (?!(?:is|was|or|and|nor|because|since|as|but|seems|looks|fits|would be|isn't|vs)\b)[\w$]")
+_IN_A_FORMULA = re.compile(r" ?[=+×^] ?[\w(]|\(\w\)|\. coli")
+_ASKS_FOR_A_LETTER = re.compile(rf"(?i)(?:{ANSWER}(?: is)?{DRESS}:?|\boption|\bchoice|<answer>|\\boxed){DRESS}\Z")
+_CLAUSE_ENDS = re.compile(rf"{DRESS}(?:[.,;:<\n]|\Z)|\)")
+# Labels that are also everyday words: "no doubt", "the correct label", "on the other hand".
+_EVERYDAY_USE = re.compile(
+    r"(?i)no (?!(?:or|and|nor|because|since|as|is|it|the|this|that|they|he|she|i|you|we)\b)\w"
+    r"|(?:correct|right) (?:answer|label|option|choice|category|class)|other (?:hand|words|options|labels|categories)"
+)
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    option: str
+    by_letter: bool
+
+
+def mentions_in(words: Words, options: Mapping[str, str]) -> list[Mention]:
+    """In order. Where two overlap, the longer stands: "not spam" over "spam", and "Vitamin C" over "C"."""
+    text = words.text
+    found = list(deque(_letters(text, options), maxlen=_MAX_MENTIONS))
+    for name, wording in options.items():
+        phrase = wording if is_letter(name) else name
+        if phrase.strip() and phrase.strip().upper() not in filter(is_letter, options):
+            spans = deque(words.find(phrase), maxlen=_MAX_MENTIONS)
+            found += [Mention(*span, name, False) for span in spans if not _is_everyday_use(text, *span)]
+
+    def is_spelt_otherwise(mention: Mention) -> bool:
+        return plain(options[mention.option] or mention.option) != text[mention.start : mention.end]
+
+    kept: list[Mention] = []
+    for mention in sorted(found, key=lambda each: (each.start, -each.end)):
+        if not kept or mention.start >= kept[-1].end:
+            kept.append(mention)
+        elif mention[:2] == kept[-1][:2] and not is_spelt_otherwise(mention):
+            kept[-1] = mention
+    return kept[-_MAX_MENTIONS:]
+
+
+def is_letter(name: str) -> bool:
+    return len(name) == 1 and "A" <= name <= "Z"
+
+
+def _is_everyday_use(text: str, start: int, end: int) -> bool:
+    found = _EVERYDAY_USE.match(text, start)
+    return bool(found and " " not in text[start:end])
+
+
+def _letters(text: str, options: Mapping[str, str]) -> Iterator[Mention]:
+    for found in _LETTER.finditer(text):
+        letter, (start, end) = found[0].upper(), found.span()
+        if letter in options and _names_an_option(text, start, options[letter]):
+            yield Mention(start, end, letter, True)
+
+
+def _names_an_option(text: str, start: int, wording: str) -> bool:
+    letter, end = text[start], start + 1
+    if letter.islower():
+        opens = start < 4 and not text[:start].strip("*`\"'([ ")
+        is_bracketed = (
+            text.startswith(")", end)
+            and (start == 0 or text[start - 1] in "(\n")
+            and not text[max(0, start - 2) : start - 1].isalnum()
+        )
+        return is_bracketed or bool(
+            _CLAUSE_ENDS.match(text, end) and (opens or ends_before(_ASKS_FOR_A_LETTER, text, start))
+        )
+    if (ends_before(_NAMES_A_THING, text, start) and not text.startswith((")", ". "), end)) or _IN_A_FORMULA.match(
+        text, end
+    ):
+        return False
+    # "A good choice is D", and "I think".
+    is_a_word = letter in "AI" and _MORE_WORDS.match(text, end) and not text.endswith(("ption ", "hoice "), 0, start)
+    return not is_a_word or bool(wording and text.startswith(wording[:20], end + 1))

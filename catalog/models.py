@@ -56,6 +56,8 @@ class Challenge(Maintained):
     current_version = models.ForeignKey("ChallengeVersion", models.SET_NULL, null=True, related_name="+")
     # Set on imported challenges: a hash of the tool and task, then a random suffix.
     import_key = models.CharField(max_length=64, null=True)
+    # For an imported challenge: the direction and range that people stated for each score, and who did.
+    stated_scales = models.JSONField(default=dict)
 
     class Meta(Maintained.Meta):
         constraints = [

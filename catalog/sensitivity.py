@@ -2,7 +2,8 @@ from common.db.sensitivity import declare
 
 FIELDS = {
     "Challenge": declare(
-        metadata="id workspace author slug visibility created_at updated_at current_version import_key"
+        metadata="id workspace author slug visibility created_at updated_at current_version import_key",
+        authored="stated_scales",
     ),
     "ChallengeVersion": declare(
         metadata="id number content_hash created_by created_at challenge rubric_hash cases_hash max_score "

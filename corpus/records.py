@@ -25,7 +25,7 @@ class Reward(TypedDict):
     dimension_id: str
     label: str
     # `higher` or `lower`. The score and percentage are as measured, and more `points` are always better.
-    better: str
+    better: str | None
     points: float | None
     score: float | None
     max_score: float | None

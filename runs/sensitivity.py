@@ -26,7 +26,7 @@ FIELDS = {
     "TraceEvent": declare(
         metadata="id run trace_id span_id parent_span_id position trial type ok cause http_status attempt model "
         "name started_us latency_ms input_tokens output_tokens cached_tokens reasoning_tokens cost_usd "
-        "input_bytes output_bytes stderr_bytes exit_code input_digest output_digest"
+        "input_bytes output_bytes stderr_bytes exit_code input_digest output_digest response_digest"
     ),
     "Submission": declare(
         metadata="id workspace author challenge challenge_version run visibility created_at",

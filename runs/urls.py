@@ -1,7 +1,7 @@
 from django.urls import path
 
 from runs.api.otlp import export_traces
-from runs.views import compare, history, importing, run, sandbox, standings, starting, steps, trials
+from runs.views import compare, history, importing, run, sandbox, scales, standings, starting, steps, trials
 
 urlpatterns = [
     path("episodes", history.history, name="runs"),
@@ -10,6 +10,7 @@ urlpatterns = [
     path("settings/sandbox", sandbox.sandbox_settings, name="sandbox_settings"),
     path("settings/sandbox/usage", sandbox.sandbox_usage, name="sandbox_usage"),
     path("import", importing.upload, name="import"),
+    path("import/scales", scales.scales_page, name="scales"),
     path("v1/traces", export_traces, name="otlp_traces"),
     path("runs/<uuid:run_id>", run.run_page, name="run"),
     path("runs/<uuid:run_id>/live", run.live, name="run_live"),
@@ -21,6 +22,7 @@ urlpatterns = [
     path("runs/<uuid:run_id>/export.json", run.export, {"file_format": "json"}, name="run_json"),
     path("runs/<uuid:run_id>/cancel", starting.cancel, name="run_cancel"),
     path("runs/<uuid:run_id>/delete", starting.delete, name="run_delete"),
+    path("runs/<uuid:run_id>/restate", scales.score_again, name="run_restate"),
     path("runs/<uuid:run_id>/retry", starting.retry, name="run_retry"),
     path("challenges/<str:reference>/run", starting.run_form, name="run_new"),
     path("challenges/<str:reference>/run/estimate", starting.estimate, name="run_estimate"),

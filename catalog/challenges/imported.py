@@ -9,35 +9,29 @@ from django.utils.text import slugify
 
 from accounts.actors import Actor
 from accounts.workspaces import lock_workspace
-from catalog.challenges.cases import row_of
+from catalog.challenges.cases import CaseRow
 from catalog.challenges.versions import build_version, store_version
 from catalog.models import Challenge, ChallengeVersion
 from catalog.versioning import finish_saving
-from versalist.challenges import CaseSpec
 from versalist.utils.hashing import content_hash
 
 
 def imported_version(
     actor: Actor,
+    challenge: Challenge,
     *,
-    tool: str,
     task: str,
-    private: bool,
     dimensions: list[dict[str, Any]],
     max_score: float,
-    cases: list[CaseSpec],
-    name_is_ambiguous: bool,
+    cases: list[CaseRow],
 ) -> ChallengeVersion:
     """Gets or creates the version with exactly these cases. Call it in the transaction that stores the run."""
     lock_workspace(actor.workspace.id)
-    keys = {case.key for case in cases} if name_is_ambiguous else None
-    challenge = _challenge_for(actor, tool, task, private, keys)
-    rows = [row_of(case, actor.workspace.digest_key_bytes) for case in cases]
-    version = build_version(actor, challenge, title=task, dimensions=dimensions, max_score=max_score, cases=rows)
+    version = build_version(actor, challenge, title=task, dimensions=dimensions, max_score=max_score, cases=cases)
     if same := challenge.versions.filter(content_hash=version.content_hash, max_score=max_score).first():
         return same
     # It shares no case with another version, since its text must go when its own last run does.
-    store_version(challenge, version, rows)
+    store_version(challenge, version, cases)
     finish_saving(actor, challenge, visibility=None, new_version=True)
     return version
 
@@ -58,11 +52,12 @@ def remove_imported_version(version: ChallengeVersion) -> None:
         challenge.delete()
 
 
-def _challenge_for(actor: Actor, tool: str, task: str, private: bool, keys: set[str | None] | None) -> Challenge:
+def imported_challenge(actor: Actor, *, tool: str, task: str, private: bool, keys: set[str] | None) -> Challenge:
     """Gets or creates the task's challenge. With `keys`, one of the same name matches only if its case keys overlap.
 
     A private import gets a separate challenge, so that the workspace does not learn the task's name.
     """
+    lock_workspace(actor.workspace.id)
     here = Challenge.objects.filter(workspace=actor.workspace)
     name = content_hash([tool, task, private and actor.user_id])[:48]
     same_name = list(here.filter(import_key__startswith=name).order_by("created_at"))
@@ -83,7 +78,7 @@ def _challenge_for(actor: Actor, tool: str, task: str, private: bool, keys: set[
     )
 
 
-def _with_overlapping_cases(challenges: list[Challenge], keys: set[str | None]) -> list[Challenge]:
+def _with_overlapping_cases(challenges: list[Challenge], keys: set[str]) -> list[Challenge]:
     """The challenges that share at least half of the smaller set of keys, most shared first."""
     shared = {}
     for challenge in challenges:

@@ -14,8 +14,10 @@ from runs.access.steps import outputs_at
 from runs.access.summaries import summary_of
 from runs.comparing.difference import difference_of
 from runs.comparing.measures import dimension_changes, effort_of, points, scored_sides
-from runs.comparing.pairing import Pair, Side, change_for, mean_share, on_different_scales, pair_steps
+from runs.comparing.pairing import Pair, Side, change_for, mean_share, pair_steps
+from runs.comparing.stated_scales import as_stated, scale_obstacle
 from runs.comparing.verdict import notices_for, verdict_of
+from runs.models import Run
 
 CHANGES = ("loss", "win", "unscored", "baseline_only", "candidate_only", "tie")
 
@@ -92,9 +94,14 @@ class Compared:
     candidate: RunAccess
 
     @cached_property
+    def runs(self) -> tuple[Run, Run]:
+        """With the dimensions that `pairs` are scored on."""
+        return as_stated(self.baseline.run), as_stated(self.candidate.run)
+
+    @cached_property
     def pairs(self) -> list[Pair]:
         by_text = self.baseline.sees_case_text and self.candidate.sees_case_text
-        if on_different_scales(self.baseline.run, self.candidate.run):
+        if scale_obstacle(*self.runs):
             return []
         return pair_steps(self.baseline.run, self.candidate.run, by_text=by_text)
 
@@ -105,7 +112,7 @@ class Compared:
         return sorted(public, key=lambda pair: (CHANGES.index(pair.change), -abs(float(pair.difference or 0))))
 
     def totals(self) -> Comparison:
-        runs = self.baseline.run, self.candidate.run
+        runs = self.runs
         changes, (old, new) = Counter(pair.change for pair in self.pairs), scored_sides(self.pairs)
         difference = difference_of(*runs, self.pairs)
         verdict, summary = verdict_of(*runs, difference, changes)
@@ -149,7 +156,7 @@ class Compared:
         changed = [pair for pair in pairs if pair.difference] if with_outputs else []
         old_outputs = outputs_at(self.baseline, [pair.baseline.position for pair in changed if pair.baseline])
         new_outputs = outputs_at(self.candidate, [pair.candidate.position for pair in changed if pair.candidate])
-        old_max, new_max = (each.run.challenge_version.max_score for each in (self.baseline, self.candidate))
+        old_max, new_max = (run.challenge_version.max_score for run in self.runs)
         old_keys, new_keys = self.baseline.can_open_challenge, self.candidate.can_open_challenge
         return [
             {
@@ -174,13 +181,14 @@ def _percentage(side: Side | None, max_score: float) -> float | None:
 
 
 def _compared_run(access: RunAccess, sides: list[Side]) -> ComparedRun:
-    run = access.run
+    run, summary = as_stated(access.run), summary_of(access)
+    outcomes_hold = (caveat := summary["score_caveat"]) is None or caveat["outcomes_hold"]
     scores = [side.score for side in sides if side.score is not None]
     compared = {
-        **summary_of(access),
+        **summary,
         **asdict(effort_of(run, sides)),
         "paired_percentage": points(mean_share(scores, run.challenge_version.max_score)) if scores else None,
-        "pass_rates": access.tally.pass_rates(run.trial_count) if run.trial_count > 1 else None,
+        "pass_rates": access.tally.pass_rates(run.trial_count) if run.trial_count > 1 and outcomes_hold else None,
         "critical_cases": critical_cases(access.tally),
     }
     return cast(ComparedRun, compared)

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from runs.access.diagnosis import diagnose
 from runs.access.runs import RunAccess
+from runs.access.scales import scales_note, scales_of
 from runs.access.shapes import (
     CriticalCases,
     DimensionScore,
@@ -16,6 +17,7 @@ from runs.access.shapes import (
     TagScore,
 )
 from runs.access.summaries import summary_of
+from runs.comparing.stated_scales import rescaling_of
 from runs.models import Origin, Run
 from runs.models.snapshot import Snapshot
 from runs.outcomes import NOT_RUN, OUTCOMES
@@ -30,6 +32,10 @@ def detail_of(access: RunAccess) -> RunDetail:
     parts = [tally.public, tally.private] if is_owner else [tally.public]
     summary = summary_of(access)
     dimensions = [_dimension(access, dimension) for dimension in run.challenge_version.dimensions]
+    source = _source(access) if run.origin == Origin.IMPORT else None
+    stated = {scale["dimension_id"]: scale["better"] for scale in source["scales"]} if source else {}
+    for dimension in dimensions:
+        dimension["better"] = stated.get(dimension["dimension_id"], dimension["better"])
     return {
         **summary,
         "diagnosis": diagnose(summary, dimensions, parts),
@@ -46,7 +52,7 @@ def detail_of(access: RunAccess) -> RunDetail:
         "scope_reason": run.snapshot.get("scope_reason"),
         "settings": run.snapshot["settings"] if run.calls_its_agent else None,
         "sandbox_timeout_seconds": run.snapshot.get("sandbox_seconds"),
-        "source": _source(access) if run.origin == Origin.IMPORT else None,
+        "source": source,
         "provenance": provenance_of(run),
         "retry_of": run.retry_of_id,
         "replay_of": run.replay_of_id,
@@ -80,7 +86,7 @@ def critical_cases(tally: Tally) -> CriticalCases | None:
 
 def _source(access: RunAccess) -> Source:
     stored, ours = access.run.snapshot, access.run.percentage
-    theirs = stored["headline_percentage"]
+    theirs, rescaling = stored["headline_percentage"], rescaling_of(access.run)
     agrees = theirs is not None and ours is not None and abs(theirs - ours) < 0.051
     return {
         "tool": stored["tool"],
@@ -88,7 +94,9 @@ def _source(access: RunAccess) -> Source:
         "headline_percentage": theirs,
         "headline_differs": stored["headline"] is not None and not agrees,
         "skipped_count": stored["skipped_count"],
-        "notes": stored["notes"] if access.is_owner else None,
+        "notes": rescaling.notes_from(stored["notes"]) if access.is_owner else None,
+        "scales": scales_of(rescaling),
+        "scales_note": scales_note(rescaling),
     }
 
 

@@ -9,6 +9,7 @@ from accounts.actors import Actor
 from catalog.models import ChallengeVersion
 from runs.access.detail import score_interval
 from runs.access.runs import access_runs
+from runs.access.scales import caveats_of
 from runs.access.shapes import RunSummary
 from runs.access.summaries import summary_of
 from runs.models import RANKED, Origin, Run, Scope
@@ -42,13 +43,16 @@ def ranked_runs(actor: Actor, version: ChallengeVersion, board: Board) -> QueryS
     reported = Origin.IMPORT if version.challenge.is_imported else Origin.LOCAL
     origin = Origin.PLATFORM if board.is_verified else reported
     runs = Run.objects.filter(RANKED, challenge_version=version, origin=origin, scope=board.scope)
+    # The runs of one version share their scales, so any one of them speaks for all.
+    if origin == Origin.IMPORT and any(caveats_of(list(runs.values_list("id", flat=True)[:1])).values()):
+        return runs.none()
     return runs.filter(actor.sees("owner_id")).order_by("-percentage", "created_at", "id")
 
 
 def entries(actor: Actor, runs: QuerySet[Run], rows: slice) -> list[Entry]:
     """`runs` comes from `ranked_runs`. Equal scores share a rank, across pages too."""
     found: list[Entry] = []
-    for place, access in enumerate(access_runs(actor, runs.defer("snapshot", "outcome_codes"), rows), rows.start + 1):
+    for place, access in enumerate(access_runs(actor, runs.defer("outcome_codes"), rows), rows.start + 1):
         score = access.run.percentage
         if found:
             rank = found[-1]["rank"] if found[-1]["score_percentage"] == score else place

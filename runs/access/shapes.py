@@ -11,6 +11,14 @@ from versalist.records import Message
 from versalist.scoring.protocol import Expected
 
 
+class ScoreCaveat(TypedDict):
+    """An imported run's score rests on a direction that is in doubt, or on a scale that was since stated otherwise."""
+
+    note: str
+    # False if its passes and failures were derived from that score.
+    outcomes_hold: bool
+
+
 class RunSummary(TypedDict):
     id: UUID
     status: str
@@ -37,6 +45,8 @@ class RunSummary(TypedDict):
     partial_score_percentage: float | None
     # The lowest and highest score that a finished run could have, whatever its void trials would have scored.
     score_range: list[float] | None
+    # A run that has one is not ranked.
+    score_caveat: ScoreCaveat | None
     total_score: float | None
     max_possible_score: float | None
     has_private_cases: bool
@@ -54,8 +64,8 @@ class DimensionScore(TypedDict):
     dimension_id: str
     label: str
     type: str
-    # `higher` or `lower`.
-    better: str
+    # `higher` or `lower`. For an import it is what now holds for the challenge, and null until that is settled.
+    better: str | None
     # The worst score with which a trial passes, out of `trial_max_score`. Null where only the best does.
     pass_at: float | None
     trial_max_score: float
@@ -110,6 +120,17 @@ class Provenance(TypedDict):
     model_contract_hash: str | None
 
 
+class ScoreScale(TypedDict):
+    """An imported score's direction and range, as they now hold for its challenge."""
+
+    dimension_id: str
+    label: str
+    # "higher" or "lower". Null until it is settled.
+    better: str | None
+    range: list[float]
+    range_is_stated: bool
+
+
 class Source(TypedDict):
     """Where an imported run came from."""
 
@@ -119,6 +140,9 @@ class Source(TypedDict):
     headline_differs: bool
     skipped_count: int
     notes: list[str] | None
+    scales: list[ScoreScale]
+    # How to settle a direction, or what was stated since the import.
+    scales_note: str | None
 
 
 class RunDetail(RunSummary):

@@ -9,7 +9,9 @@ from django.utils import timezone
 from accounts.actors import Actor
 from accounts.models import display_name
 from runs.access.runs import RunAccess
-from runs.access.shapes import RunSummary
+from runs.access.scales import caveat_of, caveats_of
+from runs.access.shapes import RunSummary, ScoreCaveat
+from runs.comparing.stated_scales import rescaling_of
 from runs.models import ACTIVE, Origin, Run, RunStatus
 
 _COLUMNS = (
@@ -55,7 +57,9 @@ _COLUMNS = (
 
 def summaries(actor: Actor, runs: QuerySet[Run]) -> list[RunSummary]:
     """`runs` comes from `workspace_runs` or `few_runs`."""
-    return [_summary(actor, row) for row in runs.values(*_COLUMNS)]
+    rows = runs.values(*_COLUMNS)
+    caveats = caveats_of([row["id"] for row in rows if row["origin"] == Origin.IMPORT])
+    return [_summary(actor, row, caveats.get(row["id"])) for row in rows]
 
 
 def summary_of(access: RunAccess) -> RunSummary:
@@ -63,10 +67,10 @@ def summary_of(access: RunAccess) -> RunSummary:
     for column in _COLUMNS:
         holder, _, name = column.rpartition("__")
         row[column] = getattr(getattr(access.run, holder) if holder else access.run, name, None)
-    return _summary(access.actor, row)
+    return _summary(access.actor, row, caveat_of(rescaling_of(access.run)))
 
 
-def _summary(actor: Actor, row: Mapping[str, Any]) -> RunSummary:
+def _summary(actor: Actor, row: Mapping[str, Any], caveat: ScoreCaveat | None) -> RunSummary:
     is_owner, completed = actor.owns(row["owner_id"], row["workspace_id"]), row["status"] == RunStatus.COMPLETED
     scored = row["scored_step_count" if is_owner else "scored_public_step_count"]
     score_range = [row["lowest_percentage"], row["highest_percentage"]]
@@ -98,6 +102,7 @@ def _summary(actor: Actor, row: Mapping[str, Any]) -> RunSummary:
         "score_percentage": row["percentage"] if completed else None,
         "partial_score_percentage": None if completed else row["percentage"],
         "score_range": None if None in score_range else score_range,
+        "score_caveat": caveat,
         "total_score": row["total_score"],
         "max_possible_score": round(row["scored_step_count"] * row["challenge_version__max_score"], 9) or None,
         "has_private_cases": row["step_count"] > row["public_step_count"],

@@ -1,18 +1,22 @@
 from collections.abc import Iterator
+from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Router
+from pydantic import Field
 
 from accounts.actors import actor_of
 from accounts.api.auth import key_or_session
 from common.web.replies import json_reply
 from runs.access.detail import detail_of
-from runs.access.runs import access_run
+from runs.access.runs import access_each, access_run
 from runs.access.shapes import RunDetail
 from runs.api.protocol import SEND
 from runs.reported.imports import import_run
+from runs.reported.settling import settle
 from versalist import limits
 from versalist.errors import TooLarge
+from versalist.formats.importers.statements import Statements
 
 router = Router(tags=["Run protocol"])
 
@@ -39,3 +43,15 @@ def import_episode(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     run, is_new = import_run(actor, _lines(request))
     return json_reply(detail_of(access_run(actor, run.id)), 201 if is_new else 200)
+
+
+class ScalesRequest(Statements):
+    episode_ids: list[UUID] = Field(min_length=1, max_length=2, description="Imported runs that have these scores")
+
+
+@router.post("/v1/imports/scales", auth=key_or_session(*SEND), response=list[RunDetail])
+def state_scales(request: HttpRequest, body: ScalesRequest) -> HttpResponse:
+    """States scores' direction and range for these runs' challenges. Comparisons and later imports go by it."""
+    actor = actor_of(request)
+    settle(actor, run_ids=body.episode_ids, statements=body)
+    return json_reply([detail_of(access) for access in access_each(actor, *body.episode_ids)])

@@ -11,6 +11,7 @@ from django.db.models import Q
 from runs.comparing.pairing import Pair, Side, mean_share
 from runs.models import Origin, Run
 from runs.recording.tracing import with_span_usage
+from versalist.formats.importers.rescaling import range_of
 from versalist.scoring.scales import Scale
 
 
@@ -53,6 +54,7 @@ def points(share: Fraction | float) -> float:
 
 def dimension_changes(baseline: Run, candidate: Run, pairs: list[Pair]) -> list[DimensionChange]:
     old_scales = {each["id"]: Scale.of(each) for each in baseline.challenge_version.dimensions}
+    old_ranges = {each["id"]: range_of(each) for each in baseline.challenge_version.dimensions}
     scores = [
         (old.dimension_scores or {}, new.dimension_scores or {}) for old, new in zip(*scored_sides(pairs), strict=True)
     ]
@@ -61,7 +63,7 @@ def dimension_changes(baseline: Run, candidate: Run, pairs: list[Pair]) -> list[
         name, scale = dimension["id"], Scale.of(dimension)
         if (old_scale := old_scales.get(name)) is None or old_scale.better != scale.better:
             continue
-        if candidate.origin == Origin.IMPORT and old_scale.max_score != scale.max_score:
+        if candidate.origin == Origin.IMPORT and old_ranges[name] != range_of(dimension):
             continue
         if both := [(old[name], new[name]) for old, new in scores if name in old and name in new]:
             before = mean_share((old for old, _ in both), old_scale.max_score)

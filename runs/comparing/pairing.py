@@ -11,6 +11,7 @@ from django.db.models import F
 
 from catalog.challenges.content import content_of, input_digest
 from runs.comparing.matching import Identity, match_cases
+from runs.comparing.stated_scales import as_stated, restated_steps
 from runs.models import Origin, Run
 from versalist.stats.arithmetic import share
 
@@ -74,13 +75,6 @@ def mean_share(scores: Iterable[float], max_score: float) -> Fraction:
     return sum((share(score, max_score) * times for score, times in counts.items()), Fraction(0)) / counts.total()
 
 
-def on_different_scales(baseline: Run, candidate: Run) -> bool:
-    """An import's range is guessed from its own scores, so 5 of 5 and 6 of 10 say nothing about which is better."""
-    both_imported = baseline.origin == candidate.origin == Origin.IMPORT
-    ranges = {(run.challenge_version.max_score, run.snapshot.get("lowest_score")) for run in (baseline, candidate)}
-    return both_imported and len(ranges) > 1
-
-
 def pair_steps(baseline: Run, candidate: Run, *, by_text: bool) -> list[Pair]:
     """Cases of different challenges pair only if `by_text` is set, and only public ones.
 
@@ -92,7 +86,7 @@ def pair_steps(baseline: Run, candidate: Run, *, by_text: bool) -> list[Pair]:
         old_cases, new_cases = (_public_texts(run) if by_text else {} for run in (baseline, candidate))
     # An import's keys are its tool's, and many of its cases may have the same input, or none.
     matches = match_cases(old_cases, new_cases, renumbered=Origin.IMPORT not in (baseline.origin, candidate.origin))
-    maxima = baseline.challenge_version.max_score, candidate.challenge_version.max_score
+    maxima = [as_stated(run).challenge_version.max_score for run in (baseline, candidate)]
     pairs = []
     for position, new in after.items():
         old, difference = before.pop(matches[position]) if position in matches else None, None
@@ -108,6 +102,12 @@ def _sides(run: Run) -> tuple[dict[int, Side], dict[int, Identity]]:
     for digest, *row in steps.values_list("case__input_digest", *Side._fields):
         side = Side(*row)
         sides[side.position], identities[side.position] = side, Identity(side.key, digest, side.private)
+    for step in restated_steps(run):
+        if step.score is not None and (side := sides[step.position]).score is not None:
+            scores = {name: float(score) for name, score in step.dimension_scores.items()}
+            sides[step.position] = side._replace(
+                score=float(step.score), passed=step.passed, failed=step.failed, dimension_scores=scores
+            )
     return sides, identities
 
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from runs.comparing.difference import Difference
-from runs.comparing.pairing import on_different_scales
+from runs.comparing.stated_scales import scale_obstacle
 from runs.models import Origin, Run
 from versalist.stats.paired import NOISE_LEVEL
 from versalist.utils.text import counted, figure, signed
@@ -14,11 +14,8 @@ _FEWEST_DIFFERING_CASES = math.ceil(-math.log2(NOISE_LEVEL / 2))
 
 
 def verdict_of(baseline: Run, candidate: Run, difference: Difference | None, changes: Counter[str]) -> tuple[str, str]:
-    if on_different_scales(baseline, candidate):
-        return (
-            "incomparable",
-            "These runs cannot be compared: their logs state no range, and their scores suggest different ones.",
-        )
+    if obstacle := scale_obstacle(baseline, candidate):
+        return "incomparable", obstacle
     if difference is None:
         for name, run in (("baseline", baseline), ("candidate", candidate)):
             if not run.scored_step_count:

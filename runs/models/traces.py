@@ -33,6 +33,8 @@ class TraceEvent(models.Model):
     exit_code = models.SmallIntegerField(null=True)
     input_digest = models.CharField(max_length=64, null=True)
     output_digest = models.CharField(max_length=64, null=True)
+    # Of the provider's id for the response that a span reports.
+    response_digest = models.CharField(max_length=16, null=True)
 
     class Meta:
         indexes = [
@@ -41,6 +43,9 @@ class TraceEvent(models.Model):
                 fields=["run", "trace_id", "parent_span_id"],
                 condition=Q(trace_id__isnull=False),
                 name="spans_by_parent",
+            ),
+            models.Index(
+                fields=["run", "response_digest"], condition=Q(response_digest__isnull=False), name="spans_by_response"
             ),
         ]
         constraints = [

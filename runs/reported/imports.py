@@ -1,26 +1,37 @@
-"""Stores another tool's run. It arrives in batches, and is removed again unless it arrives whole."""
+"""Takes in another tool's run, on the scales that are stated for its challenge."""
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from catalog.access import POLICY_BLOCKED
-from catalog.challenges.imported import imported_version
-from common.web.template_tags import duration
+from catalog.challenges.cases import CaseRow, row_of
+from catalog.challenges.imported import imported_challenge, imported_version
+from runs.comparing.stated_scales import rescaling_from, rescaling_of, snapshot_on
 from runs.deletion import remove_run
-from runs.models import Origin, Run, RunStatus, Scope
-from runs.recording.results import finish_run, lock_run, open_run, record_trials
+from runs.models import Run
+from runs.reported.import_storage import (
+    BATCH_TRIALS,
+    add_trials,
+    finish_import,
+    open_import,
+    removed_unless_whole,
+    still_importing,
+    whole,
+)
+from runs.reported.settling import check_stored_runs_fit, store_statements, with_statements
 from versalist import limits
 from versalist.challenges import CaseSpec
-from versalist.errors import Conflict, Invalid, Refusal
+from versalist.errors import Invalid
+from versalist.formats.importers.rescaling import OutOfRange, Rescaling
+from versalist.formats.importers.statements import Statement
 from versalist.formats.importers.upload_format import Header, trial_from
 from versalist.providers.prices import priced
 from versalist.records import NO_USAGE, TrialRecord
@@ -30,11 +41,8 @@ from versalist.utils.json_text import parse_json
 from versalist.utils.text import as_text, quoted, shorten
 from versalist.utils.validation import validate, within_text_limit
 
-# A batch holds the database's write lock, so it is kept short.
-_BATCH_TRIALS, _BATCH_BYTES = 2_000, 8 * limits.MB
+_BATCH_BYTES = 8 * limits.MB
 _HASH_ENDING = re.compile(r"(?<=#)[0-9a-f]{8,16}(?=\W*\d*\W*$)")
-# An import that sends nothing for this many leases is taken to have broken off.
-_IDLE_LEASES = 6
 
 
 class _Lines:
@@ -48,49 +56,60 @@ class _Lines:
 
 
 def import_run(actor: Actor, lines: Iterator[bytes]) -> tuple[Run, bool]:
-    """Returns the run, and whether it is new."""
+    """Returns the run, and whether it is new.
+
+    A known run is imported anew on scales that were stated since, or with more detail, which replaces it.
+    """
     actor.require(Permission.RUN, code=POLICY_BLOCKED)
     source = _Lines(lines)
     try:
         return _import(actor, source)
+    except OutOfRange:
+        raise
     except Invalid as problem:
         raise Invalid(f"Record {source.number} of the import: {problem.message}") from None
 
 
 def _import(actor: Actor, source: _Lines) -> tuple[Run, bool]:
     header = validate(Header, next(iter(source), None))
+    labels = {dimension.id: dimension.label for dimension in header.dimensions}
+    header.require_known(labels)
+    stated = header.by_id(labels)
     # The identity is a hash of the run, then `detail` in eight digits. One range then finds an earlier import of the
     # same run with at least as much detail.
     same_run = content_hash([header.tool, header.identity])[:56]
     identity = f"{same_run}{header.detail:08}"
-    earlier = Run.objects.filter(
-        owner=actor.user, workspace=actor.workspace, import_identity__range=(identity, same_run + "9" * 8)
-    )
-    if known := earlier.first():
-        return _already_imported(known), False
+    own = Run.objects.filter(owner=actor.user, workspace=actor.workspace)
+    earlier = own.filter(import_identity__range=(identity, same_run + "9" * 8))
+    known = earlier.order_by("import_identity").last()
+    if known and not _is_on_other_scales(actor, whole(known), stated):
+        check_stored_runs_fit(known.challenge, stated)
+        store_statements(actor, known.challenge, stated)
+        return known, False
+    cases = _cases(source, header, actor.workspace.digest_key_bytes)
     try:
-        run = _open(actor, header, identity, _cases(source, header, actor.workspace.digest_key_bytes))
+        run, rescaling = _open(actor, header, cases, stated, None if known else identity, known)
     except IntegrityError:
-        return _already_imported(earlier.get(import_identity=identity)), False
-    try:
-        for batch in _batches(source, header):
-            with transaction.atomic():
-                run = _still_importing(run)
-                record_trials(run, batch)
-        return _finish(run, header), True
-    except BaseException:
-        remove_run(run)
-        raise
+        return whole(earlier.get(import_identity=identity)), False
+    with removed_unless_whole(run):
+        for batch in _batches(source, header, rescaling):
+            add_trials(run, batch)
+        check_stored_runs_fit(run.challenge, stated)
+        with transaction.atomic():
+            store_statements(actor, run.challenge, stated)
+            run = _finish(run, header, identity)
+            for thinner in own.filter(import_identity__gte=same_run + "0" * 8, import_identity__lt=identity):
+                if not thinner.is_active:
+                    audit("run.replaced", thinner.id, by=actor.user, workspace_id=run.workspace_id)
+                    remove_run(thinner)
+    return run, True
 
 
-def _already_imported(run: Run) -> Run:
-    if run.is_active:
-        wait = duration(1000 * _IDLE_LEASES * settings.LEASE_SECONDS)
-        raise Conflict(f"This run is being imported just now, or that import broke off. Try again in {wait}.")
-    return run
+def _is_on_other_scales(actor: Actor, run: Run, stated: dict[str, Statement]) -> bool:
+    return replace(rescaling_of(run), stated=with_statements(actor, run.challenge, stated)).changes_scores
 
 
-def _cases(source: _Lines, header: Header, digest_key: bytes) -> list[CaseSpec]:
+def _cases(source: _Lines, header: Header, digest_key: bytes) -> list[CaseRow]:
     cases: dict[str | None, CaseSpec] = {}
     for data in islice(source, header.case_count):
         case = validate(CaseSpec, data)
@@ -105,68 +124,68 @@ def _cases(source: _Lines, header: Header, digest_key: bytes) -> list[CaseSpec]:
         cases[case.key] = CaseSpec(key=case.key, input=text, expected=expected, tags=case.tags)
     if len(cases) < header.case_count:
         raise Invalid("It ends before all its cases.")
-    return list(cases.values())
+    return [row_of(case, digest_key) for case in cases.values()]
 
 
 @transaction.atomic
-def _open(actor: Actor, header: Header, identity: str, cases: list[CaseSpec]) -> Run:
+def _open(
+    actor: Actor,
+    header: Header,
+    cases: list[CaseRow],
+    stated: dict[str, Statement],
+    identity: str | None,
+    earlier: Run | None,
+) -> tuple[Run, Rescaling]:
     dimensions = [dimension.model_dump() for dimension in header.dimensions]
     if len({dimension["id"] for dimension in dimensions}) < len(dimensions):
         raise Invalid("Two dimensions have the same id.")
-    version = imported_version(
-        actor,
-        tool=header.tool,
-        task=masked(header.task)[:200],
-        dimensions=dimensions,
-        private=header.visibility == "private",
-        max_score=header.max_score,
-        cases=cases,
-        # Test runners give every project's report the same name.
-        name_is_ambiguous=header.tool == "junit",
+    task = masked(header.task)[:200]
+    # Test runners give every project's report the same name.
+    keys = {case.key for case in cases} if header.tool == "junit" else None
+    challenge = imported_challenge(
+        actor, tool=header.tool, task=task, private=header.visibility == "private", keys=keys
     )
+    snapshot = {
+        "tool": header.tool,
+        "headline": header.headline and shorten(masked(header.headline.words), 300),
+        "headline_percentage": header.headline and header.headline.percentage,
+        "lowest_score": header.lowest_score,
+        "skipped_count": header.skipped_count,
+        "notes": [shorten(masked(note), 500) for note in header.notes[:20]],
+    }
+    rescaling = rescaling_from(snapshot, dimensions, with_statements(actor, challenge, stated))
+    max_score = rescaling.dimensions[0]["max_score"] if rescaling.changes_total else header.max_score
     now = timezone.now()
     run = Run(
         created_at=min(header.started_at or now, now),
-        workspace=actor.workspace,
-        owner=actor.user,
-        challenge_id=version.challenge_id,
-        challenge_version=version,
+        challenge_version=imported_version(
+            actor, challenge, task=task, dimensions=rescaling.dimensions, max_score=max_score, cases=cases
+        ),
         model_id=masked(header.model_id)[:300],
         label=shorten(masked(header.label), 200),
         trial_count=header.trials_per_case,
         visibility=header.visibility,
-        origin=Origin.IMPORT,
-        scope=Scope.PUBLIC_ONLY,
-        status=RunStatus.RUNNING,
         import_identity=identity,
-        awaits_results=True,
-        snapshot={
-            "tool": header.tool,
-            "headline": header.headline and shorten(masked(header.headline.words), 300),
-            "headline_percentage": header.headline and header.headline.percentage,
-            "lowest_score": header.lowest_score,
-            "skipped_count": header.skipped_count,
-            "notes": [shorten(masked(note), 500) for note in header.notes[:20]],
-        },
-        lease_expires_at=_idle_deadline(),
+        replay_of=earlier,
+        snapshot=snapshot_on(rescaling, snapshot),
     )
-    open_run(run)
-    audit("run.imported", run.id, by=actor.user, workspace_id=run.workspace_id, tool=header.tool)
-    return run
+    open_import(actor, run)
+    return run, rescaling
 
 
-def _batches(source: _Lines, header: Header) -> Iterator[list[TrialRecord]]:
+def _batches(source: _Lines, header: Header, rescaling: Rescaling) -> Iterator[list[TrialRecord]]:
     batch: list[TrialRecord] = []
     count, batch_began = 0, source.size
     for count, data in enumerate(source, 1):  # noqa: B007
         trial = trial_from(data, header)
+        rescaling.apply(trial)
         make_storable(trial)
         trial.output = trial.output and masked(trial.output)
         trial.usage = priced(trial.usage, header.model_id)
         for event in trial.events:
             event.usage = NO_USAGE if event.usage == NO_USAGE else priced(event.usage, event.model)
         batch.append(trial)
-        if len(batch) == _BATCH_TRIALS or source.size - batch_began > _BATCH_BYTES:
+        if len(batch) == BATCH_TRIALS or source.size - batch_began > _BATCH_BYTES:
             yield batch
             batch, batch_began = [], source.size
     if count != header.trial_count:
@@ -174,23 +193,10 @@ def _batches(source: _Lines, header: Header) -> Iterator[list[TrialRecord]]:
     yield batch
 
 
-def _idle_deadline() -> datetime:
-    return timezone.now() + timedelta(seconds=_IDLE_LEASES * settings.LEASE_SECONDS)
-
-
-def _still_importing(run: Run) -> Run:
-    locked = lock_run(run.id)
-    if locked is None or not locked.awaits_results:
-        raise Refusal("The import was cancelled.", code="EPISODE_NOT_RUNNING", status=409)
-    locked.lease_expires_at = _idle_deadline()
-    return locked
-
-
-@transaction.atomic
-def _finish(run: Run, header: Header) -> Run:
-    run = _still_importing(run)
+def _finish(run: Run, header: Header, identity: str) -> Run:
+    run = still_importing(run)
     if header.started_at and header.finished_at:
         run.started_at, run.finished_at = header.started_at, header.finished_at
     error = masked(header.error or "The tool reports that the run failed.") if header.ending == "failed" else None
-    finish_run(run, cancelled=header.ending == "cancelled", error=error)
+    finish_import(run, identity=identity, cancelled=header.ending == "cancelled", error=error)
     return run

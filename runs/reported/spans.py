@@ -18,15 +18,14 @@ from runs.recording.trace_totals import TraceTotals
 from runs.recording.tracing import event_row
 from runs.reported.span_tree import NO_PLACE, Node, Place, inherited_places, orphan_count, repeating_usage
 from runs.reported.stored_spans import stored_relatives
+from runs.reported.twin_spans import USAGE_COLUMNS, Call, repeated_calls, stored_calls
 from versalist import limits
 from versalist.errors import Forbidden, Invalid, Refusal, TooLarge
-from versalist.formats.otlp.events import event_of, problem_with, whole_number
+from versalist.formats.otlp.events import event_of, problem_with, response_digest, whole_number
 from versalist.formats.otlp.spans import CASE_KEY, RUN_ID, TRIAL, Span
 from versalist.records import NO_USAGE, EventRecord, EventType, Usage
 from versalist.utils.batching import batched
 from versalist.utils.text import storable
-
-_USAGE_COLUMNS = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "cost_usd")
 
 
 @dataclass(slots=True)
@@ -82,6 +81,7 @@ def _store(run: Run, spans: list[Span], receipt: Receipt) -> None:
     positions = _positions(run, {str(key) for span in spans if (key := span.attributes.get(CASE_KEY)) is not None})
     totals.orphans -= sum(map(orphan_count, traces.values()))
     new: dict[str, dict[str, EventRecord]] = {}
+    calls = []
     for span in spans:
         trace = traces.setdefault(span.trace_id, {})
         if span.span_id in trace:
@@ -92,22 +92,29 @@ def _store(run: Run, spans: list[Span], receipt: Receipt) -> None:
             continue
         event = new.setdefault(span.trace_id, {})[span.span_id] = event_of(span)
         trace[span.span_id] = Node(event.parent_span_id, event.usage is not NO_USAGE, _place(span, positions))
+        if event.usage is not NO_USAGE and (digest := response_digest(span)):
+            calls.append(Call(digest, span.trace_id, span.span_id, event.started_us, event.latency_ms, event.usage))
         totals.stored += 1
         receipt.stored += 1
     totals.orphans += sum(map(orphan_count, traces.values()))
-    _write(run, totals, traces, new)
+    _write(run, totals, traces, new, calls)
     totals.copy_to(run)
     run.save(update_fields=["trace_totals", "cost_usd"])
 
 
 def _write(
-    run: Run, totals: TraceTotals, traces: dict[str, dict[str, Node]], new: dict[str, dict[str, EventRecord]]
+    run: Run,
+    totals: TraceTotals,
+    traces: dict[str, dict[str, Node]],
+    new: dict[str, dict[str, EventRecord]],
+    calls: list[Call],
 ) -> None:
-    rows, moved, now_repeating, run_id = [], [], [], run.id.hex
+    repeating = _repeating(run, {trace_id: traces[trace_id] for trace_id in new}, calls)
+    digests = {(call.trace_id, call.span_id): call.response_digest for call in calls}
+    rows, moved, run_id = [], [], run.id.hex
     for trace_id, events in new.items():
         trace = traces[trace_id]
-        repeating, inherited = repeating_usage(trace), inherited_places(trace)
-        now_repeating += [row_id for span_id in repeating if (row_id := trace[span_id].row_id)]
+        inherited = inherited_places(trace)
         moved += [
             {"id": row_id, "position": position, "trial": trial}
             for span_id, (position, trial) in inherited.items()
@@ -115,17 +122,31 @@ def _write(
         ]
         for span_id, event in events.items():
             totals.add(event)
-            if span_id in repeating:
+            if (trace_id, span_id) in repeating:
                 totals.subtract_usage(event.type, event.ok, event.usage)
                 event.usage = NO_USAGE
-            rows.append(event_row(run_id, *inherited.get(span_id, trace[span_id].place), event))
+            row = event_row(run_id, *inherited.get(span_id, trace[span_id].place), event)
+            row["response_digest"] = digests.get((trace_id, span_id))
+            rows.append(row)
     bulk_insert(TraceEvent, rows)
     bulk_update(TraceEvent, moved)
-    for row_ids in batched(now_repeating, BATCH):
+    for row_ids in batched(filter(None, repeating.values()), BATCH):
         stored = TraceEvent.objects.filter(id__in=row_ids)
-        for kind, ok, *usage in stored.values_list("type", "ok", *_USAGE_COLUMNS):
+        for kind, ok, *usage in stored.values_list("type", "ok", *USAGE_COLUMNS):
             totals.subtract_usage(EventType(kind), ok, Usage(*usage))
-        stored.update(**dict.fromkeys(_USAGE_COLUMNS))
+        stored.update(**dict.fromkeys(USAGE_COLUMNS))
+
+
+def _repeating(run: Run, traces: dict[str, dict[str, Node]], calls: list[Call]) -> dict[tuple[str, str], int | None]:
+    """The spans whose usage another span has too, by trace and span id. One that is stored gives its row's id."""
+    found = {
+        (trace_id, span_id): trace[span_id].row_id
+        for trace_id, trace in traces.items()
+        for span_id in repeating_usage(trace)
+    }
+    with_ids = [*calls, *stored_calls(run, {call.response_digest for call in calls})]
+    innermost = (call for call in with_ids if (call.trace_id, call.span_id) not in found)
+    return found | {(call.trace_id, call.span_id): call.row_id for call in repeated_calls(innermost)}
 
 
 def _positions(run: Run, keys: set[str]) -> dict[str, int]:

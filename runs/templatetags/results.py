@@ -4,7 +4,7 @@ from django.utils.safestring import SafeString
 
 from common.web.template_tags import icon
 from runs.access.shapes import EventView
-from runs.outcomes import BY_SLUG, CAUSE_WORDS, PROGRAM_FAILURES, outcome_of
+from runs.outcomes import BY_SLUG, CAUSE_WORDS, PASSED, PROGRAM_FAILURES, WRONG, outcome_of
 from versalist.critical import critical_misses
 from versalist.formats.importers.imported import TOOL_NAMES
 from versalist.scoring.reasoning import part_reasoning
@@ -26,14 +26,18 @@ _STATUS_ICONS = {
 }
 
 
-@register.simple_tag
-def outcome(slug: str) -> SafeString:
+@register.simple_tag(takes_context=True)
+def outcome(context: template.Context, slug: str) -> SafeString:
+    """Where the context's `run` may have its passes and failures the wrong way round, it shows neither."""
+    caveat = (context.get("run") or {}).get("score_caveat")
+    if caveat and not caveat["outcomes_hold"] and slug in (PASSED.slug, WRONG.slug):
+        return format_html('<span class="outcome waiting">{}Measured</span>', icon("info"))
     return format_html('<span class="outcome {}">{}{}</span>', slug, icon(slug), BY_SLUG[slug].label)
 
 
-@register.simple_tag
-def trial_outcome(category: str | None) -> SafeString:
-    return outcome(outcome_of(category).slug)
+@register.simple_tag(takes_context=True)
+def trial_outcome(context: template.Context, category: str | None) -> SafeString:
+    return outcome(context, outcome_of(category).slug)
 
 
 @register.simple_tag
@@ -42,11 +46,11 @@ def run_status(status: str) -> SafeString:
 
 
 @register.simple_tag
-def bar(percentage: float | None, better: str = "higher") -> SafeString:
+def bar(percentage: float | None, better: str | None = "higher") -> SafeString:
     """Where lower is better, the filled part is what went wrong, and has that colour."""
     return format_html(
         '<svg class="bar" aria-hidden="true"><rect class="track" width="100%"/><rect class="{}" width="{}%"/></svg>',
-        "fill adverse" if better == "lower" else "fill",
+        {"lower": "fill adverse", None: "fill neutral"}.get(better, "fill"),
         f"{percentage or 0:.1f}",
     )
 

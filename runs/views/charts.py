@@ -70,6 +70,7 @@ class Trend:
 def trend(runs: list[RunSummary]) -> Trend | None:
     """Runs with every trial scored, in the order given. A line joins those of one challenge version and model."""
     scored = [run for run in runs if run["score_percentage"] is not None and not run["void_trial_count"]]
+    scored = [run for run in scored if not run["score_caveat"]]
     if len(scored) < 2:
         return None
     points = [

@@ -18,6 +18,7 @@ from runs.access.steps import steps_at
 from runs.access.summaries import summaries, summary_of
 from runs.comparing.pairing import Pair
 from runs.views import charts
+from runs.views.scales import scales_context
 from versalist.errors import NotFound
 
 _CASES_A_PAGE = 20
@@ -58,6 +59,7 @@ def comparison_context(request: HttpRequest, compared: Compared) -> dict[str, An
     new = steps_at(compared.candidate, [case["candidate_step"] for case in cases], _TEXT_LENGTH)
     return {
         "comparison": totals,
+        "scales": scales_context([compared.baseline, compared.candidate]),
         "sides": [("Baseline", totals["baseline"]), ("Candidate", totals["candidate"])],
         "baseline_url": reverse("run", args=[compared.baseline.run.id]),
         "candidate_url": reverse("run", args=[compared.candidate.run.id]),

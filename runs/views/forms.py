@@ -15,6 +15,7 @@ from runs.models import RunStatus
 from runs.starting.planning import RunRequest
 from runs.views.menus import MENU_LENGTH, members_menu, recent_skill_versions, run_menus, version_label
 from versalist import limits
+from versalist.formats.importers.statements import Statements
 from versalist.utils.validation import validate
 
 NO_SKILL = "baseline"
@@ -29,6 +30,13 @@ def _visibility_field() -> forms.ChoiceField:
 
 class ImportForm(forms.Form):
     visibility = _visibility_field()
+    lower_is_better = Text(required=False, label="Lower is better for", help_text="Such as error_rate")
+    higher_is_better = Text(required=False, label="Higher is better for", help_text="Such as non_toxic")
+    ranges = Text(required=False, help_text="Such as judge=1..5. Separate several with commas, in all three fields.")
+
+    def statements(self) -> Statements:
+        typed = (self.cleaned_data[name].split(",") for name in ("lower_is_better", "higher_is_better", "ranges"))
+        return Statements.typed(*([each.strip() for each in parts if each.strip()] for parts in typed))
 
 
 class SandboxForm(forms.Form):

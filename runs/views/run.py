@@ -23,6 +23,7 @@ from runs.models import ACTIVE, Origin
 from runs.outcomes import OUTCOMES, UNSCORED
 from runs.views import charts
 from runs.views.forms import NO_SKILL
+from runs.views.scales import scales_context
 from runs.views.steps import table_context
 
 _EVENTS_A_PAGE = 40
@@ -89,6 +90,7 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "strip": charts.strip(access.run.outcome_codes),
         "outcomes": [(each, count) for each in OUTCOMES if (count := run["public_outcomes"][each.slug])],
         "private_outcomes": [(each, n) for each in OUTCOMES if private and (n := private["outcomes"][each.slug])],
+        "scales": scales_context([access]),
         "unscored": UNSCORED,
         "worst_tags": tags[:_TAGS_SHOWN],
         "other_tags": tags[_TAGS_SHOWN:],

@@ -65,18 +65,15 @@ def test_history_places_an_import_when_it_ran_and_never_in_the_future(owner, tmp
     assert [run["id"] in page for run in listed] == [False, True, False]
 
 
-def test_a_harbor_folder_after_its_job_file_brings_the_trajectories(owner, tmp_path):
+def test_a_harbor_folder_after_its_job_file_replaces_its_run_with_a_fuller_one(owner, tmp_path):
     job_file = Path(shutil.copy(FILES / "harbor" / "result.json", tmp_path))
     folder = Path(shutil.make_archive(tmp_path / "job", "zip", FILES / "harbor"))
     runs = [owner.upload(path)[-1].run for path in (job_file, folder, folder, job_file)]
     assert [run["created"] for run in runs] == [True, True, False, False]
-    has_trajectory = [
-        any(trial["trajectory"] for step in owner.episode(run["id"])["steps"] for trial in step["trials"])
-        for run in runs[:3]
-    ]
-    assert has_trajectory == [False, True, True]
-    owner.client.delete(f"/api/episodes/{runs[0]['id']}")
-    assert owner.upload(job_file)[-1].run["id"] == runs[1]["id"]
+    listed = ok(owner.get("/api/episodes"))["items"]
+    assert sorted(run["label"] for run in listed) == ["oracle", "shell-agent"]
+    assert runs[1]["id"] == runs[3]["id"] and str(runs[1]["id"]) in [run["id"] for run in listed]
+    assert any(trial["trajectory"] for step in owner.episode(runs[1]["id"])["steps"] for trial in step["trials"])
 
 
 def test_importing_again_changes_nothing(owner, tmp_path):
@@ -114,7 +111,7 @@ def test_an_import_never_changes_an_authored_challenge_nor_the_reverse(runner, t
     ],
 )
 def test_an_import_that_does_not_arrive_whole_leaves_nothing(owner, tmp_path, monkeypatch, change, cause):
-    monkeypatch.setattr("runs.reported.imports._BATCH_TRIALS", 1)
+    monkeypatch.setattr("runs.reported.imports.BATCH_TRIALS", 1)
     ((_, run),) = read_paths([junit(tmp_path, "a.xml", one="pass", two="fail")])
     response = owner.post("/api/v1/imports", b"".join(change(list(lines_of(run, "workspace")))))
     assert (response.status_code, cause in response.text) == (400, True), response.text

@@ -135,6 +135,8 @@ RULES = {
     "sweeps/<sweep_id>/cancel": post(MAINTAINERS),
     "episodes": Rule(SIGNED_IN),
     "import": Rule(SIGNED_IN),
+    "import/scales": Rule(MEMBERS_WHO_READ, queries=("?run={run_id}",), origin="import"),
+    "runs/<run_id>/restate": post(RUN_OWNER, origin="import"),
     "compare": Rule(RUN_READERS, queries=(PAIR, f"{PAIR}&cases=unscored", f"{PAIR}&cases=ties", "?candidate={run_id}")),
     "v1/traces": post(SIGNED_IN, scopes=SEND),
     "runs/<run_id>": Rule(RUN_READERS, queries=STEP_QUERIES),
@@ -208,6 +210,9 @@ RULES = {
     "api/v1/corpus/sweeps/<sweep_id>": Rule(MEMBERS, scopes=("read:challenges", "submit:solutions")),
     "api/v1/corpus/sweeps/<sweep_id>/cancel": post(MAINTAINERS, scopes=("submit:solutions", "write:governance")),
     "api/v1/imports": post(SIGNED_IN, scopes=SEND),
+    "api/v1/imports/scales": post(
+        MEMBERS_WHO_READ, scopes=SEND, origin="import", body={"episode_ids": ["{run_id}"], "lower_is_better": ["d"]}
+    ),
     "api/episodes/<run_id>": [
         Rule(
             RUN_READERS,

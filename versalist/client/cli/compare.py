@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from versalist.client.cli.arguments import points
 from versalist.client.cli.output import add_json_flag, report
+from versalist.client.cli.scale_options import add_scale_options, states_scales
 from versalist.client.local import store
 from versalist.client.local.comparison import Comparison, Side, compare_runs
 from versalist.errors import Invalid
@@ -22,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--min-delta", type=points, default=0, metavar="POINTS", help="the least gain that passes the gate (default: 0)"
     )
+    add_scale_options(parser)
     add_json_flag(parser)
     parser.set_defaults(handler=compare)
 
@@ -38,6 +40,8 @@ def compare(options: argparse.Namespace) -> int:
         return compare_server_runs(options)
     if any(on_server) or options.markdown:
         raise Invalid("A server run compares only with another server run, and --markdown is for those.")
+    if states_scales(options):
+        raise Invalid("A score's direction and range are stated for imported runs, which are on the server.")
     with store.refusing_system_errors():
         comparison = compare_runs(options.baseline, options.candidate, min_delta=options.min_delta)
     report(asdict(comparison), _describe(comparison), as_json=options.json)

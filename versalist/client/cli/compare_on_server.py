@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from versalist.client.cli.output import aligned, report
+from versalist.client.cli.scale_options import statements_in, states_scales
 from versalist.client.cli.scores import format_score, left_out_critical
 from versalist.client.remote.client import Client
 from versalist.critical import critical_misses
@@ -18,6 +19,8 @@ _JUDGEMENTS = {"win": ", better", "loss": ", worse", "tie": ""}
 def compare_server_runs(options: argparse.Namespace) -> int:
     client = Client.configured()
     sides = {"baseline": options.baseline, "candidate": options.candidate}
+    if states_scales(options):
+        client.post("/api/v1/imports/scales", statements_in(options).model_dump() | {"episode_ids": [*sides.values()]})
     comparison = client.get("/api/episodes/compare", **sides)
     failures = gate_failures(comparison, options.min_delta)
     url = f"{client.server}/compare?baseline={options.baseline}&candidate={options.candidate}"

@@ -7,6 +7,8 @@ def format_score(run: dict[str, Any]) -> str:
     voids = f", {counted(run['void_trial_count'], 'void trial')} left out" if run["void_trial_count"] else ""
     if bounds := run["score_range"]:
         voids += f" (could be {bounds[0]:.1f}% to {bounds[1]:.1f}%)"
+    if caveat := run.get("score_caveat"):
+        voids += f" ({caveat['note']})"
     if run["score_percentage"] is not None:
         return f"{run['score_percentage']:.1f}%{voids}"
     if run["partial_score_percentage"] is None:

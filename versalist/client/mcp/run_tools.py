@@ -14,7 +14,7 @@ from versalist.errors import NotFound
 RUN_FIELDS = (
     "id status owner challenge_title challenge_version skill_slug skill_version model_id provenance_level "
     "evaluation_scope score_percentage partial_score_percentage score_range void_trial_count "
-    "carried_over_step_count created_at"
+    "score_caveat carried_over_step_count created_at"
 )
 _DETAIL_FIELDS = (
     f"{RUN_FIELDS} is_owner challenge_id skill_bundle_id skill_bundle_version_id diagnosis score_interval "

@@ -58,7 +58,7 @@ def assemble(
         cases=[_case(key, by_case[key][0].case) for key in keys],
         trials=trials,
         max_score=scales[main].dimension.max_score,
-        lowest_score=scales[main].lowest,
+        lowest_score=scales[main].dimension.lowest,
         notes=notes,
     )
 

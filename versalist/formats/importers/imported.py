@@ -33,6 +33,8 @@ class ImportedDimension:
     label: str
     type: Literal["binary", "ordinal", "numeric"] = "numeric"
     max_score: float = 1
+    # The tool's score that maps to our 0.
+    lowest: float = 0
 
 
 @dataclass(slots=True)

@@ -11,6 +11,7 @@ from versalist.errors import Invalid, Refusal
 from versalist.formats.importers.discovery import read_paths
 from versalist.formats.importers.imported import ImportedRun
 from versalist.formats.importers.read_results import Skipped, TraceFile
+from versalist.formats.importers.statements import Statements
 from versalist.formats.otlp.files import read_trace_file
 from versalist.formats.otlp.spans import Span
 
@@ -59,6 +60,17 @@ def import_paths(
             if refusal.status in (401, 403, 503):
                 raise
             yield ImportResult(path, problem=refusal)
+
+
+def unknown_score(statements: Statements, results: Sequence[ImportResult]) -> Refusal | None:
+    """Each run takes the statements about its own scores, so a name is wrong only if none of them has it."""
+    scales = [scale for result in results if result.run for scale in result.run["source"]["scales"]]
+    try:
+        if scales and not any(result.problem for result in results):
+            statements.require_known({scale["dimension_id"]: scale["label"] for scale in scales})
+    except Invalid as problem:
+        return problem
+    return None
 
 
 def pair_among(results: Sequence[ImportResult]) -> list[dict[str, Any]]:

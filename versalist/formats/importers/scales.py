@@ -1,4 +1,4 @@
-"""Tools record scores but not their range, so the range is inferred from the scores."""
+"""Tools record scores but not their range, so it is guessed from the scores. A user may state it later."""
 
 import re
 from collections.abc import Sequence
@@ -15,24 +15,29 @@ from versalist.utils.text import counted, quoted
 # A range is widened to one of these, so that runs of one task usually get the same range.
 _RANGE_LIMITS = (1, 5, 10, 100, 1_000, 10_000, 100_000)
 # Floating-point error allowed at a range's ends, as in weighted sums and cosines.
-_TOLERANCE = 1e-6
+TOLERANCE = 1e-6
+BY_VERDICT_NOTE = "Trials are scored by promptfoo's pass or fail, since its scores are not between 0 and 1."
 
 
 @dataclass(slots=True, frozen=True)
 class Scale:
     dimension: ImportedDimension
-    lowest: int
 
     def rescale(self, verdict: Verdict) -> Verdict:
         scaled = Verdict(
-            float(min(max(verdict.score - self.lowest, 0), self.dimension.max_score)), clipped(verdict.reason)
+            float(min(max(verdict.score - self.dimension.lowest, 0), self.dimension.max_score)), clipped(verdict.reason)
         )
         # Reuse an unchanged verdict to save memory: a large run has a million of them.
         return verdict if scaled == verdict else scaled
 
 
 def is_fraction(score: float) -> bool:
-    return -_TOLERANCE <= score <= 1 + _TOLERANCE
+    return -TOLERANCE <= score <= 1 + TOLERANCE
+
+
+def guess_opening(name: str) -> str:
+    """How the note on a guessed range begins."""
+    return f"The score {quoted(name)} goes outside 0 to 1."
 
 
 def find_scales(attempts: Sequence[Attempt], main: str, notes: list[str]) -> dict[str, Scale]:
@@ -56,14 +61,15 @@ def find_scales(attempts: Sequence[Attempt], main: str, notes: list[str]) -> dic
             notes.append(f"{problem} and was left out.")
             continue
         if below + highest > 1:
-            notes.append(f"The score {quoted(name)} goes outside 0 to 1. It is read as from {-below} to {highest:,}.")
+            notes.append(f"{guess_opening(name)} It is read as from {-below} to {highest:,}.")
         dimension = ImportedDimension(
             _dimension_id(name),
             display_name(name) or "score",
             "binary" if name == PASSED and _is_binary(attempts) else "numeric",
             below + highest,
+            -below,
         )
-        scales[name] = Scale(dimension, -below)
+        scales[name] = Scale(dimension)
     return scales
 
 
@@ -72,7 +78,7 @@ def _is_binary(attempts: Sequence[Attempt]) -> bool:
 
 
 def _range_limit(score: float) -> int | None:
-    return next((end for end in _RANGE_LIMITS if score <= end + _TOLERANCE), None)
+    return next((end for end in _RANGE_LIMITS if score <= end + TOLERANCE), None)
 
 
 def _dimension_id(name: str) -> str:

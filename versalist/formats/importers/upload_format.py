@@ -14,6 +14,7 @@ from pydantic import AfterValidator, Field, StringConstraints, TypeAdapter, Vali
 from versalist import limits
 from versalist.errors import Invalid, TooLarge
 from versalist.formats.importers.imported import MAX_COMMANDS, MAX_MEASURE, ImportedRun
+from versalist.formats.importers.statements import Bound, Statements
 from versalist.records import Category, EventRecord, TrialRecord, TrialStatus, Usage
 from versalist.trajectories import Trajectory
 from versalist.utils.validation import Label, Strict, Visibility, describe_problems, within_text_limit
@@ -41,6 +42,7 @@ class HeaderDimension(Strict):
     label: Label
     type: Literal["binary", "ordinal", "numeric"]
     max_score: Maximum
+    lowest: Bound = Field(default=0, exclude_if=lambda lowest: not lowest)
 
 
 class HeaderHeadline(Strict):
@@ -48,7 +50,7 @@ class HeaderHeadline(Strict):
     percentage: float | None = None
 
 
-class Header(Strict):
+class Header(Statements):
     tool: str = Field(pattern=r"^[a-z][a-z0-9-]{0,29}$")
     task: Label
     model_id: str = Field(min_length=1, max_length=300)
@@ -71,10 +73,12 @@ class Header(Strict):
     visibility: Visibility = "workspace"
 
 
-def lines_of(run: ImportedRun, visibility: str) -> Iterator[bytes]:
+def lines_of(run: ImportedRun, visibility: str, statements: Statements | None = None) -> Iterator[bytes]:
     header = {each.name: getattr(run, each.name) for each in fields(run) if each.name not in ("cases", "trials")}
     header |= {"case_count": len(run.cases), "trial_count": len(run.trials), "visibility": visibility}
     header["trials_per_case"] = max((trial.number for trial in run.trials), default=1)
+    if statements:
+        header |= statements.about({dimension.id: dimension.label for dimension in run.dimensions})
     # A case's trials arrive together, so the server need not read back the earlier ones.
     trials = sorted(run.trials, key=lambda trial: (trial.position, trial.number))
     size = 0

@@ -9,6 +9,7 @@ from versalist.formats.otlp.spans import Span
 from versalist.providers.prices import priced
 from versalist.records import NO_USAGE, EventRecord, EventType, Usage
 from versalist.trajectories import masked
+from versalist.utils.hashing import content_hash
 
 _AI_SDK_FUNCTIONS = {
     **dict.fromkeys(("generatetext", "generateobject"), "dogenerate"),
@@ -66,8 +67,9 @@ def event_of(span: Span) -> EventRecord:
     )
 
 
-def response_id(span: Span) -> str | None:
-    return _first(span.attributes, spans.RESPONSE_ID) or None
+def response_digest(span: Span) -> str | None:
+    response_id = _first(span.attributes, spans.RESPONSE_ID)
+    return content_hash(response_id)[:16] if response_id else None
 
 
 def whole_number(value: Any, most: int) -> int | None:

@@ -16,7 +16,7 @@ from versalist.formats.importers.json_stream import JsonStream, whole_document
 from versalist.formats.importers.promptfoo.cases import case_of
 from versalist.formats.importers.promptfoo.rows import SCORE, Result, Rows
 from versalist.formats.importers.promptfoo.schema import Config, Export, Summary, Table, TableRow, Test, Versioned
-from versalist.formats.importers.scales import is_fraction
+from versalist.formats.importers.scales import BY_VERDICT_NOTE, is_fraction
 from versalist.formats.importers.shapes import each
 from versalist.formats.importers.texts import fingerprint
 
@@ -132,7 +132,7 @@ def _run(results: Sequence[Result], column: tuple[int, str, str], task: str, sum
         identity=[column, row_ids or summary.timestamp, outcomes(attempts)],
     )
     if by_verdict:
-        run.notes.append("Trials are scored by promptfoo's pass or fail, since its scores are not between 0 and 1.")
+        run.notes.append(BY_VERDICT_NOTE)
     run.headline = passed_headline(sum(result.success for result in results), len(results), "test")
     set_times(run, [summary.timestamp])
     if summary.timestamp and summary.stats.duration_ms:

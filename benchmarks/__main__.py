@@ -3,7 +3,18 @@ from importlib import import_module
 
 NAMES = ["engine", "pages", "ingest", "footprint", "command_line", "sandbox", "sweep", "release", "redaction"]
 # These take several minutes each, or check and do not time, so they run only when named.
-LONG = ["scale", "workers", "beside_inspect", "backups", "false_promotions", "faults", "limits", "growth", "fuzz"]
+LONG = [
+    "scale",
+    "workers",
+    "beside_inspect",
+    "backups",
+    "false_promotions",
+    "verdicts",
+    "faults",
+    "limits",
+    "growth",
+    "fuzz",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Set TEST_DATABASE_URL to use PostgreSQL.")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {' '.join(NAMES)}; also {' '.join(LONG)}")

@@ -11,7 +11,7 @@ CASES = [*echo_cases(2, critical=True), {"key": "plain", "input": "plain", "expe
     ("text", "reply", "counts", "words", "listed"),
     [
         ("plain", "wrong", (3, 0, 0), "3 critical cases passed every trial", []),
-        ("text 2", "wrong", (2, 1, 0), "<b>1 critical case failed</b>, out of 3", ["k2"]),
+        ("text 2", "wrong", (2, 1, 0), "<b>1 critical case failed</b>, so no gate passes", ["k2"]),
         ("text 2", failure(400), (2, 0, 1), "1 critical case did not have every trial scored", ["k2"]),
         ("hidden", "wrong", (2, 1, 0), "1 critical case failed", []),
     ],

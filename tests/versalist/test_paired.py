@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from versalist.stats.paired import PairedTest, difference_interval, sign_flip_test
+from versalist.utils.text import format_p_value, signed
 
 RATES = [step / 20 for step in range(1, 20, 2)]
 STUDENTS_POINT = {size: stats.t.ppf(0.975, size - 1) for size in (50, 100, 200)}
@@ -109,6 +110,11 @@ def test_nor_do_partial_scores(differing, ties, mirrored):
 def test_a_p_value_on_the_limit_is_beyond_noise_and_leaves_out_zero():
     test = PairedTest(0.025, is_exact=False)
     assert test.is_beyond_noise and difference_interval(flips(3, 1, 96), test)[0] > 0
+
+
+def test_rounding_moves_no_figure_across_its_limit():
+    assert [format_p_value(p) for p in (0.0496, 0.0503, 0.0625)] == ["= 0.05", "> 0.05", "= 0.062"]
+    assert [signed(bound) for bound in (0.02, -0.004, 0, 8.44)] == ["+0.02", "-0.004", "0.0", "+8.4"]
 
 
 @pytest.mark.parametrize(("size", "trials"), [(5, 3), (10, 1), (30, 3), (100, 1), (100, 3), (1_000, 1)])

@@ -46,4 +46,7 @@ def signed(points: float) -> str:
 
 
 def format_p_value(p: float) -> str:
-    return "< 0.0001" if p < 0.0001 else f"= {p:.2g}"
+    if p < 0.0001:
+        return "< 0.0001"
+    # Rounded down to 0.05, it would seem to be beyond noise.
+    return "> 0.05" if 0.05 < p < 0.051 else f"= {p:.2g}"

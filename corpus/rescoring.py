@@ -9,17 +9,17 @@ from catalog.access import access, public_cases
 from catalog.challenges.versions import rubric_of
 from catalog.models import Challenge, ChallengeVersion
 from catalog.providers.endpoints import usable_models
-from runs.engine.program_events import without_test_runs
 from runs.models import Origin, Run
 from runs.outcomes import PROGRAM_FAILURES
 from runs.recording.held_answers import hold_answers
 from runs.recording.results import BATCH, record_trials
 from runs.recording.trials import stored_trials
 from runs.starting import hosted
+from runs.starting.kept_answers import unscored_copy
 from runs.starting.planning import Plan, scoring_snapshot
 from versalist.errors import Conflict
 from versalist.questions import as_asked
-from versalist.records import Category, Cause, TrialRecord, TrialStatus, void_trial
+from versalist.records import Category, Cause, TrialRecord, void_trial
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.rubric import score_worst
 from versalist.utils.batching import batched
@@ -89,18 +89,7 @@ def _to_score(
     if old is None or (old.output is None and not _was_silent(old)):
         missing = "The original run kept no output for this trial, so there is nothing to score."
         return void_trial(position, number, cause=Cause.UNKNOWN, missing=["agent_output"], error=missing)
-    trajectory = without_test_runs(old.trajectory)
-    return TrialRecord(
-        position,
-        number,
-        TrialStatus.VOID,
-        output=old.output or "",
-        duration_ms=old.duration_ms,
-        model_ms=old.model_ms,
-        usage=old.usage,
-        trajectory=trajectory,
-        command_count=sum(event["type"] == "command" for event in trajectory),
-    )
+    return unscored_copy(old, position)
 
 
 def _was_silent(trial: TrialRecord) -> bool:

@@ -57,7 +57,7 @@ def notices_for(baseline: Run, candidate: Run, difference: Difference | None, ch
     for name, run in (("baseline", baseline), ("candidate", candidate)):
         if run.carried_step_count:
             notices.append(
-                f"The {name} is a retry: it carried over the scored trials of {counted(run.carried_step_count, 'case')}"
+                f"The {name} is a retry: it carried over trials of {counted(run.carried_step_count, 'case')}"
                 " from an earlier run, and ran the rest again."
             )
     old, new = baseline.challenge_version, candidate.challenge_version

@@ -1,4 +1,4 @@
-"""Answers that a runner sent or a replay copied, kept until a job has scored them with a judge or the sandbox."""
+"""Answers that a runner sent or a replay or retry copied, kept until a job has scored them."""
 
 from collections.abc import Sequence
 

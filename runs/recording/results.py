@@ -93,7 +93,7 @@ def finish_run(run: Run, *, cancelled: bool = False, error: str | None = None) -
             _finish_steps(run, tally, list(stored_trials(run, batch).values()))
     if tally.finished_count < run.step_count:
         pending.update(status=StepStatus.CANCELLED)
-    if run.holds_answers:
+    if run.holds_answers or run.carried_step_count:
         run.held_answers.all().delete()
     error = error or run.error_message
     if cancelled:

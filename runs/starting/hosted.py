@@ -7,6 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import DatabaseError, IntegrityError, transaction
+from django.db.models import Q
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
@@ -17,9 +18,11 @@ from runs.access.runs import access_run
 from runs.engine.queue import enqueue
 from runs.models import Run, Scope
 from runs.models.snapshot import Snapshot
+from runs.recording.held_answers import hold_answers
 from runs.recording.results import BATCH, finish_run, lock_run, open_run, record_trials
 from runs.recording.spending import require_budget
 from runs.recording.trials import stored_trials
+from runs.starting.kept_answers import unscored_copy
 from runs.starting.planning import Plan, RunRequest, make_plan, plan_request
 from versalist.errors import Conflict, Forbidden, Refusal
 from versalist.utils.batching import batched
@@ -44,7 +47,7 @@ def start_run(
 
 
 def retry_unscored(actor: Actor, *, run_id: UUID, idempotency_key: UUID) -> Run:
-    """A new run that carries over every scored trial, so that no miss gets a second chance, and tries the others."""
+    """A new run that carries over every score and answer, so that no miss gets a second chance, and tries the rest."""
     run_access = access_run(actor, run_id)
     if not run_access.is_owner:
         raise Forbidden("Only a run's owner can retry it.", code=POLICY_BLOCKED)
@@ -55,8 +58,10 @@ def retry_unscored(actor: Actor, *, run_id: UUID, idempotency_key: UUID) -> Run:
 
     def start(identity: dict[str, Any]) -> Run:
         plan = plan_again(actor, original)
-        scored = list(original.trials.filter(score__isnull=False).values_list("position", flat=True))
-        share_left, positions = 1 - len(scored) / (original.step_count * original.trial_count), sorted(set(scored))
+        scored = Q(score__isnull=False)
+        kept = original.trials.filter(scored | Q(output__isnull=False))
+        positions = sorted(set(kept.values_list("position", flat=True)))
+        share_left = 1 - original.trials.filter(scored).count() / (original.step_count * original.trial_count)
         require_budget(actor.workspace, (plan.estimated_cost or 0) * share_left)
         same = {name: getattr(original, name) for name in ("skill", "visibility", "comparison_role")}
         run = open_planned(actor, plan, retry_of=original, carried_step_count=len(positions), **same, **identity)
@@ -157,6 +162,8 @@ def plan_again(actor: Actor, original: Run) -> Plan:
 
 def _carry_over(original: Run, run: Run, positions: list[int]) -> None:
     for batch in batched(positions, BATCH):
-        stored = stored_trials(original, batch).values()
-        record_trials(run, [trial for trials in stored for trial in trials if trial.score is not None])
+        trials = [trial for siblings in stored_trials(original, batch).values() for trial in siblings]
+        record_trials(run, [trial for trial in trials if trial.score is not None])
+        answered = (trial for trial in trials if trial.score is None and trial.output is not None)
+        hold_answers(run, [unscored_copy(trial, trial.position) for trial in answered])
         run.steps.filter(position__in=batch).update(carried_over=True)

@@ -1,9 +1,11 @@
 """A score that leaves out void trials is never taken for a whole one."""
 
+import json
 import uuid
 
 import pytest
 
+from runs.models import HeldAnswer
 from tests.support.model_server import failure
 from tests.support.people import echo_cases, error_of, ok
 
@@ -72,8 +74,19 @@ def test_a_retry_runs_the_void_trials_and_keeps_the_misses(runner, model, challe
     assert (retried["carried_over_step_count"], ranked(runner, challenge)) == (20, [honest["id"]])
     assert error_of(retry(runner, retried)) == (409, "NOTHING_TO_RETRY")
     (notice,) = runner.compare(honest, retried)["notices"]
-    assert "The candidate is a retry: it carried over the scored trials of 20 cases" in notice
+    assert "The candidate is a retry: it carried over trials of 20 cases" in notice
     assert notice in runner.page("/compare", baseline=honest["id"], candidate=retried["id"])
+
+
+def test_a_retry_judges_the_same_answer_again(runner, model):
+    judged = {"id": "judged", "scorer": {"kind": "judge", "model_id": "local/echo", "criteria": "Is it right?"}}
+    model.answer = lambda call: failure(400) if call.system else "a first, wrong answer"
+    broken = runner.run(runner.challenge(echo_cases(2), [judged]))
+    model.calls.clear()
+    model.answer = lambda call: json.dumps({"score": int("wrong" not in call.user)}) if call.system else call.user
+    retried = runner.execute(ok(retry(runner, broken), 202)["id"])
+    assert (retried["score_percentage"], retried["carried_over_step_count"], len(model.calls)) == (0, 2, 2)
+    assert (retried["steps"][0]["agent_output"], HeldAnswer.objects.count()) == ("a first, wrong answer", 0)
 
 
 def test_a_gain_that_void_trials_could_undo_is_not_beyond_noise(runner, run_with):

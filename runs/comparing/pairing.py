@@ -116,6 +116,6 @@ def _public_texts(run: Run) -> dict[int, Identity]:
     steps = run.steps.filter(private=False, case__made_private_in=None).order_by("position")
     rows = steps.values_list("position", "case__key", "case__input", "case__expected", "case__details")
     return {
-        position: Identity(key, input_digest(b"", content_of(*columns)), private=False)
-        for position, key, *columns in rows.iterator()
+        position: Identity(key, input_digest(b"", content_of(text, expected, details)), private=False)
+        for position, key, text, expected, details in rows.iterator()
     }

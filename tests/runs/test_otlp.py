@@ -51,6 +51,14 @@ def run(owner):
     return owner.begin(owner.challenge())
 
 
+@pytest.mark.parametrize("reported_input", [100_000, 0])
+def test_cache_writes_are_priced_whether_or_not_the_input_counts_them(owner, run, reported_input):
+    counts = {"input_tokens": reported_input, "output_tokens": 0, "cache_creation__input_tokens": 100_000}
+    usage = {f"gen_ai__usage__{name}": count for name, count in counts.items()}
+    send(owner, run, span(1, gen_ai__operation__name="chat", gen_ai__request__model="claude-haiku-4-5", **usage))
+    assert owner.trace(run["id"])["summary"]["estimated_cost_usd"] == pytest.approx(0.125)
+
+
 def test_metadata_is_kept_and_text_is_not(owner, run):
     said = {
         "gen_ai__input__messages": "SPAN_TEXT",

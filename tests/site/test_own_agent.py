@@ -12,7 +12,7 @@ import pytest
 from tests.runs.test_imports import junit
 from tests.runs.test_otlp import chat, export
 from tests.support.cli import clean_environment
-from tests.support.model_server import failure
+from tests.support.model_server import Raw, failure
 from tests.support.people import echo_cases
 from tests.support.server import wait_for
 
@@ -125,6 +125,18 @@ def test_ollama(account, model):
     model.answer = lambda call: failure(404, "model not found")
     code, result = run(account, "--model", "ollama/tiny:1b", OLLAMA_HOST=host)
     assert (code, result["partial_score_percentage"], "model not found" in result["error_message"]) == (4, None, True)
+
+
+def test_ollamas_reasoning_is_kept_and_running_out_of_tokens_is_a_miss(account, model):
+    def answer(call):
+        content, ending = ("", "length") if call.user == "text 1" else (call.user, "stop")
+        return Raw({"choices": [{"message": {"content": content, "reasoning": "Hm."}, "finish_reason": ending}]})
+
+    model.answer = answer
+    _, result = run(account, "--model", "ollama/tiny:1b", OLLAMA_HOST=model.url)
+    first, second, *_ = account.get(f"/api/episodes/{result['id']}")["steps"]
+    assert (first["step_score"], first["trials"][0]["failure_category"]) == (0, "output_limit")
+    assert (second["step_score"], "Hm." in str(second)) == (1, True)
 
 
 def test_hosted(account, model):

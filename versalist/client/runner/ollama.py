@@ -11,11 +11,12 @@ from urllib.parse import urlsplit
 from versalist.client.runner.agents import Step, Task
 from versalist.providers.addresses import AddressPolicy
 from versalist.providers.caller import Caller, TrialTrace
-from versalist.providers.calls import CallFailed, Endpoint, Prompt, from_user
+from versalist.providers.calls import CallFailed, Endpoint, Prompt, Reply, from_user
 from versalist.providers.client import ChatClient
 from versalist.providers.directory import PROVIDERS
 from versalist.providers.limiter import Limiter
 from versalist.records import EventType
+from versalist.scoring.reasoning import part_reasoning, with_reasoning
 
 
 def ollama_address() -> str:
@@ -68,9 +69,17 @@ class OllamaAgent:
         trace = TrialTrace()
         prompt = Prompt(self.model, self.skill, task.messages or from_user(task.input))
         try:
-            result = {"agent_output": (await caller.ask(prompt, EventType.MODEL_CALL, trace)).text}
+            result = _result_of(await caller.ask(prompt, EventType.MODEL_CALL, trace))
         except CallFailed as failure:
             result = {"error": failure.message, "failure_cause": failure.cause}
             if failure.breaks_every_call:
                 self._gave_up = f"Ollama at {ollama_address()}: {failure.message}"
         return task.step(**result, duration_ms=trace.events[-1].latency_ms, usage=asdict(trace.events[-1].usage))
+
+
+def _result_of(reply: Reply) -> Step:
+    output = with_reasoning(reply.text, reply.reasoning)
+    if reply.cut_off and not part_reasoning(output).answer.strip():
+        error = "The model used up its output tokens before it answered."
+        return {"agent_output": output, "failure_category": "output_limit", "error": error}
+    return {"agent_output": output}

@@ -107,7 +107,8 @@ def _usage(attributes: dict[str, str], model: str | None) -> Usage:
     if sent is None and received is None:
         return NO_USAGE
     cached, reasoning = _tokens(attributes, spans.CACHED_TOKENS), _tokens(attributes, spans.REASONING_TOKENS)
-    if sent is not None and cached and cached > sent:
+    written = _tokens(attributes, spans.CACHE_WRITE_TOKENS)
+    if sent is not None and (of_cache := (cached or 0) + (written or 0)) > sent:
         # Some libraries pass on Anthropic's count, which leaves the cached tokens out.
-        sent += cached
-    return priced(Usage(sent, received, cached, reasoning), model)
+        sent += of_cache
+    return priced(Usage(sent, received, cached, reasoning, cache_write_tokens=written), model)

@@ -28,6 +28,11 @@ CACHED_TOKENS = (
     "llm.token_count.prompt_details.cache_read",
     *("ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"),
 )
+CACHE_WRITE_TOKENS = (
+    *("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_creation_input_tokens"),
+    *("gen_ai.usage.cache_write.input_tokens", "gen_ai.usage.details.cache_write_tokens"),
+    *("llm.token_count.prompt_details.cache_write", "ai.usage.inputTokenDetails.cacheWriteTokens"),
+)
 REASONING_TOKENS = (
     *("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens", "llm.usage.reasoning_tokens"),
     *("gen_ai.usage.output_tokens.reasoning", "gen_ai.usage.details.reasoning_tokens"),
@@ -35,7 +40,8 @@ REASONING_TOKENS = (
     *("ai.usage.outputTokenDetails.reasoningTokens", "ai.usage.reasoningTokens"),
 )
 
-_MEANINGS = (OPERATION, MODEL, TOOL, RESPONSE_ID, INPUT_TOKENS, OUTPUT_TOKENS, CACHED_TOKENS, REASONING_TOKENS)
+_TOKENS = (INPUT_TOKENS, OUTPUT_TOKENS, CACHED_TOKENS, CACHE_WRITE_TOKENS, REASONING_TOKENS)
+_MEANINGS = (OPERATION, MODEL, TOOL, RESPONSE_ID, *_TOKENS)
 KEPT_ATTRIBUTES = frozenset({RUN_ID, CASE_KEY, TRIAL, *(name for names in _MEANINGS for name in names)})
 # Longer than any valid value. Bounded because a resource's attributes are read again for each of its spans.
 _KEPT_LENGTH = 300

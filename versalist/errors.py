@@ -10,6 +10,9 @@ class Refusal(Exception):
         self.code = code or self.code
         self.status = status or self.status
 
+    def __str__(self) -> str:
+        return self.message
+
     def as_json(self) -> dict[str, str]:
         return {"code": self.code, "message": self.message}
 

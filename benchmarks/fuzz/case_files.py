@@ -9,8 +9,9 @@ import yaml
 from benchmarks.fuzz.seeds import as_json, samples, texts_in
 from benchmarks.fuzz.targets import check_storable, never_refused, target, text_of
 from versalist.challenges import ChallengeSpec, check_challenge
-from versalist.formats.casefiles.cases import cases_of
-from versalist.formats.casefiles.columns import KNOWN_NAMES, Columns, choose_columns
+from versalist.formats.casefiles.columns import choose_columns
+from versalist.formats.casefiles.drafts import draft_of
+from versalist.formats.casefiles.options import Options
 from versalist.formats.casefiles.reading import read_case_file
 from versalist.utils.validation import validate
 
@@ -26,9 +27,9 @@ ROWS = [
 
 
 def case_file(suffix, data):
-    content = read_case_file(f"cases.{suffix}", data, KNOWN_NAMES)
+    content = read_case_file(f"cases.{suffix}", data, Options())
     if not isinstance(content, dict):
-        read = cases_of(content, choose_columns(content, Columns()))
+        read = draft_of(content, choose_columns(content, Options()), Options())
         content = {"slug": "a", "dimensions": [{"id": "a", "scorer": read.scorer}], "cases": read.cases}
     check_challenge(spec := validate(ChallengeSpec, content))
     check_storable(spec.model_dump())
@@ -51,5 +52,5 @@ def csv_round_trip(data):
     rows = [[value, f"answer {number}"] for number, value in enumerate(values) if value]
     csv.writer(written := io.StringIO(), delimiter=",;\t"[len(data) % 3]).writerows([["input", "expected"], *rows])
     with never_refused():
-        table = read_case_file("cases.csv", written.getvalue().encode(), KNOWN_NAMES)
+        table = read_case_file("cases.csv", written.getvalue().encode(), Options())
     assert [[row.get("input"), row.get("expected")] for row in table.rows] == rows

@@ -14,8 +14,9 @@ from tests.support.imports import FILES, fixture, saved, zipped
 from tests.support.inspect_log import write_log
 from versalist.client.local import store
 from versalist.client.local.records import Run
-from versalist.formats.casefiles.cases import cases_of
-from versalist.formats.casefiles.columns import KNOWN_NAMES, Columns, choose_columns
+from versalist.formats.casefiles.columns import choose_columns
+from versalist.formats.casefiles.drafts import draft_of
+from versalist.formats.casefiles.options import Options
 from versalist.formats.casefiles.reading import read_case_file
 from versalist.formats.importers.discovery import read_paths
 from versalist.formats.importers.imported import ImportedRun
@@ -48,8 +49,8 @@ TABLES = {
 
 
 def read_cases(name, data):
-    table = read_case_file(name, data, KNOWN_NAMES)
-    return cases_of(table, choose_columns(table, Columns()))
+    table = read_case_file(name, data, Options())
+    return draft_of(table, choose_columns(table, Options()), Options())
 
 
 def _case_file(suffix, cases, _, size):

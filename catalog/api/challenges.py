@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from accounts.actors import actor_of
 from accounts.api.auth import anyone, key_or_session
 from catalog.access import access, in_workspace
+from catalog.challenges.editing import editable_cases
 from catalog.challenges.search import SEARCH_LENGTH, find_challenges
 from catalog.challenges.versions import rubric_of, save_challenge
 from catalog.environments import runs_programs
@@ -17,13 +18,17 @@ from catalog.models import Challenge
 from common.web.paging import OFFSET
 from common.web.replies import Listing, json_reply, listing
 from versalist.challenges import ChallengeSpec
+from versalist.formats.casefiles.kept_rubric import SAMPLED_CASES, kept_rubric
 
 router = Router(tags=["Challenges"])
 
 
 class ChallengePush(ChallengeSpec):
     confirm_private_changes: bool = False
-    keep_rubric: bool = Field(default=False, description="Where the challenge exists, ignore `dimensions`")
+    keep_rubric: bool = Field(
+        default=False,
+        description="Where the challenge exists, ignore `dimensions` and keep its rubric, if that fits the cases",
+    )
 
 
 class ChallengeSummary(TypedDict):
@@ -78,10 +83,11 @@ def push_challenge(request: HttpRequest, body: ChallengePush) -> HttpResponse:
     earlier = (
         in_workspace(actor, Challenge).filter(slug=body.slug, import_key=None).first() if body.keep_rubric else None
     )
-    if earlier:
-        body.dimensions = rubric_of(earlier.current)
+    rubric = rubric_of(earlier.current) if earlier else None
+    if earlier and rubric:
+        body.dimensions = kept_rubric(rubric, editable_cases(actor, earlier, SAMPLED_CASES), body.cases)
     challenge, created = save_challenge(actor, spec=body, confirmed=body.confirm_private_changes)
-    saved = {**challenge_summary(challenge), "created": created, "rubric_kept": earlier is not None}
+    saved = {**challenge_summary(challenge), "created": created, "rubric_kept": body.dimensions is rubric}
     return json_reply(saved, 201 if created else 200)
 
 

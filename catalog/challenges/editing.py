@@ -12,9 +12,9 @@ from versalist.errors import Invalid
 from versalist.utils.validation import validate
 
 
-def editable_cases(actor: Actor, challenge: Challenge) -> list[CaseSpec]:
+def editable_cases(actor: Actor, challenge: Challenge, most: int | None = None) -> list[CaseSpec]:
     """Those with choices expect a letter, so a spec that holds them says `answers_are="letter"`."""
-    cases = cases_for_editor(actor, challenge, slice(None))
+    cases = cases_for_editor(actor, challenge, slice(most))
     return [CaseSpec.model_validate(case.row.as_written()) for case in cases]
 
 

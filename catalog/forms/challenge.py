@@ -26,13 +26,13 @@ class ChallengeForm(ConfirmingForm):
         required=False,
         strip=False,
         widget=textarea(4),
-        help_text="For people, in Markdown. The model gets only the skill and each case's input.",
+        help_text="For people, in Markdown. The model does not get it.",
     )
     file = forms.FileField(
         required=False,
         allow_empty_file=True,
         label="Case file",
-        help_text="CSV, TSV, JSON, JSONL or YAML, in UTF-8. A “private” column with yes or no holds cases back.",
+        help_text="XLSX, ODS, CSV, TSV, JSON, JSONL or YAML. A “private” column with yes or no holds cases back.",
         # A browser cannot refill a file field, so htmx keeps this one through an error.
         widget=forms.FileInput({"hx-preserve": "true"}),
     )
@@ -43,3 +43,11 @@ class ChallengeForm(ConfirmingForm):
         help_text="Cells copied from Excel or any spreadsheet work as they are.",
         widget=textarea(3, code=True, placeholder="input,expected\nWhat is 2 + 2?,4"),
     )
+    prompt = Text(
+        max_length=100_000,
+        required=False,
+        strip=False,
+        help_text="Optional. Each case is asked this, with {{input}} and any {{column}} filled in.",
+        widget=textarea(2, code=True, placeholder="What is the capital of {{country}}?"),
+    )
+    keep_rubric = forms.BooleanField(required=False, label="Keep this rubric for the new cases")

@@ -1,36 +1,44 @@
 """Parses the challenge form's case file. The browser resends it with each request, so the server stores no draft."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import PurePath
-from typing import Any
+from typing import Any, get_args
 
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 from django.utils.text import capfirst
 
-from versalist.challenges import CaseSpec, ChallengeSpec
-from versalist.errors import Refusal
-from versalist.formats.casefiles.cases import TableCases, cases_of
-from versalist.formats.casefiles.columns import KNOWN_NAMES, NO_COLUMN, Columns, choose_columns
-from versalist.formats.casefiles.reading import read_case_file
-from versalist.formats.casefiles.table import Table
+from versalist.challenges import CaseSpec, ChallengeSpec, letter_answers
+from versalist.choices import AnswersAre
+from versalist.errors import Question, Refusal
+from versalist.formats.casefiles.columns import Columns, choose_columns
+from versalist.formats.casefiles.drafts import Draft, draft_of, without_unfinished_rows
+from versalist.formats.casefiles.options import NO_HEADER, NONE, Options
+from versalist.formats.casefiles.reading import read_case_file, read_pasted_cases
+from versalist.formats.casefiles.table import Table, Unnamed
 from versalist.utils.hashing import content_hash
-from versalist.utils.text import as_text, storable
+from versalist.utils.text import storable
 from versalist.utils.validation import validate
 
-_ROLES = {"expected": "Expected value", "key": "Key", "private": "Private", "tags": "Tags"}
+ROLES = ("expected", "choices", "private", "critical", "key", "tags")
+_VALUE_SETTINGS = ("answer_separator", "decimal_mark", "answers_are", "judge_model")
 
 
 @dataclass
 class Upload:
     name: str
-    title: str = ""
-    problem: str | None = None
+    title: str
+    # Tells one file from the next, so that the sheet and header chosen for one are not applied to another.
+    source: str
+    options: Options
+    problem: Refusal | None = None
     # Either the file is a whole challenge, or it is a table.
     whole: ChallengeSpec | None = None
     table: Table | None = None
     columns: Columns | None = None
-    read: TableCases | None = None
+    draft: Draft | None = None
     is_guessed: bool = False
     # The locations in the file of rows that lack an input or an expected value.
     unfinished: list[str] = field(default_factory=list)
@@ -38,103 +46,102 @@ class Upload:
 
     @property
     def cases(self) -> list[CaseSpec]:
-        source = self.whole or self.read
+        source = self.whole or self.draft
         return source.cases if source else []
 
     @property
     def is_unreadable(self) -> bool:
-        return not (self.table or self.whole)
+        return not (self.table or self.whole or isinstance(self.problem, Question))
+
+    @property
+    def questions(self) -> dict[str, Question]:
+        raised = {self.problem.setting: self.problem} if isinstance(self.problem, Question) else {}
+        return (self.columns.questions if self.columns else {}) | raised
 
     @property
     def private_count(self) -> int:
         return sum(case.private for case in self.cases)
 
     @property
-    def spellings(self) -> list[str]:
-        """Two expected values that differ only in letter case, which an exact match tells apart."""
-        first_seen: dict[str, str] = {}
-        if self.read and self.read.scorer == {"kind": "exact"}:
-            for expected in (as_text(case.expected).strip() for case in self.cases if case.expected):
-                if (first := first_seen.setdefault(expected.casefold(), expected)) != expected:
-                    return [first, expected]
-        return []
-
-    @property
     def signature(self) -> str:
-        """A hash of the column names, so that choices made for one file are not applied to a different one."""
+        """A hash of the column names, so that choices made for one table are not applied to a different one."""
         return content_hash(self.table.columns if self.table else [])
-
-    @property
-    def roles(self) -> list[tuple[str, str, str | None]]:
-        return [(role, label, getattr(self.columns, role)) for role, label in _ROLES.items()]
 
     @property
     def first_rows(self) -> list[list[Any]]:
         table = self.table
-        return [[row.get(column, "") for column in table.columns] for row in table.rows[:5]] if table else []
+        return [[row.get(column, "") for column in table.columns] for row in table.rows[:3]] if table else []
 
 
-def read_upload(request: HttpRequest, *, may_guess: bool = False) -> Upload | None:
+def read_upload(request: HttpRequest, options: Options, *, may_guess: bool = False) -> Upload | None:
     """Only a preview may guess columns from their order, so nothing is saved on a guess that nobody saw."""
     upload = None
     if file := request.FILES.get("file"):
         name = storable(file.name or "")
         title = capfirst(re.sub(r"[_-]+", " ", PurePath(name).stem).strip())[:200]
-        upload = _parse_into(Upload(name, title), file.read(), request, may_guess)
+        upload = Upload(name, title, content_hash([name, file.size]), options)
+        _parse_into(upload, partial(read_case_file, name, file.read()), request.POST, may_guess)
     # A file input is hard to clear in a browser, so pasted rows replace a file that cannot be read.
     if (pasted := request.POST.get("pasted", "")).strip() and (upload is None or upload.is_unreadable):
-        return _parse_into(Upload("Pasted rows", upload.title if upload else ""), pasted.encode(), request, may_guess)
+        first_line = storable(pasted.strip().partition("\n")[0])
+        upload = Upload("Pasted rows", upload.title if upload else "", content_hash(first_line.strip()), options)
+        _parse_into(upload, partial(read_pasted_cases, pasted), request.POST, may_guess)
     return upload
 
 
-def _parse_into(upload: Upload, data: bytes, request: HttpRequest, may_guess: bool) -> Upload:
+def _parse_into(
+    upload: Upload, read: Callable[[Options], dict[str, Any] | Table], posted: QueryDict, may_guess: bool
+) -> None:
+    if posted.get("settings_of") == upload.source:
+        upload.options = replace(upload.options, **_settings(posted))
     try:
-        content = read_case_file(upload.name, data, KNOWN_NAMES)
+        content = read(upload.options)
         if isinstance(content, dict):
-            upload.whole = validate(ChallengeSpec, {"slug": "unnamed", **content})
-        else:
-            upload.table = content
-            upload.columns = choose_columns(content, _chosen_columns(request, upload))
-            if may_guess and request.POST.get("columns_of") != upload.signature:
-                upload.is_guessed = _guess_by_order(content, upload.columns)
-            finished, upload.unfinished = _without_unfinished_rows(content, upload.columns)
-            upload.leaves_unfinished_out = request.POST.get("leave_out") == upload.signature
-            upload.read = cases_of(finished if upload.leaves_unfinished_out else content, upload.columns)
+            upload.whole = _whole(content, upload.options)
+            return
+        upload.table = content
+        is_chosen = posted.get("columns_of") == upload.signature
+        options = replace(upload.options, **_chosen_columns(posted)) if is_chosen else upload.options
+        upload.columns = choose_columns(content, options)
+        if may_guess and not is_chosen and (by_order := _guess_by_order(content, upload.columns)):
+            options = replace(options, **by_order)
+            upload.columns, upload.is_guessed = choose_columns(content, options), True
+        finished, upload.unfinished = without_unfinished_rows(content, upload.columns)
+        upload.leaves_unfinished_out = posted.get("leave_out") == upload.signature
+        upload.draft = draft_of(finished if upload.leaves_unfinished_out else content, upload.columns, options)
     except Refusal as refusal:
-        upload.problem = refusal.message
-    return upload
+        upload.problem = refusal
 
 
-def _chosen_columns(request: HttpRequest, upload: Upload) -> Columns:
-    if request.POST.get("columns_of") != upload.signature:
-        return Columns()
-    chosen = {role: request.POST.get(f"column_{role}") or NO_COLUMN for role in _ROLES}
-    return Columns(request.POST.getlist("column_input"), **chosen)
+def _whole(content: dict[str, Any], options: Options) -> ChallengeSpec:
+    spec = validate(ChallengeSpec, {"slug": "unnamed", **content})
+    places = [f"Case {number}" for number in range(1, len(spec.cases) + 1)]
+    letter_answers(spec.cases, places, spec.answers_are or options.answers_are)
+    spec.answers_are = "letter"
+    return spec
 
 
-def _without_unfinished_rows(table: Table, columns: Columns) -> tuple[Table, list[str]]:
-    """Also returns the dropped rows' locations. If no row is finished, the columns are wrong and none is dropped."""
-
-    def has(row: dict[str, Any], column: str) -> bool:
-        return row.get(column) is not None and bool(str(row[column]).strip())
-
-    finished, unfinished = Table(table.columns, [], []), []
-    for row, place in zip(table.rows, table.places, strict=True):
-        if any(has(row, name) for name in columns.inputs) and (not columns.expected or has(row, columns.expected)):
-            finished.rows.append(row)
-            finished.places.append(place)
-        else:
-            unfinished.append(place)
-    return (finished, unfinished) if finished.rows else (table, [])
+def _settings(posted: QueryDict) -> dict[str, Any]:
+    settings: dict[str, Any] = {name: storable(posted.get(name, "")).strip() or None for name in _VALUE_SETTINGS}
+    header = posted.get("header", "")
+    line = NO_HEADER if header == NONE else int(header) if re.fullmatch("[0-9]{1,7}", header) else None
+    if settings["answers_are"] not in get_args(AnswersAre):
+        settings["answers_are"] = None
+    return settings | {"sheet": storable(posted.get("sheet", "")) or None, "header": line}
 
 
-def _guess_by_order(table: Table, columns: Columns) -> bool:
-    """Guesses that the first free non-numeric column is the input, and the next the expected value. True if it did."""
-    free = [name for name in table.columns if name not in columns.names()]
-    named = len(columns.names())
-    if not columns.inputs:
-        columns.inputs = [name for name in free if not all(str(row.get(name)).isdigit() for row in table.rows)][:1]
-    if columns.inputs and not columns.expected:
-        later = table.columns[table.columns.index(columns.inputs[-1]) + 1 :]
-        columns.expected = next((name for name in later if name in free), None)
-    return len(columns.names()) > named
+def _chosen_columns(posted: QueryDict) -> dict[str, Any]:
+    return {"input": posted.getlist("column_input")} | {role: posted.get(f"column_{role}") or None for role in ROLES}
+
+
+def _guess_by_order(table: Table, columns: Columns) -> dict[str, Any]:
+    """Where no column has a usual name: the first that is not a count is the input, and the next the expected value."""
+    free, guessed = columns.free(table), dict[str, Any]()
+    inputs = columns.inputs
+    if isinstance(columns.questions.get("input"), Unnamed):
+        inputs = [name for name in free if not all(text.isdigit() for text in table.texts(name))][:1]
+        guessed |= {"input": inputs} if inputs else {}
+    if inputs and isinstance(columns.questions.get("expected"), Unnamed):
+        later = [name for name in table.columns[table.columns.index(inputs[-1]) + 1 :] if name in free]
+        guessed |= {"expected": later[0]} if later else {}
+    return guessed

@@ -3,23 +3,21 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
 from accounts.actors import Actor, Permission, actor_of
 from catalog.access import access, require_maintainer
-from catalog.challenges.editing import editable_cases
 from catalog.challenges.private_cases import CONFIRMATION_REQUIRED
 from catalog.challenges.versions import save_challenge
-from catalog.forms.challenge import ChallengeForm
-from catalog.forms.rubric import SUGGESTED, RubricFormSet, initial_rubric
-from catalog.forms.upload import Upload, read_upload
+from catalog.forms.editor import Editor
+from catalog.forms.preview import OFFERED_CASES, SHOWN_CASES, shown_case, try_answer
+from catalog.forms.upload_settings import settings_of
 from catalog.models import Challenge
 from catalog.providers.endpoints import usable_models
-from common.web.forms import posted, refusals_on
-from versalist.challenges import ChallengeSpec
-from versalist.errors import Invalid
-from versalist.utils.validation import validate
+from common.web.forms import Text, refusals_on
+from versalist.challenges import CaseSpec
+from versalist.errors import Invalid, Question, Refusal
+from versalist.formats.casefiles.kept_rubric import RUBRIC_DOES_NOT_FIT
 
 
 def maintained_challenge(request: HttpRequest, reference: str) -> tuple[Actor, Challenge]:
@@ -32,84 +30,85 @@ def maintained_challenge(request: HttpRequest, reference: str) -> tuple[Actor, C
 def new_challenge(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     actor.require(Permission.AUTHOR)
-    return _editor(request, actor, None, {}, [{"label": "Correct", "kind": SUGGESTED}])
+    return _edit(request, Editor(request, actor, None))
 
 
 def edit_challenge(request: HttpRequest, reference: str) -> HttpResponse:
-    actor, challenge = maintained_challenge(request, reference)
-    version = challenge.current
-    initial = {
-        "title": version.title,
-        "slug": challenge.slug,
-        "visibility": challenge.visibility,
-        "brief": version.brief,
-        "base_version": version.number,
-    }
-    return _editor(request, actor, challenge, initial, initial_rubric(version.dimensions))
+    return _edit(request, Editor(request, *maintained_challenge(request, reference)))
 
 
 @require_POST
 def preview(request: HttpRequest) -> HttpResponse:
-    actor_of(request).require(Permission.AUTHOR)
-    return render(request, "catalog/case_preview.html", {"upload": read_upload(request, may_guess=True)})
+    """The form's cases, or with `tried`, the verdicts on an answer to one of them. Nothing is stored."""
+    if reference := request.POST.get("editing"):
+        editor = Editor(request, *maintained_challenge(request, reference), may_guess=True)
+    else:
+        actor = actor_of(request)
+        actor.require(Permission.AUTHOR)
+        editor = Editor(request, actor, None, may_guess=True)
+    if "tried" in request.POST:
+        return render(request, "catalog/tried_answer.html", _trial(request, editor))
+    return render(request, "catalog/case_preview.html", _preview(editor) | {"is_swapped": True})
 
 
-def _editor(
-    request: HttpRequest, actor: Actor, challenge: Challenge | None, initial: dict[str, Any], rows: list[dict[str, Any]]
-) -> HttpResponse:
-    form = ChallengeForm(posted(request), request.FILES or None, initial=initial)
-    if challenge:
-        form.fields["slug"].disabled = True
-        form.fields["title"].help_text = form.fields["slug"].help_text = ""
-    rubric = RubricFormSet(posted(request), initial=rows, prefix="rubric")
-    upload = read_upload(request)
-    if form.is_valid() and rubric.is_valid():
+def _edit(request: HttpRequest, editor: Editor) -> HttpResponse:
+    form, upload = editor.form, editor.upload
+    if form.is_valid() and editor.rubric.is_valid():
         with refusals_on(form):
             saved, is_new = save_challenge(
-                actor,
-                spec=_spec(actor, challenge, form.cleaned_data, rubric, upload),
-                places=upload.read.places if upload and upload.read else None,
+                editor.actor,
+                spec=editor.spec(),
+                places=upload.draft.places if upload and upload.draft else None,
                 confirmed=form.cleaned_data["confirm"],
-                must_be_new=challenge is None,
+                must_be_new=editor.challenge is None,
                 base_version=form.cleaned_data["base_version"],
             )
             messages.success(request, f"Saved as version {saved.current.number}." if is_new else "Saved.")
             return redirect("challenge", saved.id)
-    context = {
-        "challenge": challenge,
-        "form": form,
-        "rubric": rubric,
-        "upload": upload,
+    context = _preview(editor) | {
+        "challenge": editor.challenge,
+        "rubric": editor.rubric,
         "needs_confirmation": form.has_error("__all__", CONFIRMATION_REQUIRED),
-        "model_ids": list(usable_models(actor)),
+        "model_ids": list(usable_models(editor.actor)),
     }
     return render(request, "catalog/challenge_form.html", context)
 
 
-def _spec(
-    actor: Actor, challenge: Challenge | None, typed: dict[str, Any], rubric: Any, upload: Upload | None
-) -> ChallengeSpec:
-    if upload and upload.problem:
-        raise Invalid(f"{upload.name}: {upload.problem}")
-    if upload and upload.whole:
-        content = upload.whole.model_dump(
-            exclude_unset=True, exclude={"slug"} if upload.whole.slug == "unnamed" else None
-        )
-    elif upload or challenge:
-        suggested = upload.read.scorer if upload and upload.read else {"kind": "exact"}
-        kept = [form for form in rubric if form.cleaned_data and not form.cleaned_data["DELETE"]]
-        content = {
-            "dimensions": [form.dimension(suggested) for form in kept],
-            "cases": upload.cases if upload else editable_cases(actor, challenge),  # type: ignore[arg-type]
-            "answers_are": None if upload else "letter",
-            "brief": "",
-        }
-    else:
-        raise Invalid("Choose a case file, or paste some rows.")
-    content |= {name: typed[name] for name in ("title", "slug", "visibility", "brief") if typed[name]}
-    if upload and upload.title and not challenge:
-        content.setdefault("title", upload.title)
-    title = content.get("title") or ""
-    if not content.setdefault("slug", slugify(title)[:80]):
-        raise Invalid("Give the challenge a slug, in Latin letters." if title else "Give the challenge a title.")
-    return validate(ChallengeSpec, content)
+def _cases(editor: Editor) -> list[CaseSpec]:
+    """Stored private cases stay in the case editor."""
+    return editor.upload.cases if editor.upload else [case for case in editor.first_stored_cases if not case.private]
+
+
+def _preview(editor: Editor) -> dict[str, Any]:
+    upload, offered = editor.upload, _cases(editor)[:OFFERED_CASES]
+    context: dict[str, Any] = {"form": editor.form, "upload": upload, "settings": settings_of(upload) if upload else []}
+    try:
+        shown = [shown_case(case, editor.prompt) for case in offered]
+        context |= {"shown": shown[:SHOWN_CASES], "offered": shown, "tried_case": editor.form.data.get("tried_case")}
+        if upload and upload.draft and editor.rubric.is_valid():
+            kinds = [dimension.scorer.kind for dimension in editor.dimensions()]
+            context["adds_checks"] = (
+                editor.challenge and "checks" in kinds and all(row["kind"].value() != "checks" for row in editor.rows)
+            )
+    except Question as question:
+        context |= {"scorer_question": question, "may_keep": question.code == RUBRIC_DOES_NOT_FIT}
+    except Refusal as refusal:
+        context["preview_problem"] = refusal.message
+    return context
+
+
+def _trial(request: HttpRequest, editor: Editor) -> dict[str, Any]:
+    cases, number = _cases(editor), request.POST.get("tried_case") or "1"
+    try:
+        if editor.upload and editor.upload.problem:
+            raise editor.upload.problem
+        if not cases:
+            raise Invalid("There is no public case to try yet. Choose a case file, or paste some rows.")
+        if not (editor.upload and editor.upload.whole) and not (editor.rubric.is_valid() and editor.rows):
+            raise Invalid("Fill in the rubric first.")
+        numbered = {str(each): case for each, case in enumerate(cases[:OFFERED_CASES], 1)}
+        case, answer = numbered.get(number, cases[0]), Text(strip=False).to_python(request.POST.get("tried_answer"))
+        every_case = editor.upload.cases if editor.upload else editor.first_stored_cases
+        return {"tried": try_answer(answer, case, every_case, editor.dimensions(), editor.prompt)}
+    except Refusal as refusal:
+        return {"problem": refusal.message}

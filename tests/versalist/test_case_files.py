@@ -9,24 +9,22 @@ from hypothesis import strategies as st
 from common.web.diffs import word_diff
 from tests.support.needs import sample
 from versalist.errors import Refusal
-from versalist.formats.casefiles.cases import cases_of
-from versalist.formats.casefiles.columns import KNOWN_NAMES, Columns, choose_columns
+from versalist.formats.casefiles.columns import choose_columns
+from versalist.formats.casefiles.drafts import draft_of
+from versalist.formats.casefiles.options import Options
 from versalist.formats.casefiles.reading import read_case_file
-from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.numbers import only_number
-from versalist.scoring.protocol import Case
-from versalist.scoring.rubric import apply_rules
 
 CLEAN = [("Hello, world", "007"), ("Second; one", "no")]
 
 
-def read(name, content, **given):
-    table = read_case_file(name, content.encode() if isinstance(content, str) else content, KNOWN_NAMES)
-    return cases_of(table, choose_columns(table, Columns(**given)))
+def read(name, content):
+    table = read_case_file(name, content.encode() if isinstance(content, str) else content, Options())
+    return draft_of(table, choose_columns(table, Options()), Options())
 
 
-def pairs(name, content, **given):
-    return [(case.input, case.expected) for case in read(name, content, **given).cases]
+def pairs(name, content):
+    return [(case.input, case.expected) for case in read(name, content).cases]
 
 
 @pytest.mark.parametrize(
@@ -74,8 +72,8 @@ def test_yaml_keeps_what_was_typed(typed):
         ("a.csv", "input,expected\n", "no cases"),
         ("a.csv", "input,expected\na,1\nCafé,2".encode("cp1252"), "Line 3 is not UTF-8"),
         ("a.csv", "input,expected\n" + "x" * 1_100_000 + ",1", "larger than 1 MB"),
-        ("a.csv", "body,__expected\na,llm-rubric: is kind", "Line 2: promptfoo's “llm-rubric”"),
-        ("a.xlsx", "PK", "Save the sheet"),
+        ("a.csv", "body,__expected\na,javascript: true", "Line 2: promptfoo's “javascript”"),
+        ("a.xlsx", "PK", "damaged"),
         ("a.jsonl", '{"input": "a"}\n{"input": }', "Line 2, column 11"),
         ("a.jsonl", '{"input": "a"}\n3', "Line 2 is not an object"),
         ("a.json", "[" * 201 + "]" * 201, "200 levels"),
@@ -107,11 +105,6 @@ def test_keys_tags_and_privacy_come_from_their_columns():
             ("instruction: Rhyme\ninput: cat", "hat"),
         ),
         ("a.json", '{"version": 1, "data": [{"input": "a", "expected": "b"}]}', ("a", "b")),
-        (
-            "a.jsonl",
-            '{"input": [{"role": "user", "content": "2+2"}], "ideal": ["4", "four"]}',
-            ("2+2", r"\A(?:4|four)\Z"),
-        ),
         ("a.csv", 'input,expected\nf,"    return x\n"', ("f", "    return x\n")),
         ("a.tsv", 'input\texpected\n"Hi" means?\tx', ('"Hi" means?', "x")),
     ],
@@ -122,21 +115,12 @@ def test_common_shapes(name, content, first):
 
 def test_a_row_of_data_is_not_taken_for_the_header():
     content = "Utterance,Kind,Source\nhi,greeting,chat\nhow do I pay,question,message\n"
-    assert read_case_file("a.csv", content.encode(), KNOWN_NAMES).columns == ["utterance", "kind", "source"]
+    assert read_case_file("a.csv", content.encode(), Options()).columns == ["utterance", "kind", "source"]
 
 
 @pytest.mark.parametrize("content", ["input,expected,Private?\na,b,yes", "input,expected,Visibility\na,b,Private"])
 def test_other_ways_to_say_private(content):
     assert read("a.csv", content).cases[0].private
-
-
-def test_promptfoo_assertions_keep_their_meaning():
-    found = read("a.csv", "lang,body,__expected\nfr,a,icontains: b.n\nfr,b,equals:x\nfr,c,not-contains:no\nfr,d,plain")
-    rubric = [DimensionSpec(id="d", scorer=found.scorer)]
-    answers = [("A B.N!", "ban"), ("x", "xx"), ("yes", "oh\nno"), ("plain", "plainly")]
-    assert found.cases[0].input == "body: a\nlang: fr"
-    for case, both in zip(found.cases, answers, strict=True):
-        assert [apply_rules(rubric, answer, Case(case.input, case.expected))["d"].score for answer in both] == [1, 0]
 
 
 CELL = st.text('ab é,;\t"\n|#', min_size=1, max_size=12).map(str.strip).filter(bool)
@@ -154,7 +138,7 @@ def test_any_table_survives_being_saved(rows, separator):
 )
 def test_any_file_is_read_or_refused(content, name):
     try:
-        found = read_case_file(name, content.encode(), KNOWN_NAMES)
+        found = read_case_file(name, content.encode(), Options())
     except Refusal as refusal:
         assert refusal.message
     else:
@@ -171,21 +155,21 @@ def test_a_diff_holds_both_texts(before, after):
 @pytest.mark.parametrize("name", ["gsm8k_50.jsonl", "banking77_slice.csv", "humaneval_20.jsonl", "promptfoo_tests.csv"])
 def test_public_case_sets(name):
     counted = json.loads(sample("expected.json").read_text())[f"cases/{name}"]["counted"]
-    table = read_case_file(name, sample(f"cases/{name}").read_bytes(), KNOWN_NAMES)
-    columns = choose_columns(table, Columns())
-    cases = cases_of(table, columns).cases
-    assert (len(cases), table.columns, columns.expected) == (
+    table = read_case_file(name, sample(f"cases/{name}").read_bytes(), Options())
+    columns = choose_columns(table, Options())
+    cases = draft_of(table, columns, Options()).cases
+    assert (len(cases), table.columns, columns.expected or columns.assertions[0]) == (
         counted["cases"],
         counted["fields"],
         counted["expected_field"],
     )
     assert counted["input_field"] in columns.inputs
-    assert len({case.expected for case in cases}) == counted["distinct_expected"]
+    assert len({case.expected or str(case.checks) for case in cases}) == counted["distinct_expected"]
     if "final_answers" in counted:
         assert [str(only_number(case.expected).value) for case in cases] == counted["final_answers"]
 
 
-@pytest.mark.parametrize(("written", "kind"), [("1.2345E+03", "numeric"), ("12E45", "exact")])
+@pytest.mark.parametrize(("written", "kind"), [("1.2345E+03", "numeric"), ("12E45", "answer")])
 def test_a_spreadsheets_exponent_is_a_number_and_a_code_is_not(written, kind):
-    table = read_case_file("cases.csv", f"input,expected\na,12\nb,{written}\n".encode(), KNOWN_NAMES)
-    assert cases_of(table, choose_columns(table, Columns())).scorer == {"kind": kind}
+    table = read_case_file("cases.csv", f"input,expected\na,12\nb,{written}\n".encode(), Options())
+    assert draft_of(table, choose_columns(table, Options()), Options()).scorer == {"kind": kind}

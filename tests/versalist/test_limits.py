@@ -9,7 +9,7 @@ from common.web.markdown import markdown_to_html
 from tests.support.imports import fixture, only_run, refusal, saved, zipped
 from versalist.challenges import CaseSpec
 from versalist.errors import Invalid, TooLarge
-from versalist.formats.casefiles.columns import KNOWN_NAMES
+from versalist.formats.casefiles.options import Options
 from versalist.formats.casefiles.reading import read_case_file
 from versalist.formats.importers.upload_format import lines_of
 from versalist.formats.otlp.files import read_trace_file
@@ -51,12 +51,12 @@ def test_a_case_file_of_too_many_values(limit, name, text, words):
     limit("VALUES", 20)
     limit("YAML_VALUES", 20)
     with pytest.raises(TooLarge, match=words):
-        read_case_file(name, text.encode(), KNOWN_NAMES)
+        read_case_file(name, text.encode(), Options())
 
 
 def test_a_spreadsheets_empty_rows_count_once_each(limit):
     limit("VALUES", 20)
-    assert len(read_case_file("cases.csv", b"input,expected\na,b\n" + b",,,,,\n" * 10, KNOWN_NAMES).rows) == 1
+    assert len(read_case_file("cases.csv", b"input,expected\na,b\n" + b",,,,,\n" * 10, Options()).rows) == 1
 
 
 def test_unknown_fields_without_number_make_one_error():

@@ -1,6 +1,6 @@
 """What a reader is told of an imported run's scales. A run keeps the scales that it was imported on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from uuid import UUID
 
 from runs.access.shapes import ScoreCaveat, ScoreScale
@@ -50,14 +50,22 @@ def scales_note(rescaling: Rescaling) -> str | None:
         return how_to_settle([each["label"] for each in rescaling.unsettled])
     if not rescaling.changes_scores:
         return None
-    changed = [each for each in rescaling.dimensions if each not in rescaling.given] or rescaling.dimensions[:1]
+    given = {each["id"]: each for each in rescaling.given}
+    changes = [change for each in rescaling.dimensions for change in _changes(given[each["id"]], each)]
+    stated = ", and ".join(changes) or _range_in_words(rescaling.dimensions[0])
     return (
-        f"Since this run was imported, it was stated that {'; '.join(map(_in_words, changed))}. "
+        f"Since this run was imported, it was stated that {stated}. "
         "Comparisons go by that, and the run keeps its own figures."
     )
 
 
-def _in_words(dimension: Dimension) -> str:
+def _changes(old: Dimension, new: Dimension) -> Iterator[str]:
+    if range_of(old) != range_of(new):
+        yield _range_in_words(new)
+    if old.get("better") != new.get("better"):
+        yield f"{new.get('better', 'higher')} is better for {quoted(new['label'])}"
+
+
+def _range_in_words(dimension: Dimension) -> str:
     lowest, highest = range_of(dimension)
-    better = dimension.get("better", "higher")
-    return f"{quoted(dimension['label'])} goes from {lowest:g} to {highest:g}, and {better} is better"
+    return f"{quoted(dimension['label'])} goes from {lowest:g} to {highest:g}"

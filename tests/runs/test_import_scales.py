@@ -88,7 +88,8 @@ def test_importing_a_file_again_with_a_direction_settles_it(owner, tmp_path):
     assert verdict(owner, old, again) == verdict(owner, old, new) == ("regressed", -50)
     assert owner.compare(old, again)["notices"] == []
     assert imported(owner, files[1])[0]["id"] == imported(owner, files[1], lower_is_better=RATE)[0]["id"] == again["id"]
-    assert f"/runs/{again['id']}" in owner.page(f"/runs/{new['id']}")
+    earlier = owner.page(f"/runs/{new['id']}")
+    assert f"/runs/{again['id']}" in earlier and f"stated that lower is better for “{RATE}”." in earlier
 
 
 def test_higher_is_better_settles_the_runs_that_are_there(owner, tmp_path):

@@ -107,3 +107,13 @@ def test_promptfoos_version_1_is_named(tmp_path, table, wrapped, sort_keys):
     summary = {"version": 1, "results": [row], "stats": {"successes": 1}, "table": table}
     text = json.dumps({"results": summary} if wrapped else summary, sort_keys=sort_keys)
     assert "version 1 of promptfoo's output, and only versions 2 and 3" in refusal(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(("scorers", "main"), [([], "match"), ([{"name": "judge"}, {"name": "match"}], "judge")])
+def test_a_log_with_no_results_is_scored_by_its_first_scorer(tmp_path, scorers, main):
+    samples = [
+        {"id": number, "input": "q", "scores": {"match": {"value": value}, "judge": {"value": 1}}}
+        for number, value in enumerate([None, "C"])
+    ]
+    log = {"eval": {"task": "t", "model": "m", "scorers": scorers}, "samples": samples}
+    assert only_run(saved(tmp_path, log)).dimensions[0].id == main

@@ -76,7 +76,7 @@ def _run(log: Log, attempts: Sequence[Attempt]) -> ImportedRun:
         task=spec.task,
         model_id=spec.model,
         label=spec.solver,
-        main=_main_score(attempts, summary),
+        main=_main_score(attempts, summary, [scorer.name for scorer in spec.scorers]),
         identity=[spec.task, spec.model, spec.task_id, spec.run_id, spec.created, log.status, outcomes(attempts)],
     )
     set_times(run, [log.stats.started_at or spec.created], [log.stats.completed_at])
@@ -104,11 +104,13 @@ def _headline_summary(results: Results) -> ScoreSummary | None:
     return next(iter(chosen or measured), None)
 
 
-def _main_score(attempts: Sequence[Attempt], summary: ScoreSummary | None) -> str:
-    by_key = sorted(attempts, key=lambda attempt: attempt.case.key)
+def _main_score(attempts: Sequence[Attempt], summary: ScoreSummary | None, scorers: list[str]) -> str:
+    # A sample that lacks the first score must not put another in its place.
+    by_key = sorted(attempts, key=lambda attempt: (-len(attempt.scores), attempt.case.key))
     names = list(dict.fromkeys(name for attempt in by_key for name in attempt.scores))
     if summary is None:
-        return next(iter(names), "score")
+        declared = [name for scorer in scorers for name in names if scorer in (name, name.partition(".")[0])]
+        return next(iter(declared or names), "score")
     named = [name for name in (f"{summary.scorer}.{summary.name}", summary.name) if name in names]
     parts = [name for name in names if name.startswith(f"{summary.name}.")]
     # Keep the headline's scorer even if it failed on every sample: another scorer's scores are no substitute.

@@ -129,6 +129,10 @@ class Dataset(Shape):
     sample_ids: list[Text] = []
 
 
+class Scorer(Shape):
+    name: Text = ""
+
+
 class Spec(Shape):
     task: Text
     model: Text
@@ -137,6 +141,7 @@ class Spec(Shape):
     created: Moment = None
     solver: Text = ""
     dataset: Dataset = Dataset()
+    scorers: list[Scorer] = []
 
 
 class Metric(Shape):

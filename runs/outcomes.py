@@ -16,6 +16,8 @@ class Outcome:
 
 PASSED = Outcome("p", "passed", "Passed")
 WRONG = Outcome("w", "wrong", "Wrong answer", "Change the skill's instructions, then run the same cases again.")
+# Counted and filtered as a wrong answer, under a name of its own.
+NO_ANSWER = Outcome("w", "wrong", "No answer", "Raise the limit on output tokens, or have the agent always reply.")
 BROKEN = Outcome("b", "broken", "Program did not run", "Look for a crash, an endless loop or a flood of output.")
 UNSCORED = Outcome(
     "u", "unscored", "Could not be scored", "Check the provider, model or judge, then retry. The skill is not at fault."
@@ -50,5 +52,6 @@ CAUSE_WORDS: dict[str, str] = {
 }
 
 
-def outcome_of(category: str | None) -> Outcome:
-    return _BY_CATEGORY[category]
+def outcome_of(category: str | None, *, no_answer: bool = False) -> Outcome:
+    """A model that spends its tokens on reasoning has passed a limit, but it is no program that did not run."""
+    return NO_ANSWER if no_answer and category != Category.EXECUTION_ERROR else _BY_CATEGORY[category]

@@ -135,6 +135,10 @@ class TrialRecord:
     events: list[EventRecord] = field(default_factory=list)
     model_ms: float | None = None
     sandbox_ms: float | None = None
+    # The agent said nothing, or nothing but its reasoning.
+    no_answer: bool = False
+    # The reply stopped at the limit on output tokens.
+    cut_off: bool = False
 
 
 def void_trial(position: int, number: int, *, cause: Cause, missing: list[str], error: str) -> TrialRecord:

@@ -86,7 +86,7 @@ def plan_comparison(actor: Actor, amendment: Amendment, request: ComparisonReque
     )
     if reason := baseline.snapshot.scope_reason:
         raise Forbidden(f"A comparison runs every case and finding. {reason}", code=POLICY_BLOCKED)
-    for judge in (available[judge_id] for judge_id in judge_ids(challenge.current)):
+    for judge in (available[judge_id] for judge_id in judge_ids(baseline.version)):
         # A member could otherwise give their own endpoint the judge's name.
         if not may_judge_a_comparison(judge.credential, challenge):
             require_approval(actor, judge)

@@ -41,6 +41,10 @@ def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[Case
             sentences.append(losses)
     if broken := sum(part.outcomes.get(BROKEN.code, 0) for part in parts):
         sentences.append(f"The program did not run on {counted(broken, 'case')}.")
+    if won is not None and (unanswered := sum(part.unanswered_trials for part in parts)):
+        sentences.append(f"{counted(unanswered, 'trial')} gave no answer.")
+    if cut_off := sum(part.cut_off_trials for part in parts):
+        sentences.append(f"The limit on output tokens cut off {counted(cut_off, 'trial')}.")
     return " ".join(sentences)
 
 

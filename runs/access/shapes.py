@@ -186,6 +186,8 @@ class TrialView(TypedDict):
     dimension_scores: dict[str, float]
     failure_category: str | None
     failure_cause: str | None
+    no_answer: bool
+    cut_off: bool
     void_fields: list[str]
     duration_ms: float | None
     model_ms: float | None
@@ -212,6 +214,8 @@ class StepView(TypedDict):
     step_max_score: float
     failure_category: str | None
     failure_cause: str | None
+    # Every trial that missed gave no answer.
+    no_answer: bool
     carried_over: bool
     distribution: Distribution
     flaky: bool

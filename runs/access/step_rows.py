@@ -41,6 +41,7 @@ def trial_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[
     """Includes private cases' trials, which hold no text. A `length` leaves out the reasons and the trajectory."""
     columns = ["run_id", "position", "number", "status", "score", "scores", "category", "cause", "void_fields"]
     columns += ["duration_ms", "model_ms", "sandbox_ms", "command_count", "input_tokens", "output_tokens", "cost_usd"]
+    columns += ["no_answer", "cut_off"]
     texts = {}
     if all(access.is_owner for access in runs):
         texts = {"agent_output": _output(length), "error_message": _cut("error", length)}

@@ -25,6 +25,7 @@ from versalist.stats.pass_rates import pass_all_k, pass_at_k
 from versalist.utils.text import figure
 
 _EXPORT_BATCH_TRIALS = 500
+_MISSED = ("failed", "exceeded")
 
 
 @dataclass(frozen=True, slots=True)
@@ -207,6 +208,7 @@ def _view(row: dict[str, Any], case: Case | None, trials: list[TrialView], max_s
         "step_max_score": max_score,
         "failure_category": row["category"],
         "failure_cause": row["cause"],
+        "no_answer": bool(failed) and all(each["no_answer"] for each in trials if each["status"] in _MISSED),
         "carried_over": row["carried_over"],
         "distribution": distribution_of(passed, failed, row["voided"], deterministic=row["deterministic"]),
         "flaky": bool(passed and failed),
@@ -269,6 +271,8 @@ def _trial_view(row: dict[str, Any], rubric: list[tuple[str, str, str]]) -> Tria
         "dimension_scores": row["scores"],
         "failure_category": row["category"],
         "failure_cause": row["cause"],
+        "no_answer": bool(row["no_answer"]),
+        "cut_off": bool(row["cut_off"]),
         "void_fields": row["void_fields"].split(),
         "duration_ms": row["duration_ms"],
         "model_ms": row["model_ms"],

@@ -26,6 +26,7 @@ from runs.recording.results import record_trials
 from runs.recording.sandbox_usage import SandboxUse, add_usage
 from runs.recording.spending import CAP_REACHED, add_spend, left_today
 from versalist.errors import Refusal
+from versalist.formats.skills.front_matter import instructions_of
 from versalist.providers.caller import Caller, NotStarted
 from versalist.providers.client import ChatClient
 from versalist.records import TrialRecord
@@ -110,7 +111,8 @@ class Job:
                 group=self._group,
                 may_start=self._may_start,
             )
-        skill, rubric = run.skill_version.content if run.skill_version else None, rubric_of(run.challenge_version)
+        skill = instructions_of(run.skill_version.content) if run.skill_version else None
+        rubric = rubric_of(run.challenge_version)
         return TrialRunner(run.model_id, skill, rubric, self._snapshot, self._callers, self._programs)
 
     async def _work_through_tasks(self, runner: TrialRunner, alternation: Alternation) -> None:

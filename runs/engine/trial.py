@@ -41,7 +41,7 @@ class TrialRunner:
         try:
             if trial.output is None:
                 reply = await self._ask_agent(task, trace)
-                trial.output = with_reasoning(reply.text, reply.reasoning or "")
+                trial.output, trial.cut_off = with_reasoning(reply.text, reply.reasoning), reply.cut_off
             services = EngineServices(self.snapshot, self.callers, self.programs, trial, trace)
             await score_trial(trial, self.rubric, task.case, services)
         except CallFailed as failure:

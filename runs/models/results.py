@@ -65,6 +65,9 @@ class Trial(models.Model):
     output_tokens = models.BigIntegerField(null=True)
     cost_usd = models.FloatField(null=True)
     command_count = models.PositiveIntegerField()
+    # Null in trials from before these were recorded.
+    no_answer = models.BooleanField(null=True)
+    cut_off = models.BooleanField(null=True)
     # Names, separated by spaces.
     void_fields = models.CharField(max_length=200)
     scores = OrjsonField()

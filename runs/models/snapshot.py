@@ -47,6 +47,8 @@ class Snapshot(BaseModel):
     scope_reason: str | None = None
     idle_seconds: int | None = None
     sandbox_seconds: int | None = None
+    # See `runs/revisions.py`.
+    scorer_revisions: dict[str, list[int]] = {}
 
     @property
     def execution_mode(self) -> str:

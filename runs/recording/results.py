@@ -20,6 +20,7 @@ from runs.models import STATE_FIELDS, Origin, Run, RunStatus, Scope, Step, StepS
 from runs.outcomes import BROKEN, CAUSE_WORDS, NOT_RUN, UNSCORED, WRONG
 from runs.recording import tracing
 from runs.recording.counts import count_run
+from runs.recording.silent_runs import is_silent, void_trials, why_silent
 from runs.recording.step_aggregation import StepResult, aggregate_trials
 from runs.recording.tally import CriticalTally, Tally
 from runs.recording.trace_totals import DROP_RATE_TARGET, TraceTotals
@@ -91,6 +92,8 @@ def finish_run(run: Run, *, cancelled: bool = False, error: str | None = None) -
     if run.origin == Origin.IMPORT:
         for batch in batched(pending.values_list("position", flat=True), BATCH):
             _finish_steps(run, tally, list(stored_trials(run, batch).values()))
+    if is_silent(run, tally):
+        tally = _take_back_scores(run, tally)
     if tally.finished_count < run.step_count:
         pending.update(status=StepStatus.CANCELLED)
     if run.holds_answers or run.carried_step_count:
@@ -112,6 +115,18 @@ def finish_run(run: Run, *, cancelled: bool = False, error: str | None = None) -
     count_run(run, tally)
     for hook in hooks.run_finished:
         hook(run)
+
+
+def _take_back_scores(run: Run, tally: Tally) -> Tally:
+    void_trials(run)
+    finished = run.steps.exclude(status=StepStatus.PENDING)
+    positions = list(finished.values_list("position", flat=True))
+    finished.update(status=StepStatus.PENDING)
+    anew = Tally(critical=CriticalTally(tally.critical.count, left_out=tally.critical.left_out))
+    for batch in batched(positions, BATCH):
+        _finish_steps(run, anew, list(stored_trials(run, batch).values()))
+    run.total_score = run.percentage = None
+    return anew
 
 
 def _score_range(run: Run) -> tuple[float, float]:
@@ -202,6 +217,8 @@ def _save_summary(run: Run, tally: Tally) -> None:
 
 
 def _why_unscored(run: Run, tally: Tally) -> str:
+    if not tally.points.count and tally.unanswered_trials:
+        return why_silent(run)
     unscored = run.step_count - tally.points.count
     message = f"{unscored:,} of {counted(run.step_count, 'case')} could not be scored."
     first = run.steps.filter(private=False, outcome_code=UNSCORED.code).order_by("position").first()

@@ -33,7 +33,8 @@ class StepResult:
 
     @property
     def outcome(self) -> Outcome:
-        return outcome_of(self.category)
+        alike = (trial for trial in self.trials if trial.category == self.category)
+        return outcome_of(self.category, no_answer=all(trial.no_answer for trial in alike))
 
     @property
     def failure_class(self) -> str | None:

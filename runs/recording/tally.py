@@ -65,6 +65,8 @@ class CaseSetTally:
     passed_trials: int = 0
     failed_trials: int = 0
     void_trials: int = 0
+    unanswered_trials: int = 0
+    cut_off_trials: int = 0
 
 
 @dataclass(slots=True)
@@ -111,6 +113,10 @@ class Tally:
         return self.public.void_trials + self.private.void_trials
 
     @property
+    def unanswered_trials(self) -> int:
+        return self.public.unanswered_trials + self.private.unanswered_trials
+
+    @property
     def finished_count(self) -> int:
         return sum(self.public.outcomes.values()) + sum(self.private.outcomes.values())
 
@@ -141,6 +147,9 @@ class Tally:
         part.passed_trials += step.passed
         part.failed_trials += step.failed
         part.void_trials += step.voided
+        for trial in step.trials:
+            part.unanswered_trials += trial.no_answer
+            part.cut_off_trials += trial.cut_off
         part.deterministic += step.deterministic
         if failure_class := step.failure_class:
             _count(part.classes, failure_class)

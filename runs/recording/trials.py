@@ -37,6 +37,8 @@ def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
         "output_tokens": trial.usage.output_tokens,
         "cost_usd": trial.usage.cost_usd,
         "command_count": trial.command_count,
+        "no_answer": trial.no_answer,
+        "cut_off": trial.cut_off,
         "void_fields": " ".join(trial.void_fields),
         "scores": json_column({name: verdict.score for name, verdict in trial.verdicts.items()}),
         # No text of a private case's trial is ever stored.
@@ -69,5 +71,7 @@ def _record(row: Any) -> TrialRecord:
         sandbox_ms=row["sandbox_ms"],
         usage=Usage(row["input_tokens"], row["output_tokens"], cost_usd=row["cost_usd"]),
         command_count=row["command_count"],
+        no_answer=bool(row["no_answer"]),
+        cut_off=bool(row["cut_off"]),
         trajectory=row["trajectory"] or [],
     )

@@ -45,6 +45,7 @@ class SentStep(Strict):
     gold_item_id: Text
     trial: int = Field(default=1, ge=1, le=limits.TRIALS)
     agent_output: Any = None
+    cut_off: bool = Field(default=False, description="The reply stopped at the limit on output tokens")
     error: Text | None = Field(default=None, description="Why there is no answer. Alone, it leaves the trial unscored")
     failure_category: Literal["runtime_error", "timeout", "output_limit"] | None = Field(
         default=None, description="The agent's own program failed in this way, which scores zero"
@@ -81,7 +82,7 @@ def trial_of(step: SentStep, position: int, rubric: list[DimensionSpec]) -> tupl
         trial = void_trial(position, step.trial, cause=step.failure_cause, missing=missing, error=error or "No answer.")
     else:
         trial, has_answer = TrialRecord(position, step.trial, TrialStatus.VOID), True
-    trial.output, trial.duration_ms = output, step.duration_ms
+    trial.output, trial.cut_off, trial.duration_ms = output, step.cut_off, step.duration_ms
     trial.model_ms, trial.sandbox_ms = step.model_ms, step.sandbox_ms
     trial.usage = Usage(**step.usage.__dict__) if step.usage else NO_USAGE
     trial.trajectory = cast(list[dict[str, Any]], step.trajectory)

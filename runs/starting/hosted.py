@@ -22,6 +22,7 @@ from runs.recording.held_answers import hold_answers
 from runs.recording.results import BATCH, finish_run, lock_run, open_run, record_trials
 from runs.recording.spending import require_budget
 from runs.recording.trials import stored_trials
+from runs.revisions import with_carried
 from runs.starting.kept_answers import unscored_copy
 from runs.starting.planning import Plan, RunRequest, make_plan, plan_request
 from versalist.errors import Conflict, Forbidden, Refusal
@@ -59,10 +60,12 @@ def retry_unscored(actor: Actor, *, run_id: UUID, idempotency_key: UUID) -> Run:
     def start(identity: dict[str, Any]) -> Run:
         plan = plan_again(actor, original)
         scored = Q(score__isnull=False)
-        kept = original.trials.filter(scored | Q(output__isnull=False))
+        kept = original.trials.filter(scored | (Q(output__isnull=False) & ~Q(no_answer=True)))
         positions = sorted(set(kept.values_list("position", flat=True)))
         share_left = 1 - original.trials.filter(scored).count() / (original.step_count * original.trial_count)
         require_budget(actor.workspace, (plan.estimated_cost or 0) * share_left)
+        if share_left < 1:
+            plan.snapshot.scorer_revisions = with_carried(plan.snapshot.scorer_revisions, original)
         same = {name: getattr(original, name) for name in ("skill", "visibility", "comparison_role")}
         run = open_planned(actor, plan, retry_of=original, carried_step_count=len(positions), **same, **identity)
         _carry_over(original, run, positions)
@@ -164,6 +167,6 @@ def _carry_over(original: Run, run: Run, positions: list[int]) -> None:
     for batch in batched(positions, BATCH):
         trials = [trial for siblings in stored_trials(original, batch).values() for trial in siblings]
         record_trials(run, [trial for trial in trials if trial.score is not None])
-        answered = (trial for trial in trials if trial.score is None and trial.output is not None)
+        answered = (each for each in trials if each.score is None and each.output is not None and not each.no_answer)
         hold_answers(run, [unscored_copy(trial, trial.position) for trial in answered])
         run.steps.filter(position__in=batch).update(carried_over=True)

@@ -12,6 +12,7 @@ def unscored_copy(old: TrialRecord, position: int) -> TrialRecord:
         old.number,
         TrialStatus.VOID,
         output=old.output or "",
+        cut_off=old.cut_off,
         duration_ms=old.duration_ms,
         model_ms=old.model_ms,
         usage=old.usage,

@@ -1,5 +1,6 @@
 """Works out what a hosted run would do and cost, before anything is stored."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 from uuid import UUID
@@ -15,6 +16,7 @@ from catalog.providers.endpoints import HostedModel, pick_model, usable_models
 from catalog.providers.trust import may_carry_private_cases
 from runs.models import Scope
 from runs.models.snapshot import CallSettings, PinnedModel, Snapshot
+from runs.revisions import current_revisions
 from runs.starting.sandbox_policy import sandbox_seconds
 from versalist import limits
 from versalist.challenges import ExecutionMode
@@ -62,7 +64,7 @@ class Plan:
 
     @property
     def call_count(self) -> int:
-        return self.case_count * self.trials * (1 + len(judge_ids(self.version)))
+        return round(self.case_count * self.trials * (1 + sum(judge_calls(self.version).values())))
 
     @property
     def is_fully_priced(self) -> bool:
@@ -74,14 +76,25 @@ class Plan:
         answer = min(ASSUMED_ANSWER_TOKENS, self.snapshot.settings.max_output_tokens or ASSUMED_ANSWER_TOKENS)
         question = self.version.mean_input_length // CHARACTERS_PER_TOKEN
         skill = len(self.skill_version.content) // CHARACTERS_PER_TOKEN if self.skill_version else 0
-        calls = [(self.model_id, Usage(skill + question, answer))]
-        calls += [(judge, Usage(question + 2 * answer, ASSUMED_ANSWER_TOKENS)) for judge in judge_ids(self.version)]
-        costs = [price.cost(usage) or 0 for model, usage in calls if (price := self.snapshot.models[model].price)]
+        verdict = Usage(question + 2 * answer, ASSUMED_ANSWER_TOKENS)
+        calls = [(self.model_id, Usage(skill + question, answer), 1.0)]
+        calls += [(judge, verdict, times) for judge, times in judge_calls(self.version).items()]
+        prices = {model: pinned.price for model, pinned in self.snapshot.models.items()}
+        costs = [times * (price.cost(usage) or 0) for model, usage, times in calls if (price := prices[model])]
         return sum(costs) * self.case_count * self.trials if costs else None
 
 
+def judge_calls(version: ChallengeVersion) -> dict[str, float]:
+    """How often the mean trial calls each judge's model, for the rubric and for its case's own checks."""
+    calls = defaultdict[str, float](float, version.case_needs.get("judge_calls", {}))
+    for scorer in (each["scorer"] for each in version.dimensions):
+        if "model_id" in scorer:
+            calls[scorer["model_id"]] += 1
+    return calls
+
+
 def judge_ids(version: ChallengeVersion) -> list[str]:
-    return [each["scorer"]["model_id"] for each in version.dimensions if each["scorer"]["kind"] == "judge"]
+    return list(judge_calls(version))
 
 
 def plan_request(
@@ -130,6 +143,7 @@ def make_plan(
         sandbox_seconds=seconds,
         models={model.id: PinnedModel.of(model) for model in models},
         scope_reason=why_public_only(challenge, version, models),
+        scorer_revisions=current_revisions(version),
     )
     plan = Plan(version, skill, environment, agent.id, trials, snapshot)
     if plan.case_count == 0:
@@ -157,6 +171,7 @@ def scoring_snapshot(
         settings=CallSettings(),
         models={judge.id: PinnedModel.of(judge) for judge in judges},
         scope_reason=scope_reason,
+        scorer_revisions=current_revisions(version),
         sandbox_seconds=sandbox_seconds(workspace, version, environment),
     )
 

@@ -3,8 +3,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from common.web.template_tags import icon
-from runs.access.shapes import EventView
-from runs.outcomes import BY_SLUG, CAUSE_WORDS, PASSED, PROGRAM_FAILURES, WRONG, outcome_of
+from runs.access.shapes import EventView, TrialView
+from runs.outcomes import BY_SLUG, CAUSE_WORDS, NO_ANSWER, PASSED, PROGRAM_FAILURES, WRONG, outcome_of
 from versalist.critical import critical_misses
 from versalist.formats.importers.imported import TOOL_NAMES
 from versalist.scoring.reasoning import part_reasoning
@@ -27,17 +27,19 @@ _STATUS_ICONS = {
 
 
 @register.simple_tag(takes_context=True)
-def outcome(context: template.Context, slug: str) -> SafeString:
+def outcome(context: template.Context, slug: str, no_answer: bool = False) -> SafeString:
     """Where the context's `run` may have its passes and failures the wrong way round, it shows neither."""
     caveat = (context.get("run") or {}).get("score_caveat")
     if caveat and not caveat["outcomes_hold"] and slug in (PASSED.slug, WRONG.slug):
         return format_html('<span class="outcome waiting">{}Measured</span>', icon("info"))
-    return format_html('<span class="outcome {}">{}{}</span>', slug, icon(slug), BY_SLUG[slug].label)
+    label = (NO_ANSWER if no_answer else BY_SLUG[slug]).label
+    return format_html('<span class="outcome {}">{}{}</span>', slug, icon(slug), label)
 
 
 @register.simple_tag(takes_context=True)
-def trial_outcome(context: template.Context, category: str | None) -> SafeString:
-    return outcome(context, outcome_of(category).slug)
+def trial_outcome(context: template.Context, trial: TrialView) -> SafeString:
+    found = outcome_of(trial["failure_category"], no_answer=trial["no_answer"])
+    return outcome(context, found.slug, found is NO_ANSWER)
 
 
 @register.simple_tag

@@ -17,7 +17,7 @@ from runs.access.runs import RunAccess, access_run
 from runs.access.shapes import RunDetail, StepView, TrialView
 from runs.access.steps import StepFilter, count_steps, step_previews, steps_between
 from runs.models import ACTIVE
-from runs.outcomes import BY_SLUG, OUTCOMES, PROGRAM_FAILURES
+from runs.outcomes import BY_SLUG, NO_ANSWER, OUTCOMES, PROGRAM_FAILURES
 from versalist.errors import NotFound
 from versalist.scoring.reasoning import part_reasoning
 from versalist.scoring.scales import Scale
@@ -101,17 +101,19 @@ def opened_step(access: RunAccess, run: RunDetail, number: int | None) -> dict[s
         "step": found,
         "trials": trials,
         "pass_rates": rates,
-        "usual_fix": BY_SLUG[found["outcome"]].usual_fix,
+        "usual_fix": (NO_ANSWER if found["no_answer"] else BY_SLUG[found["outcome"]]).usual_fix,
         "may_be_saved": has_failed and access.may_save_findings,
     }
 
 
 def _verdicts(run: RunDetail, trial: TrialView, scales: dict[str, Scale]) -> list[dict[str, Any]]:
+    if trial["no_answer"] or trial["failure_category"] in PROGRAM_FAILURES:
+        return []
     scores, reasons = trial["dimension_scores"], trial["dimension_reasoning"] or {}
     return [
         {**each, "score": scores[name], "passes": scales[name].passes(scores[name]), "reason": reasons.get(name)}
         for each in run["dimension_scores"]
-        if (name := each["dimension_id"]) in scores and trial["failure_category"] not in PROGRAM_FAILURES
+        if (name := each["dimension_id"]) in scores
     ]
 
 

@@ -52,7 +52,8 @@ def run(account, *options, cases=None, **variables):
         ("grep -v 3 || exit 127", [], 0, 66.7, "runtime_error"),
         ("grep -v 3 || sleep 60", ["--timeout", "2"], 0, 66.7, "timeout"),
         ("grep -v 3 || yes", [], 0, 66.7, "output_limit"),
-        ("grep -v 3 || true", ["--min-score", "1"], 4, None, "execution_error"),
+        ("grep -v 3 || true", [], 0, 66.7, "rubric_shortfall"),
+        ("true", ["--min-score", "1"], 4, None, "execution_error"),
         ("no-such-program", [], 4, None, "execution_error"),
     ],
 )

@@ -24,7 +24,8 @@ async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case:
     """Scores `trial.output`. One dimension without a verdict leaves the whole trial void."""
     attempt = Attempt(part_reasoning(trial.output or "").answer)
     if not attempt.answer.strip():
-        score_worst(trial, rubric, Category.RUBRIC_SHORTFALL, NO_ANSWER)
+        trial.no_answer = True
+        score_worst(trial, rubric, Category.OUTPUT_LIMIT if trial.cut_off else Category.RUBRIC_SHORTFALL, NO_ANSWER)
         return
     verdicts = {}
     try:

@@ -9,14 +9,15 @@ from dataclasses import asdict, dataclass
 from urllib.parse import urlsplit
 
 from versalist.client.runner.agents import Step, Task
+from versalist.formats.skills.front_matter import instructions_of
 from versalist.providers.addresses import AddressPolicy
 from versalist.providers.caller import Caller, TrialTrace
-from versalist.providers.calls import CallFailed, Endpoint, Prompt, Reply, from_user
+from versalist.providers.calls import CallFailed, Endpoint, Prompt, from_user
 from versalist.providers.client import ChatClient
 from versalist.providers.directory import PROVIDERS
 from versalist.providers.limiter import Limiter
 from versalist.records import EventType
-from versalist.scoring.reasoning import part_reasoning, with_reasoning
+from versalist.scoring.reasoning import with_reasoning
 
 
 def ollama_address() -> str:
@@ -67,19 +68,13 @@ class OllamaAgent:
 
     async def _answer(self, caller: Caller, task: Task) -> Step:
         trace = TrialTrace()
-        prompt = Prompt(self.model, self.skill, task.messages or from_user(task.input))
+        instructions = instructions_of(self.skill) if self.skill else None
+        prompt = Prompt(self.model, instructions, task.messages or from_user(task.input))
         try:
-            result = _result_of(await caller.ask(prompt, EventType.MODEL_CALL, trace))
+            reply = await caller.ask(prompt, EventType.MODEL_CALL, trace)
+            result: Step = {"agent_output": with_reasoning(reply.text, reply.reasoning), "cut_off": reply.cut_off}
         except CallFailed as failure:
             result = {"error": failure.message, "failure_cause": failure.cause}
             if failure.breaks_every_call:
                 self._gave_up = f"Ollama at {ollama_address()}: {failure.message}"
         return task.step(**result, duration_ms=trace.events[-1].latency_ms, usage=asdict(trace.events[-1].usage))
-
-
-def _result_of(reply: Reply) -> Step:
-    output = with_reasoning(reply.text, reply.reasoning)
-    if reply.cut_off and not part_reasoning(output).answer.strip():
-        error = "The model used up its output tokens before it answered."
-        return {"agent_output": output, "failure_category": "output_limit", "error": error}
-    return {"agent_output": output}

@@ -13,6 +13,7 @@ _COMPATIBILITY_LENGTH = 500
 _LONGEST = 65_536
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*\r?$", re.MULTILINE)
+_SKILL_FIELD = re.compile(r"""^["']?(?:name|description)["']? *:""", re.MULTILINE)
 
 
 def front_matter(content: str) -> dict[str, Any] | None:
@@ -25,6 +26,15 @@ def front_matter(content: str) -> dict[str, Any] | None:
     if not isinstance(fields, dict):
         raise Invalid("The front matter must have the fields name and description.")
     return fields
+
+
+def instructions_of(content: str) -> str | None:
+    """What a model is sent. Text between two rules that names no skill is part of the instructions."""
+    opening = _OPENING.match(content)
+    closing = opening and _CLOSING.search(content, opening.end(), _LONGEST)
+    if closing and _SKILL_FIELD.search(content, 0, closing.start()):
+        return content[closing.end() :].lstrip("\r\n") or None
+    return content
 
 
 def checked_name(fields: dict[str, Any]) -> str:

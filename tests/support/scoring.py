@@ -1,0 +1,17 @@
+"""Scores one reply, as a run would."""
+
+from versalist.scoring.case_needs import case_needs, with_case_needs
+from versalist.scoring.dimensions import DimensionSpec
+from versalist.scoring.protocol import Case
+from versalist.scoring.rubric import apply_rules
+
+
+def verdict(scorer, reply, expected=None, *, among=(), input="", dimension=None, **case):
+    """`among` has the expected values of the challenge's other cases. None is "not scored"."""
+    rubric = [DimensionSpec(id="d", scorer={"kind": scorer} if isinstance(scorer, str) else scorer, **dimension or {})]
+    cases = [Case(input, each, **case) for each in (expected, *among)]
+    return apply_rules(with_case_needs(rubric, case_needs(rubric, cases)), reply, cases[0]).get("d")
+
+
+def passes(*arguments, **keywords):
+    return verdict(*arguments, **keywords).score == 1

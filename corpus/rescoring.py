@@ -1,6 +1,5 @@
 """Scores runs' stored outputs again, without calling their agents."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +8,7 @@ from catalog.access import access, public_cases
 from catalog.challenges.versions import rubric_of
 from catalog.models import Challenge, ChallengeVersion
 from catalog.providers.endpoints import usable_models
+from runs.comparing.matching import Identity, match_cases
 from runs.models import Origin, Run
 from runs.outcomes import PROGRAM_FAILURES
 from runs.recording.held_answers import hold_answers
@@ -33,7 +33,7 @@ def score_again(actor: Actor, original: Run, rubric: str, fields: dict[str, Any]
     """Opens the new run, with `fields`. Call it in a transaction, for the original's owner."""
     challenge = access(actor, Challenge, original.challenge_id)
     version = challenge.current if rubric == "current" else original.challenge_version
-    earlier_position = _earlier_positions(original.challenge_version, version)
+    earlier_position = match_cases(_questions(original.challenge_version), _questions(version))
     if not earlier_position and version.prompt != original.challenge_version.prompt:
         raise Conflict("The prompt has changed, so this run answered other questions. Run it again.", code=NOT_KEPT)
     answered = original.trials.filter(output__isnull=False).values_list("position", flat=True)
@@ -61,23 +61,12 @@ def score_again(actor: Actor, original: Run, rubric: str, fields: dict[str, Any]
     return run
 
 
-def _earlier_positions(earlier: ChallengeVersion, version: ChallengeVersion) -> dict[int, int]:
-    """For each public case of `version`, where the earlier one asked the very same question."""
-    before, now = dict(_questions(earlier)), dict(_questions(version))
-    found = {position: before.pop(asked) for asked, position in now.items() if asked in before}
-    # A case whose key changed still has its answer. Repeats of one question are matched in order.
-    unmatched: dict[str, list[int]] = {}
-    for (_, question), position in reversed(before.items()):
-        unmatched.setdefault(question, []).append(position)
-    for (_, question), position in now.items():
-        if position not in found and unmatched.get(question):
-            found[position] = unmatched[question].pop()
-    return found
-
-
-def _questions(version: ChallengeVersion) -> Iterator[tuple[tuple[str, str], int]]:
-    for case in public_cases(version, slice(None)):
-        yield (case.row.key, content_hash(as_asked(case.row.content, version.prompt).input)), case.position
+def _questions(version: ChallengeVersion) -> dict[int, Identity]:
+    """With the prompt filled in, since an output answers only the very question that was asked."""
+    return {
+        position: Identity(row.key, content_hash(as_asked(row.content, version.prompt).input), private=False)
+        for _, position, row in public_cases(version, slice(None))
+    }
 
 
 def _to_score(

@@ -20,7 +20,7 @@ FIELDS = {
     "Trial": declare(
         metadata="id run position number status category cause score duration_ms model_ms sandbox_ms input_tokens "
         "output_tokens cost_usd command_count no_answer cut_off void_fields scores",
-        output="reasons error output trajectory",
+        output="reasons error output trajectory choices",
     ),
     "HeldAnswer": declare(metadata="id run position number", output="trial"),
     "TraceEvent": declare(

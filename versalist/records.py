@@ -139,6 +139,8 @@ class TrialRecord:
     no_answer: bool = False
     # The reply stopped at the limit on output tokens.
     cut_off: bool = False
+    # For each `choice` dimension, the right option and the one that the answer settled on, if any.
+    choices: dict[str, tuple[str, str | None]] = field(default_factory=dict)
 
 
 def void_trial(position: int, number: int, *, cause: Cause, missing: list[str], error: str) -> TrialRecord:

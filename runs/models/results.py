@@ -75,6 +75,8 @@ class Trial(models.Model):
     error = models.TextField(null=True)
     output = models.TextField(null=True)
     trajectory = OrjsonField(null=True)
+    # `TrialRecord.choices` as JSON. It is text, so that equal ones can be counted in the database.
+    choices = models.TextField(null=True)
 
     class Meta:
         constraints = [

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
+import orjson
+
 from common.db.bulk import bulk_insert, json_column
 from common.db.queries import among
 from runs.models import Run, Trial
@@ -21,6 +23,7 @@ def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
         "error": trial.error,
         "output": trial.output,
         "trajectory": json_column(trial.trajectory) if trial.trajectory else None,
+        "choices": json_column(trial.choices) if trial.choices else None,
     }
     return {
         "run_id": run_id,
@@ -74,4 +77,5 @@ def _record(row: Any) -> TrialRecord:
         no_answer=bool(row["no_answer"]),
         cut_off=bool(row["cut_off"]),
         trajectory=row["trajectory"] or [],
+        choices=orjson.loads(row["choices"]) if row["choices"] else {},
     )

@@ -12,12 +12,15 @@ from django.views.decorators.http import require_GET
 from django_htmx.http import trigger_client_event
 
 from accounts.actors import Permission, actor_of
+from catalog.access import is_maintainer
 from common.web.paging import page_of, row_slice
+from runs.access.confusion import confusion_tables
 from runs.access.detail import detail_of
 from runs.access.exports import export_reply
 from runs.access.runs import RunAccess, access_run
 from runs.access.shapes import RunDetail
 from runs.access.steps import keys_of
+from runs.access.suggestions import scorer_suggestions
 from runs.access.trace import count_events, trace_of
 from runs.models import ACTIVE, Origin
 from runs.outcomes import OUTCOMES, UNSCORED
@@ -86,6 +89,10 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "can_cancel": is_active and access.may_cancel,
         "retry_key": uuid.uuid4() if access.can_retry else None,
         "can_score_again": access.can_score_again,
+        "suggestions": scorer_suggestions(access),
+        "suggestion_key": uuid.uuid4(),
+        "maintains_challenge": is_maintainer(access.actor, access.run.challenge),
+        "confusion_tables": confusion_tables(access),
         "run_again": _run_again(run) if can_run_again else None,
         "strip": charts.strip(access.run.outcome_codes),
         "outcomes": [(each, count) for each in OUTCOMES if (count := run["public_outcomes"][each.slug])],

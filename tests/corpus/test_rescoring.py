@@ -2,6 +2,8 @@
 
 import uuid
 
+import pytest
+
 from runs.models import Run
 from tests.support.people import EXACT, error_of, ok
 
@@ -71,3 +73,62 @@ def test_reasoning_is_folded_and_the_table_shows_the_answer(owner):
     opened = owner.page(f"/runs/{run['id']}/steps/1")
     folded, _, rest = opened.partition('<details class="thinking">')[2].partition("</details>")
     assert ("Hm." in folded, "Hm." in rest, ">Lima</pre>" in rest) == (True, False, True)
+
+
+def suggested(caller, run):
+    items = ok(caller.get(f"/api/episodes/{run['id']}/scorer-suggestions"))["items"]
+    return [(each["suggested_scorer"], each["misses_passing"], each["misses_tried"]) for each in items]
+
+
+@pytest.mark.parametrize(
+    ("expected", "outputs", "scorer", "suggestions"),
+    [
+        (["Lima", "Bamako"], SENTENCES, {"kind": "exact"}, [("answer", 1, 2)]),
+        (["Lima", "Bamako"], ["lima", "Bamako"], {"kind": "contains"}, [("answer", 1, 1)]),
+        (["1200", "7"], ["That makes 1,200.", "It is 7, not 8. Answer: 7"], {"kind": "exact"}, [("numeric", 2, 2)]),
+        (["yes", "no"], ["Yes, it is.", "Yes or no"], {"kind": "exact"}, [("choice", 1, 2)]),
+        ([{"a": 1}, {"a": 2}], ['{"a":1}', '{"a":1}'], {"kind": "exact"}, [("json_equal", 1, 2)]),
+        (["city: Lima", "city: Oslo"], ["city: LIMA!", "none"], {"kind": "exact", "field": "city"}, [("answer", 1, 2)]),
+        (["Lima", "Bamako"], ["Quito", ""], {"kind": "exact"}, []),
+        (["Lima", "Bamako"], SENTENCES, {"kind": "answer"}, []),
+        (["Lima", "Bamako"], SENTENCES, {"kind": "contains", "negate": True}, []),
+    ],
+)
+def test_a_scorer_is_suggested_only_where_misses_would_pass_it(owner, expected, outputs, scorer, suggestions):
+    cases = [{"input": f"Question {n}", "expected": each} for n, each in enumerate(expected)]
+    run = owner.report(owner.challenge(cases, [EXACT | {"scorer": scorer}]), outputs)
+    assert suggested(owner, run) == suggestions
+
+
+def test_the_page_offers_the_suggested_scorer_to_whoever_can_use_it(owner, teammate):
+    challenge = owner.challenge(CAPITALS)
+    own, theirs = owner.report(challenge, SENTENCES), teammate.report(challenge, SENTENCES)
+    assert "1 of the 2 missed cases that we tried would pass" in owner.page(f"/runs/{own['id']}")
+    assert suggested(teammate, own) == [] and "would pass" not in teammate.page(f"/runs/{own['id']}")
+    assert "Ask the challenge's author" in teammate.page(f"/runs/{theirs['id']}")
+    made = owner.submit("/runs/score-again", run=own["id"], scorer="answer", dimension_id="correct").url
+    assert owner.execute(made.rpartition("/")[2])["score_percentage"] == 50
+    assert "would pass" not in owner.page(made)
+    assert "newest version uses it" in teammate.page(f"/runs/{theirs['id']}")
+
+
+def test_the_confusion_table_is_the_owners_and_counts_public_cases_only(runner, teammate, model):
+    replies = [
+        ("spam", "Spam."),
+        ("spam", "It is **ham**"),
+        ("ham", "ham"),
+        ("ham", "spam or ham"),
+        ("ham", ""),
+        ("ham", "rare"),
+    ]
+    cases = [{"input": f"mail {n}", "expected": label} for n, (label, _) in enumerate(replies)]
+    cases.append({"input": "mail 0 again", "expected": "rare", "private": True})
+    model.answer = lambda call: replies[int(call.user.split()[1])][1]
+    run = runner.run(runner.challenge(cases, [EXACT | {"scorer": {"kind": "choice"}}]), trials=2)
+    (table,) = runner.get(f"/runs/{run['id']}").context["confusion_tables"]
+    assert table.options == ["ham", "spam"]
+    assert [(row.expected, [cell.trials for cell in row.cells], row.other, row.unsettled) for row in table.rows] == [
+        ("ham", [2, 0], 2, 4),
+        ("spam", [2, 2], 0, 0),
+    ]
+    assert ["Confusion table" in each.page(f"/runs/{run['id']}") for each in (runner, teammate)] == [True, False]

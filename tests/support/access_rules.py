@@ -221,6 +221,7 @@ RULES = {
         ),
         Rule(RUN_OWNER, "DELETE"),
     ],
+    "api/episodes/<run_id>/scorer-suggestions": Rule(RUN_READERS, scopes=READ_RUNS),
     "api/episodes/<run_id>/trace": Rule(RUN_READERS, scopes=READ_RUNS),
     "api/episodes/<run_id>/export": Rule(RUN_READERS, scopes=READ_RUNS, queries=("", "?format=csv")),
     "api/episodes/<run_id>/cancel": post(RUN_CANCELLERS, scopes=("start:runs",)),

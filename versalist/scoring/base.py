@@ -59,7 +59,7 @@ class BaseScorer(Strict):
         answer = attempt.answer
         try:
             if self.field or self.extract:
-                answer = await _computed(partial(self._pick, answer), answer, bool(self.extract), services)
+                answer = await computed(partial(self._pick, answer), answer, bool(self.extract), services)
             verdict = await self.measure(case, answer, scale, services)
         except NothingPicked as miss:
             return Verdict(scale.worst, str(miss))
@@ -76,6 +76,10 @@ class BaseScorer(Strict):
     def unwanted(self, case: Case) -> str:
         """The reason for a miss where a match is what loses the points."""
         return "The answer matches, and should not."
+
+    async def choice_made(self, case: Case, answer: str, services: Services) -> tuple[str, str | None] | None:
+        """For a confusion table: the right option, and the one that the answer settles on."""
+        return None
 
     def judges(self, case: Case) -> list[str]:
         """The model of each call to a judge that scoring this case takes."""
@@ -146,9 +150,9 @@ class Rule(BaseScorer):
 
     async def measure(self, case: Case, answer: str, scale: Scale, services: Services) -> Verdict:
         may_be_slow = self.may_be_slow or bool(self.extract)
-        shortfall = await _computed(lambda: self.shortfall(answer, self.target(case)), answer, may_be_slow, services)
+        shortfall = await computed(lambda: self.shortfall(answer, self.target(case)), answer, may_be_slow, services)
         return Verdict(0.0, shortfall) if shortfall else Verdict(scale.max_score)
 
 
-async def _computed(work: Callable[[], T], answer: str, may_be_slow: bool, services: Services) -> T:
+async def computed(work: Callable[[], T], answer: str, may_be_slow: bool, services: Services) -> T:
     return await services.compute(work) if may_be_slow or len(answer) > _SHORT_ANSWER else work()

@@ -8,10 +8,9 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field, PrivateAttr
 
 from versalist.errors import Invalid
-from versalist.scoring.base import NothingPicked, Rule
+from versalist.scoring.base import NothingPicked, Rule, computed
 from versalist.scoring.mentions import is_letter
-from versalist.scoring.protocol import Case
-from versalist.scoring.reasoning import part_reasoning
+from versalist.scoring.protocol import Case, Services
 from versalist.scoring.rules import either
 from versalist.scoring.settling import settled_on
 from versalist.utils.text import quoted
@@ -76,16 +75,16 @@ class Choice(Rule):
             return f"Expected {either(target.right)}, but the answer settles on {quoted(chosen)}."
         return f"Expected {either(target.right)}, got {quoted(answer)}."
 
-    def right_options(self, case: Case) -> list[str]:
-        """Named as `chosen` names them."""
-        return self.target(case).right
-
-    def chosen(self, case: Case, output: str) -> str | None:
-        """The letter or label that a stored output settles on, if any. It may be a label of a private case."""
-        try:
-            return settled_on(self._pick(part_reasoning(output).answer), self.target(case).options, case.input)
-        except (NothingPicked, TimeoutError):
+    async def choice_made(self, case: Case, answer: str, services: Services) -> tuple[str, str | None] | None:
+        if self.negate:
             return None
+        offer = self.target(case)
+        try:
+            picked = await computed(lambda: self._pick(answer), answer, bool(self.extract), services)
+            chosen = await computed(lambda: settled_on(picked, offer.options, case.input), picked, False, services)
+        except (NothingPicked, TimeoutError):
+            chosen = None
+        return chosen if chosen in offer.right else offer.right[0], chosen
 
 
 def _options(labels: tuple[str, ...], *, is_closed: bool) -> dict[str, str]:

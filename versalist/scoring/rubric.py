@@ -26,6 +26,7 @@ async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case:
     if not attempt.answer.strip():
         trial.no_answer = True
         score_worst(trial, rubric, Category.OUTPUT_LIMIT if trial.cut_off else Category.RUBRIC_SHORTFALL, NO_ANSWER)
+        trial.choices = await _choices_made(rubric, case, "", services)
         return
     verdicts = {}
     try:
@@ -40,10 +41,17 @@ async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case:
         trial.void_fields, trial.error = [fault.missing], fault.message
         return
     trial.verdicts = {each.id: verdicts[each.id] for each in rubric}
+    trial.choices = await _choices_made(rubric, case, attempt.answer, services)
     trial.score = add_up(each.scale.points(verdicts[each.id].score) for each in rubric)
     missed = [each.scorer for each in rubric if not each.scale.passes(verdicts[each.id].score)]
     trial.status = TrialStatus.FAILED if missed else TrialStatus.PASSED
     trial.category = min(missed, key=lambda scorer: scorer.needs).miss_category if missed else None
+
+
+async def _choices_made(
+    rubric: Sequence[DimensionSpec], case: Case, answer: str, services: Services
+) -> dict[str, tuple[str, str | None]]:
+    return {each.id: made for each in rubric if (made := await each.scorer.choice_made(case, answer, services))}
 
 
 def score_worst(

@@ -14,6 +14,7 @@ from versalist.client.cli.scores import format_score, left_out_critical
 from versalist.client.cli.waiting import BROKEN_RUN, wait_for_run
 from versalist.critical import critical_misses
 from versalist.errors import Invalid, Refusal
+from versalist.utils.text import counted
 
 if TYPE_CHECKING:
     from versalist.client.remote.client import Client
@@ -80,6 +81,7 @@ def run_challenge(options: argparse.Namespace) -> int:
         misses and f"{misses}.",
         *left_out_critical(run),
         run["error_message"],
+        *([] if options.json else _suggestions(client, run)),
         run["url"],
     ]
     code = interruption.exit_code or exit_code(run, options.min_score)
@@ -87,6 +89,17 @@ def run_challenge(options: argparse.Namespace) -> int:
         lines.insert(1, f"That is below the minimum of {options.min_score:g}%.")
     report(run, "\n".join(filter(None, lines)), as_json=options.json)
     return code
+
+
+def _suggestions(client: "Client", run: dict[str, Any]) -> list[str]:
+    if not run["public_outcomes"]["wrong"]:
+        return []
+    return [
+        f"The scorer may be at fault: {each['misses_passing']} of the {counted(each['misses_tried'], 'missed case')} "
+        f"that we tried would pass with `{each['suggested_scorer']}`. To use it: "
+        f"versalist rescore {run['id']} --scorer {each['suggested_scorer']} --dimension={each['dimension_id']}"
+        for each in client.get(f"/api/episodes/{run['id']}/scorer-suggestions")["items"]
+    ]
 
 
 def exit_code(run: dict[str, Any], min_score: float | None) -> int:

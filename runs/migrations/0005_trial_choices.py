@@ -1,0 +1,16 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    dependencies = [
+        ('runs', '0004_score_range'),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name='trial',
+            name='choices',
+            field=models.TextField(null=True),
+        ),
+    ]

@@ -78,13 +78,16 @@ class Choice(Rule):
     async def choice_made(self, case: Case, answer: str, services: Services) -> tuple[str, str | None] | None:
         if self.negate:
             return None
-        offer = self.target(case)
+        right = self.target(case).right
+        chosen = await computed(lambda: self.chosen(case, answer), answer, bool(self.extract), services)
+        return chosen if chosen in right else right[0], chosen
+
+    def chosen(self, case: Case, answer: str) -> str | None:
+        """The letter or label that the answer settles on, if any. It may be a label of a private case."""
         try:
-            picked = await computed(lambda: self._pick(answer), answer, bool(self.extract), services)
-            chosen = await computed(lambda: settled_on(picked, offer.options, case.input), picked, False, services)
+            return settled_on(self._pick(answer), self.target(case).options, case.input)
         except (NothingPicked, TimeoutError):
-            chosen = None
-        return chosen if chosen in offer.right else offer.right[0], chosen
+            return None
 
 
 def _options(labels: tuple[str, ...], *, is_closed: bool) -> dict[str, str]:

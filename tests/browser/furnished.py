@@ -32,6 +32,7 @@ QUERIES = {
     "challenges/<reference>": ("", "?tab=cases", "?tab=versions"),
     "compare": ("?baseline={other_run_id}&candidate={run_id}", "?candidate={run_id}"),
     "governance/comparisons/<comparison_id>": ("",),
+    "runs/score-again": ("", "?run={other_run_id}"),
     "challenges": ("",),
     "governance/findings": ("",),
     "skill-bundles": ("",),

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor, Permission
-from catalog.challenges.cases import StoredCase, case_ids, cases_ever_in, cases_of
+from catalog.cases.storage import StoredCase, case_ids, cases_ever_in, cases_of
 from catalog.models import Challenge, ChallengeVersion, Environment, Maintained, Skill, SkillVersion
 from common.db.queries import one_or_none
 from common.web.parameters import as_uuid

@@ -117,7 +117,7 @@ class ChallengeVersion(Version):
 
 
 class CaseColumns(models.Model):
-    """What a case or a finding asks and expects. `catalog.challenges.content` writes and reads these columns."""
+    """What a case or a finding asks and expects. `catalog.cases.content` writes and reads these columns."""
 
     critical = models.BooleanField(db_default=False, default=False)
     # As JSON where it is a list or an object.

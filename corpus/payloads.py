@@ -12,7 +12,7 @@ from accounts.actors import Actor, actor_for
 from accounts.audit import audit
 from accounts.models import Workspace
 from catalog.access import withheld_positions
-from catalog.challenges.cases import cases_of
+from catalog.cases.storage import cases_of
 from common.encryption import CannotDecrypt
 from common.keys import KeyUnavailable, keyring
 from corpus.models import Mode, Payload, PayloadPolicy

@@ -11,8 +11,8 @@ from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from accounts.workspaces import lock_workspace
 from catalog.access import access, require_runnable
-from catalog.challenges.cases import CaseRow, cases_of, row_of
-from catalog.challenges.content import input_digest
+from catalog.cases.content import input_digest
+from catalog.cases.storage import CaseRow, cases_of, row_of
 from catalog.challenges.suites import cases_asking, readable_matches
 from catalog.challenges.versions import rubric_of
 from catalog.models import Challenge

@@ -5,7 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from accounts.models import User, Workspace
-from catalog.challenges.content import content_of
+from catalog.cases.content import content_of
 from catalog.models import CaseColumns, Challenge, Skill, SkillVersion
 from runs.models import Run
 

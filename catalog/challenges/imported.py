@@ -9,7 +9,7 @@ from django.utils.text import slugify
 
 from accounts.actors import Actor
 from accounts.workspaces import lock_workspace
-from catalog.challenges.cases import CaseRow
+from catalog.cases.storage import CaseRow
 from catalog.challenges.versions import build_version, store_version
 from catalog.models import Challenge, ChallengeVersion
 from catalog.versioning import finish_saving

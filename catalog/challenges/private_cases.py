@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from catalog.challenges.cases import CaseRow, cases_ever_in
-from catalog.challenges.keys import is_numbered
+from catalog.cases.keys import is_numbered
+from catalog.cases.storage import CaseRow, cases_ever_in
 from catalog.models import Case, ChallengeVersion
 from common.db.bulk import bulk_update
 from versalist.errors import Conflict

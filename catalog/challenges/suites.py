@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from accounts.actors import Actor
 from catalog.access import is_maintainer
-from catalog.challenges.cases import CaseRow, StoredCase, case_ids, cases_of, find_cases, save_with_cases
+from catalog.cases.storage import CaseRow, StoredCase, case_ids, cases_of, find_cases, save_with_cases
 from catalog.challenges.versions import rubric_of
 from catalog.models import Challenge, ChallengeVersion
 from versalist.questions import as_asked

@@ -5,9 +5,9 @@ from django.db import transaction
 
 from accounts.actors import Actor
 from catalog.access import in_workspace
-from catalog.challenges.cases import CaseRow, cases_of, row_of, save_with_cases
-from catalog.challenges.content import is_only_an_object
-from catalog.challenges.keys import with_keys
+from catalog.cases.content import is_only_an_object
+from catalog.cases.keys import with_keys
+from catalog.cases.storage import CaseRow, cases_of, row_of, save_with_cases
 from catalog.challenges.private_cases import guard_private_cases, withhold_newly_private
 from catalog.models import Challenge, ChallengeVersion
 from catalog.versioning import finish_saving, lock_for_saving, next_number

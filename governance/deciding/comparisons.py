@@ -11,7 +11,7 @@ from pydantic import Field
 from accounts.actors import Actor, Permission, actor_for
 from accounts.audit import audit
 from catalog.access import POLICY_BLOCKED, access
-from catalog.challenges.cases import CaseRow
+from catalog.cases.storage import CaseRow
 from catalog.challenges.suites import build_suite, cases_asking, readable_matches, store_suite
 from catalog.challenges.versions import rubric_of
 from catalog.environments import version_for

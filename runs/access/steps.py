@@ -10,7 +10,7 @@ from uuid import UUID
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import StrIndex
 
-from catalog.challenges.content import content_of
+from catalog.cases.content import content_of
 from catalog.models import tag_lines, tags_from
 from runs.access.runs import RunAccess
 from runs.access.shapes import Distribution, StepView, TrialView

@@ -7,7 +7,7 @@ from django.db.models.functions import Length
 from typing_extensions import TypedDict
 from versalist.formats.casefiles.guessing import SCORER_OF, shape_of_values
 
-from catalog.challenges.cases import cases_of
+from catalog.cases.storage import cases_of
 from catalog.challenges.editing import changed_scorer
 from runs.access.runs import RunAccess
 from versalist.errors import Invalid

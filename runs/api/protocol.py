@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from accounts.actors import Actor, actor_of
 from accounts.api.auth import anyone, key_or_session
 from catalog.access import public_cases
-from catalog.challenges.cases import StoredCase
+from catalog.cases.storage import StoredCase
 from common.web.paging import LIMIT, OFFSET
 from common.web.replies import Listing, json_reply, listing
 from runs.access.detail import detail_of

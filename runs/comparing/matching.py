@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from catalog.challenges.keys import is_numbered
+from catalog.cases.keys import is_numbered
 
 
 class Identity(NamedTuple):

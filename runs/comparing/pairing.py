@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from django.db.models import F
 
-from catalog.challenges.content import content_of, input_digest
+from catalog.cases.content import content_of, input_digest
 from runs.comparing.matching import Identity, match_cases
 from runs.comparing.stated_scales import as_stated, restated_steps
 from runs.models import Origin, Run

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from accounts.actors import Permission, actor_for
-from catalog.challenges.content import content_of
+from catalog.cases.content import content_of
 from catalog.models import Credential
 from catalog.providers.endpoints import endpoint_of
 from catalog.providers.trust import may_carry_private_cases

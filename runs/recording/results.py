@@ -11,7 +11,7 @@ from uuid import UUID
 from django.db.models import Count, Q
 from django.utils import timezone
 
-from catalog.challenges.cases import case_ids, find_cases
+from catalog.cases.storage import case_ids, find_cases
 from catalog.models import tags_from
 from common.db.bulk import bulk_update, insert_rows
 from common.db.queries import among, one_or_none

@@ -12,7 +12,7 @@ from django.utils import timezone
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from catalog.access import POLICY_BLOCKED
-from catalog.challenges.cases import CaseRow, row_of
+from catalog.cases.storage import CaseRow, row_of
 from catalog.challenges.imported import imported_challenge, imported_version
 from runs.comparing.stated_scales import rescaling_from, rescaling_of, snapshot_on
 from runs.deletion import remove_run

@@ -11,7 +11,7 @@ from pydantic import Field
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from catalog.access import POLICY_BLOCKED, access, require_runnable, skill_version
-from catalog.challenges.cases import cases_by_id
+from catalog.cases.storage import cases_by_id
 from catalog.challenges.versions import rubric_of
 from catalog.environments import version_for
 from catalog.models import Challenge, Skill

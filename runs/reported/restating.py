@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db import transaction
 
 from accounts.actors import Actor
-from catalog.challenges.cases import cases_of
+from catalog.cases.storage import cases_of
 from catalog.challenges.imported import imported_version
 from common.db.bulk import bulk_insert
 from runs.access.runs import RunAccess, access_run

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from accounts.actors import Actor, Permission
-from catalog.challenges.cases import find_cases
+from catalog.cases.storage import find_cases
 from common.db.bulk import bulk_insert, bulk_update
 from common.web.parameters import as_uuid
 from runs.access.runs import visible_run

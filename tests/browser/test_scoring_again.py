@@ -48,5 +48,7 @@ def test_the_command_line_prints_the_command_that_scores_again(site):
     command = printed.partition("To use it: versalist ")[2].splitlines()[0].split()
     again = account.cli(*command)
     assert (again.returncode, again.stdout.splitlines()[1].split()[:3]) == (0, [run_id[:8], "0.0%", "66.7%"])
-    both = json.loads(account.cli("rescore", run_id, again.stdout.rstrip()[-36:], "--rubric", "original", "--json").stdout)
+    both = json.loads(
+        account.cli("rescore", run_id, again.stdout.rstrip()[-36:], "--rubric", "original", "--json").stdout
+    )
     assert [run["score_percentage"] for run in both["runs"]] == [0, 66.7]

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from itertools import count
 
-from catalog.challenges.cases import CaseRow
+from catalog.cases.storage import CaseRow
 
 _NUMBERED = re.compile(r"case-[0-9]{1,9}")
 

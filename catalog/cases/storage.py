@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from catalog.challenges.content import columns_of, content_of, input_digest
+from catalog.cases.content import columns_of, content_of, input_digest
 from catalog.models import Case, ChallengeVersion, tag_lines, tags_from
 from common.db.bulk import insert_rows
 from common.db.queries import among

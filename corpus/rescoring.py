@@ -19,7 +19,7 @@ from runs.starting.kept_answers import unscored_copy
 from runs.starting.planning import Plan, scoring_snapshot
 from versalist.errors import Conflict
 from versalist.questions import as_asked
-from versalist.records import Category, Cause, TrialRecord, void_trial
+from versalist.records import Cause, TrialRecord, void_trial
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.rubric import score_worst
 from versalist.utils.batching import batched
@@ -73,8 +73,14 @@ def _to_score(
     original: Run, old: TrialRecord | None, position: int, number: int, rubric: list[DimensionSpec]
 ) -> TrialRecord:
     """A trial with a category is final. One without holds an answer for the job to score."""
-    if old and old.category in PROGRAM_FAILURES and original.origin == Origin.LOCAL and old.sandbox_ms is None:
-        return score_worst(replace(old, position=position), rubric, Category(old.category))
+    if (
+        old
+        and (category := old.category)
+        and category in PROGRAM_FAILURES
+        and original.origin == Origin.LOCAL
+        and old.sandbox_ms is None
+    ):
+        return score_worst(replace(old, position=position), rubric, category)
     if old is None or (old.output is None and not _was_silent(old)):
         missing = "The original run kept no output for this trial, so there is nothing to score."
         return void_trial(position, number, cause=Cause.UNKNOWN, missing=["agent_output"], error=missing)

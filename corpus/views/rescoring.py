@@ -1,6 +1,7 @@
 """The page that scores one run or several again."""
 
 import uuid
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -46,7 +47,7 @@ def score_again_page(request: HttpRequest) -> HttpResponse:
             f"Left out: {counted(len(asked) - len(chosen), 'run')}. Only its owner can score a run again, "
             "once it has ended, and not if it was imported."
         )
-    context = {
+    context: dict[str, Any] = {
         "problem": problem,
         "runs": [summary_of(each) for each in [*chosen, *_others(actor, chosen)]],
         "ticked": ticked,
@@ -65,11 +66,11 @@ def _run_ids(written: list[str]) -> list[UUID]:
     return list(dict.fromkeys(filter(None, map(as_uuid, written[: limits.RUNS_SCORED_AGAIN + 1]))))
 
 
-def _start(actor: Actor, run_ids: list[UUID], typed: dict[str, object]) -> list[Run]:
+def _start(actor: Actor, run_ids: list[UUID], typed: dict[str, Any]) -> list[Run]:
     options = {name: typed[name] for name in ("rubric", "scorer", "dimension_id") if typed.get(name)}
     wanted = validate(ScoreAgainRequest, {"episode_ids": run_ids, **options})
     # After Back, the same form may be sent with other choices.
-    key = uuid.uuid5(as_uuid(str(typed.get("idempotency_key"))) or uuid.uuid4(), repr(options))
+    key = uuid.uuid5(as_uuid(typed.get("idempotency_key")) or uuid.uuid4(), repr(options))
     return score_runs_again(actor, request=wanted, idempotency_key=key)
 
 

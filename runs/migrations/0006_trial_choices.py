@@ -4,7 +4,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('runs', '0004_score_range'),
+        ('runs', '0005_span_responses'),
     ]
 
     operations = [

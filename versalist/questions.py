@@ -28,6 +28,12 @@ def as_asked(content: Content, prompt: str) -> Case:
     )
 
 
+def own_text(content: Content) -> str:
+    """What tells a case from the others in a list, which the prompt does not."""
+    parts = (_variables(content), content.get("input"), chat_text(content.get("messages") or ()))
+    return "\n".join(filter(None, [*parts, _options(content.get("choices") or ())]))
+
+
 def prompt_values(content: Content) -> dict[str, str]:
     """What a prompt's placeholders can name."""
     own = {"input": content.get("input"), "choices": _options(content.get("choices") or ())}
@@ -54,7 +60,7 @@ def _question(content: Content, prompt: str) -> str:
         return text
     values, placed = prompt_values(content), names_in(prompt)
     if not (prompt or text):
-        text = "\n".join(f"{name}: {value}" for name, value in (content.get("vars") or {}).items())
+        text = _variables(content)
     # What the prompt does not place follows it, so that no part of the question is lost.
     parts = [fill(prompt, values), "" if "input" in placed else text]
     if choices and "choices" not in placed:
@@ -69,6 +75,10 @@ def _with_options(messages: Sequence[Message], choices: Sequence[str]) -> Sequen
     if messages[-1]["role"] != "user":
         return [*messages, {"role": "user", "content": options}]
     return [*messages[:-1], {"role": "user", "content": f"{messages[-1]['content']}\n\n{options}"}]
+
+
+def _variables(content: Content) -> str:
+    return "\n".join(f"{name}: {value}" for name, value in (content.get("vars") or {}).items())
 
 
 def _options(choices: Sequence[str]) -> str:

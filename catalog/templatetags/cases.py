@@ -6,16 +6,11 @@ from typing import Any
 from django import template
 
 from versalist.choices import LETTERS
-from versalist.questions import Content, as_asked
+from versalist.questions import Content, own_text
 from versalist.utils.text import as_text
 
 register = template.Library()
-
-
-@register.filter
-def question(case: Content) -> str:
-    """Without the challenge's prompt, which is the same for every case."""
-    return as_asked(case, "").input
+register.filter(own_text)
 
 
 @register.filter

@@ -2,7 +2,7 @@
 
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 from uuid import UUID
@@ -18,7 +18,7 @@ from runs.access.step_rows import OUTPUT_COLUMNS, STILL_PUBLIC, step_rows, trial
 from runs.models import Run, Step
 from runs.outcomes import BY_CODE, BY_SLUG
 from runs.recording.tracing import with_span_usage
-from versalist.questions import as_asked
+from versalist.questions import as_asked, own_text
 from versalist.scoring.protocol import Case
 from versalist.scoring.scales import Scale
 from versalist.stats.pass_rates import pass_all_k, pass_at_k
@@ -166,8 +166,7 @@ def _views_by_run(runs: list[RunAccess], where: Q, length: int | None) -> dict[U
         run, max_score = access.run, access.run.challenge_version.max_score
         _drop_withheld_outputs(steps[run.id], trials[run.id])
         trials_at = _trial_views(run, with_span_usage(run, trials[run.id], where))
-        # A preview shows what tells a case from the others, which the prompt does not.
-        prompt = "" if length else run.challenge_version.prompt
+        prompt = None if length else run.challenge_version.prompt
         views[run.id] = [
             _view(row, _case_text(row, prompt), trials_at.get(row["position"], []), max_score) for row in steps[run.id]
         ]
@@ -181,10 +180,13 @@ def _drop_withheld_outputs(steps: list[dict[str, Any]], trials: list[dict[str, A
                 trial.pop(column, None)
 
 
-def _case_text(row: dict[str, Any], prompt: str) -> Case | None:
+def _case_text(row: dict[str, Any], prompt: str | None) -> Case | None:
+    """With no prompt, this is for a row of the table, and its input is the case's own text."""
     if row.get("input") is None:
         return None
-    return as_asked(content_of(row["input"], row["expected"], row["details"]), prompt)
+    content = content_of(row["input"], row["expected"], row["details"])
+    asked = as_asked(content, prompt or "")
+    return replace(asked, input=own_text(content)) if prompt is None else asked
 
 
 def _by_run(rows: Iterable[dict[str, Any]]) -> defaultdict[UUID, list[dict[str, Any]]]:

@@ -86,6 +86,7 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "can_open_challenge": access.can_open_challenge,
         "can_open_skill": access.can_open_skill,
         "is_member": access.run.workspace_id in access.actor.roles,
+        "leaves_out_cases": access.run.step_count < access.run.challenge_version.case_count,
         "can_cancel": is_active and access.may_cancel,
         "retry_key": uuid.uuid4() if access.can_retry else None,
         "can_score_again": access.can_score_again,

@@ -1,7 +1,18 @@
 import argparse
 from importlib import import_module
 
-NAMES = ["engine", "pages", "ingest", "footprint", "command_line", "sandbox", "sweep", "release", "redaction"]
+NAMES = [
+    "engine",
+    "pages",
+    "editing",
+    "ingest",
+    "footprint",
+    "command_line",
+    "sandbox",
+    "sweep",
+    "release",
+    "redaction",
+]
 # These take several minutes each, or check and do not time, so they run only when named.
 LONG = [
     "scale",

@@ -5,12 +5,12 @@ from typing import Any
 from django.db.models import F
 from django.db.models.functions import Length
 from typing_extensions import TypedDict
-from versalist.formats.casefiles.guessing import SCORER_OF, shape_of_values
 
 from catalog.cases.storage import cases_of
 from catalog.challenges.editing import changed_scorer
 from runs.access.runs import RunAccess
 from versalist.errors import Invalid
+from versalist.formats.casefiles.guessing import SCORER_OF, shape_of_values
 from versalist.questions import as_asked
 from versalist.scoring.case_needs import case_needs, with_case_needs
 from versalist.scoring.dimensions import DimensionSpec

@@ -44,7 +44,7 @@ def test_the_model_is_asked_each_kind_of_case(runner, model):
     run = runner.run(runner.challenge(RICH, [ANSWER], prompt=PROMPT), skill_bundle_id=runner.skill("Skill")["id"])
     asked = sorted((call.body["messages"][1:] for call in model.calls), key=str)
     assert asked == [
-        CHAT,
+        CHAT[1:],
         [{"role": "user", "content": "What is the capital of Chile?\n\nAs JSON."}],
         [
             {
@@ -55,6 +55,7 @@ def test_the_model_is_asked_each_kind_of_case(runner, model):
         ],
         [{"role": "user", "content": "What is the capital of Norway {{country}}?"}],
     ]
+    assert {call.system for call in model.calls} == {"Skill", "Skill\n\nBe brief."}
     assert [step["outcome"] for step in run["steps"]] == ["passed", "wrong", "wrong", "wrong"]
     assert [step["expected"] for step in run["steps"]] == [case["expected"] for case in RICH]
     page = runner.page(f"/runs/{run['id']}", step=1)

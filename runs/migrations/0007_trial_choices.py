@@ -4,7 +4,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('runs', '0005_span_responses'),
+        ('runs', '0006_silence'),
     ]
 
     operations = [

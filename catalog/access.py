@@ -119,11 +119,11 @@ def _public_positions(version: ChallengeVersion) -> Sequence[int]:
     return positions
 
 
-def withheld_positions(challenge: Challenge, version: ChallengeVersion) -> set[int]:
+def withheld_positions(challenge: Challenge, version: ChallengeVersion, **only: bool) -> set[int]:
     """Those of its public cases that a later version made private."""
     if version.id == challenge.current_version_id or challenge.is_imported:
         return set()
-    withheld = set(cases_ever_in(version).filter(made_private_in__isnull=False).values_list("id", flat=True))
+    withheld = set(cases_ever_in(version).filter(made_private_in__isnull=False, **only).values_list("id", flat=True))
     return (
         {position for position, case_id in enumerate(case_ids(version)) if case_id in withheld} if withheld else set()
     )

@@ -56,6 +56,8 @@ class Challenge(Maintained):
     current_version = models.ForeignKey("ChallengeVersion", models.SET_NULL, null=True, related_name="+")
     # Set on imported challenges: a hash of the tool and task, then a random suffix.
     import_key = models.CharField(max_length=64, null=True)
+    # Whether any of its cases does, which spares other challenges' runs a query.
+    hides_outputs = models.BooleanField(db_default=False, default=False)
     # For an imported challenge: the direction and range that people stated for each score, and who did.
     stated_scales = models.JSONField(default=dict)
 
@@ -143,6 +145,8 @@ class Case(CaseColumns):
     tag_lines = models.TextField()
     # The later version that made this public case private. From then on, its text is withheld here too.
     made_private_in = models.PositiveIntegerField(null=True)
+    # Set with it, since outputs and verdicts may quote the case. Release 0.1.0 left those to their owners.
+    hides_outputs = models.BooleanField(db_default=False, default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["version", "key"], name="one_case_per_key")]

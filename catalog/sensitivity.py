@@ -2,7 +2,7 @@ from common.db.sensitivity import declare
 
 FIELDS = {
     "Challenge": declare(
-        metadata="id workspace author slug visibility created_at updated_at current_version import_key",
+        metadata="id workspace author slug visibility created_at updated_at current_version import_key hides_outputs",
         authored="stated_scales",
     ),
     "ChallengeVersion": declare(
@@ -12,7 +12,8 @@ FIELDS = {
         case="case_needs",
     ),
     "Case": declare(
-        metadata="id version private critical input_digest made_private_in", case="key tag_lines expected input details"
+        metadata="id version private critical input_digest made_private_in hides_outputs",
+        case="key tag_lines expected input details",
     ),
     "Skill": declare(metadata="id workspace author slug visibility created_at updated_at current_version is_released"),
     "SkillVersion": declare(

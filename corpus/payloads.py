@@ -11,7 +11,6 @@ from django.utils import timezone
 from accounts.actors import Actor, actor_for
 from accounts.audit import audit
 from accounts.models import Workspace
-from catalog.access import withheld_positions
 from catalog.cases.storage import cases_of
 from common.encryption import CannotDecrypt
 from common.keys import KeyUnavailable, keyring
@@ -110,8 +109,8 @@ def read_payload(actor: Actor, payload_id: UUID) -> tuple[Payload, Any]:
     except CannotDecrypt as error:
         message = f"The payload cannot be read: {error}. It is still stored, and opens once the key is restored."
         raise KeyUnavailable(message) from None
-    version = payload.run.challenge_version
-    withheld = {case.row.key for case in cases_of(version, withheld_positions(payload.run.challenge, version))}
+    positions = RunAccess(actor, payload.run).hidden_outputs
+    withheld = {case.row.key for case in cases_of(payload.run.challenge_version, positions)}
     content["steps"] = [step for step in content["steps"] if step["case"] not in withheld]
     audit("payload.read", payload.id, by=actor.user, workspace_id=workspace.id, run_id=str(payload.run_id))
     return payload, content

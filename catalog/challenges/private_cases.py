@@ -47,11 +47,12 @@ def withhold_newly_private(
     private_keys = {case.key for case in cases if case.private and (case.key in turned or not is_numbered(case.key))}
     shown = cases_ever_in(version).filter(private=False, made_private_in=None)
     withheld = [
-        {"id": case_id, "made_private_in": version.number}
+        {"id": case_id, "made_private_in": version.number, "hides_outputs": True}
         for case_id, key, digest in shown.values_list("id", "key", "input_digest").iterator()
         if (digest in private_inputs or key in private_keys) and digest not in still_public
     ]
     bulk_update(Case, withheld)
+    version.challenge.hides_outputs |= bool(withheld)
 
 
 def _inputs(cases: Sequence[CaseRow], *, private: bool) -> set[str]:

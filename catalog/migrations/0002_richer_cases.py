@@ -34,8 +34,18 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name='case',
+            name='hides_outputs',
+            field=models.BooleanField(db_default=False, default=False),
+        ),
+        migrations.AddField(
+            model_name='case',
             name='details',
             field=models.TextField(null=True),
+        ),
+        migrations.AddField(
+            model_name='challenge',
+            name='hides_outputs',
+            field=models.BooleanField(db_default=False, default=False),
         ),
         migrations.AddField(
             model_name='challengeversion',

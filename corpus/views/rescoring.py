@@ -4,8 +4,9 @@ import uuid
 from typing import Any
 from uuid import UUID
 
+from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods
@@ -13,45 +14,44 @@ from django.views.decorators.http import require_http_methods
 from accounts.actors import Actor, actor_of
 from catalog.access import access, is_maintainer
 from catalog.models import Challenge
+from common.web.forms import Text, posted, refusals_on
 from common.web.parameters import as_uuid
 from corpus.replay import ScoreAgainRequest, score_runs_again
 from runs.access.runs import RunAccess, access_runs, few_runs, workspace_runs
 from runs.access.summaries import summary_of
 from runs.models import ACTIVE, Run
 from versalist import limits
-from versalist.errors import NotFound, Refusal
+from versalist.errors import Invalid
 from versalist.utils.text import counted
 from versalist.utils.validation import validate
 
 _OTHERS_OFFERED = 20
 
 
+class ScoreAgainForm(forms.Form):
+    """The ticked runs come beside these, as `run`."""
+
+    rubric = Text(required=False)
+    scorer = Text(required=False)
+    dimension_id = Text(required=False)
+    idempotency_key = forms.UUIDField(required=False, initial=uuid.uuid4, widget=forms.HiddenInput)
+
+
 @require_http_methods(["GET", "POST"])
 def score_again_page(request: HttpRequest) -> HttpResponse:
-    actor, is_posted = actor_of(request), request.method == "POST"
-    typed = request.POST if is_posted else request.GET
-    ticked, problem = _run_ids(typed.getlist("run")), None
-    if is_posted and ticked:
-        try:
-            return _started(request, _start(actor, ticked, typed.dict()))
-        except NotFound:
-            raise
-        except Refusal as refusal:
-            problem = refusal.message
-    elif is_posted:
-        problem = "Tick at least one run."
-    asked = ticked or _run_ids(request.GET.getlist("run"))
+    actor, form = actor_of(request), ScoreAgainForm(posted(request))
+    linked = _run_ids(request.GET)
+    ticked = _run_ids(request.POST) if form.is_bound else linked
+    if form.is_valid():
+        with refusals_on(form):
+            return _started(request, _start(actor, ticked, form.cleaned_data))
+    asked = {*linked, *ticked}
     chosen = [each for each in access_runs(actor, few_runs(actor, id__in=asked)) if each.can_score_again]
-    if len(chosen) < len(asked) and not problem:
-        problem = (
-            f"Left out: {counted(len(asked) - len(chosen), 'run')}. Only its owner can score a run again, "
-            "once it has ended, and not if it was imported."
-        )
     context: dict[str, Any] = {
-        "problem": problem,
+        "form": form,
         "runs": [summary_of(each) for each in [*chosen, *_others(actor, chosen)]],
         "ticked": ticked,
-        "key": as_uuid(typed.get("idempotency_key")) or uuid.uuid4(),
+        "left_out": len(asked) - len(chosen),
         "has_newer_version": any(
             each.run.challenge.current_version_id != each.run.challenge_version_id for each in chosen
         ),
@@ -62,15 +62,17 @@ def score_again_page(request: HttpRequest) -> HttpResponse:
     return render(request, "corpus/score_again.html", context)
 
 
-def _run_ids(written: list[str]) -> list[UUID]:
-    return list(dict.fromkeys(filter(None, map(as_uuid, written[: limits.RUNS_SCORED_AGAIN + 1]))))
+def _run_ids(sent: QueryDict) -> list[UUID]:
+    return list(dict.fromkeys(filter(None, map(as_uuid, sent.getlist("run")[: limits.RUNS_SCORED_AGAIN + 1]))))
 
 
 def _start(actor: Actor, run_ids: list[UUID], typed: dict[str, Any]) -> list[Run]:
-    options = {name: typed[name] for name in ("rubric", "scorer", "dimension_id") if typed.get(name)}
+    if not 1 <= len(run_ids) <= limits.RUNS_SCORED_AGAIN:
+        raise Invalid(f"Tick from 1 to {limits.RUNS_SCORED_AGAIN} runs.")
+    options = {name: typed[name] for name in ("rubric", "scorer", "dimension_id") if typed[name]}
     wanted = validate(ScoreAgainRequest, {"episode_ids": run_ids, **options})
     # After Back, the same form may be sent with other choices.
-    key = uuid.uuid5(as_uuid(typed.get("idempotency_key")) or uuid.uuid4(), repr(options))
+    key = uuid.uuid5(typed["idempotency_key"] or uuid.uuid4(), repr(options))
     return score_runs_again(actor, request=wanted, idempotency_key=key)
 
 

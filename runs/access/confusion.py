@@ -46,7 +46,7 @@ def confusion_tables(access: RunAccess) -> list[ConfusionTable]:
     ]
     if not dimensions or not access.is_owner or access.run.is_active:
         return []
-    trials = access.run.trials.filter(choices__isnull=False).exclude(position__in=access.withheld_positions)
+    trials = access.run.trials.filter(choices__isnull=False).exclude(position__in=access.hidden_outputs)
     counts: defaultdict[str, Counter[tuple[str, str | None]]] = defaultdict(Counter)
     for choices, count in trials.values_list("choices").annotate(Count("id")):
         for dimension_id, (expected, chosen) in orjson.loads(choices or "{}").items():

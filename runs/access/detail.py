@@ -57,9 +57,7 @@ def detail_of(access: RunAccess) -> RunDetail:
         "retry_of": run.retry_of_id,
         "replay_of": run.replay_of_id,
         "replay_mode": run.replay_mode,
-        "error_message": run.error_message
-        if is_owner and not (run.error_message and access.withheld_positions)
-        else None,
+        "error_message": run.error_message if is_owner and not (run.error_message and access.hidden_outputs) else None,
         "started_at": run.started_at,
         "finished_at": run.finished_at,
     }
@@ -111,7 +109,7 @@ def _dimension(access: RunAccess, dimension: dict[str, Any]) -> DimensionScore:
     scale = Scale.of(dimension)
     score, max_score, share = _out_of(totals, scale.max_score)
     won = totals.count * exact(scale.max_score) - totals.won if scale.lower_is_better else totals.won
-    shown = [each for each in totals.reasons if access.is_owner and each.position not in access.withheld_positions]
+    shown = [each for each in totals.reasons if access.is_owner and each.position not in access.hidden_outputs]
     reasons = [reason for reason in shown if reason.missed] or shown
     return {
         "dimension_id": dimension["id"],

@@ -60,9 +60,10 @@ class RunAccess:
         return may_run and not run.is_active and run.origin != Origin.IMPORT and run.public_step_count > 0
 
     @cached_property
-    def withheld_positions(self) -> set[int]:
-        """Of the cases that a later version made private. Outputs and reasons may quote them, and are withheld too."""
-        return withheld_positions(self.run.challenge, self.run.challenge_version)
+    def hidden_outputs(self) -> set[int]:
+        """The positions of cases that a later version made private, whose outputs and reasons may quote them."""
+        challenge, version = self.run.challenge, self.run.challenge_version
+        return withheld_positions(challenge, version, hides_outputs=True) if challenge.hides_outputs else set()
 
     @cached_property
     def tally(self) -> Tally:

@@ -11,7 +11,7 @@ from django.db.models.functions import Left
 from runs.access.runs import RunAccess
 from runs.models import Step, Trial
 
-# A case that a later version made private loses its text in earlier runs too, with the outputs that may quote it.
+# A case that a later version made private loses its text in earlier runs too.
 STILL_PUBLIC = Q(case__made_private_in=None)
 
 
@@ -20,7 +20,7 @@ OUTPUT_COLUMNS = ("agent_output", "error_message", "reasons", "trajectory")
 
 def step_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[Step, dict[str, Any]]:
     columns = ["run_id", "position", "case_id", "status", "outcome_code", "score", "category", "cause", "carried_over"]
-    columns += ["passed", "failed", "voided", "deterministic", "case__made_private_in"]
+    columns += ["passed", "failed", "voided", "deterministic", "case__hides_outputs"]
     texts = {}
     if all(access.can_open_challenge for access in runs):
         columns += ["case__key", "case__tag_lines", "case__critical"]

@@ -68,7 +68,7 @@ def outputs_at(access: RunAccess, positions: list[int]) -> dict[int, str | None]
     if not access.is_owner:
         return {}
     # The last row for a position is the one that the dictionary keeps.
-    trials = access.run.trials.filter(position__in=set(positions) - access.withheld_positions).order_by(
+    trials = access.run.trials.filter(position__in=set(positions) - access.hidden_outputs).order_by(
         F("score").desc(nulls_first=True), "-number"
     )
     return dict(trials.values_list("position", "output"))
@@ -149,7 +149,9 @@ def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
             )
         if access.is_owner:
             said = Q(output__icontains=text) | Q(error__icontains=text)
-            found |= STILL_PUBLIC & Q(Exists(access.run.trials.filter(said, position=OuterRef("position"))))
+            found |= Q(case__hides_outputs=False) & Q(
+                Exists(access.run.trials.filter(said, position=OuterRef("position")))
+            )
         steps = steps.filter(found)
     return steps
 
@@ -174,7 +176,7 @@ def _views_by_run(runs: list[RunAccess], where: Q, length: int | None) -> dict[U
 
 
 def _drop_withheld_outputs(steps: list[dict[str, Any]], trials: list[dict[str, Any]]) -> None:
-    if withheld := {step["position"] for step in steps if step["case__made_private_in"]}:
+    if withheld := {step["position"] for step in steps if step["case__hides_outputs"]}:
         for trial in (trial for trial in trials if trial["position"] in withheld):
             for column in OUTPUT_COLUMNS:
                 trial.pop(column, None)

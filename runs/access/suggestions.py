@@ -6,6 +6,7 @@ from django.db.models import F
 from django.db.models.functions import Length
 from typing_extensions import TypedDict
 
+from catalog.access import withheld_positions
 from catalog.cases.storage import cases_of
 from catalog.challenges.editing import changed_scorer
 from runs.access.runs import RunAccess
@@ -62,9 +63,10 @@ def _is_literal(dimension: dict[str, Any]) -> bool:
 
 def _suggestion(access: RunAccess, bit: int, dimension: dict[str, Any]) -> ScorerSuggestion | None:
     run, version = access.run, access.run.challenge_version
-    if not (outputs := _missed_outputs(access, bit, dimension)):
+    withheld = withheld_positions(run.challenge, version)
+    if not (outputs := _missed_outputs(access, bit, dimension, withheld)):
         return None
-    positions = sorted({*outputs, *range(min(_CASES_READ, run.public_step_count))} - access.withheld_positions)
+    positions = sorted({*outputs, *range(min(_CASES_READ, run.public_step_count))} - withheld)
     cases = {case.position: as_asked(case.row.content, version.prompt) for case in cases_of(version, positions)}
     try:
         if not (kind := _fitting_kind(DimensionSpec.model_validate(dimension), list(cases.values()))):
@@ -92,11 +94,11 @@ def _suggestion(access: RunAccess, bit: int, dimension: dict[str, Any]) -> Score
     }
 
 
-def _missed_outputs(access: RunAccess, bit: int, dimension: dict[str, Any]) -> dict[int, str]:
+def _missed_outputs(access: RunAccess, bit: int, dimension: dict[str, Any], withheld: set[int]) -> dict[int, str]:
     """By position, one output that missed the dimension, for each of the first cases that did."""
     missed = access.run.steps.alias(lost=F("lost_dimensions").bitand(1 << bit)).filter(private=False, lost__gt=0)
     positions = set(missed.order_by("position").values_list("position", flat=True)[:_MISSES_TRIED])
-    trials = access.run.trials.filter(position__in=positions - access.withheld_positions, status="failed")
+    trials = access.run.trials.filter(position__in=positions - withheld, status="failed")
     short = trials.alias(length=Length("output")).filter(length__lte=_OUTPUT_LENGTH)
     return {
         position: output or ""

@@ -106,6 +106,7 @@ def _parse_into(
         if may_guess and not is_chosen and (by_order := _guess_by_order(content, upload.columns)):
             options = replace(options, **by_order)
             upload.columns, upload.is_guessed = choose_columns(content, options), True
+        upload.options = options
         finished, upload.unfinished = without_unfinished_rows(content, upload.columns)
         upload.leaves_unfinished_out = posted.get("leave_out") == upload.signature
         upload.draft = draft_of(finished if upload.leaves_unfinished_out else content, upload.columns, options)

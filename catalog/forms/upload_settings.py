@@ -16,7 +16,7 @@ _ROLE_LABELS = {
 }
 _MENUS: dict[str, tuple[str, Menu]] = {
     "answer_separator": (
-        "Between answers that count",
+        "Answer separator",
         [(NONE, "Nothing"), ("|", "A bar: |"), (";", "A semicolon"), (",", "A comma"), ("/", "A slash")],
     ),
     "decimal_mark": ("Decimal mark", [("comma", "A comma: 4,5"), ("point", "A point: 4.5")]),
@@ -88,5 +88,8 @@ def _role(upload: Upload, role: str, question: str) -> Setting:
     if role == "expected" and columns.assertions:
         chosen = columns.assertions[0]
     names = dict.fromkeys([*upload.table.columns, *filter(None, [chosen])])
-    menu = [*([_CHOOSE] if question else []), (NONE, "No column"), *((name, name) for name in names)]
-    return Setting(f"column_{role}", _ROLE_LABELS[role], chosen or ("" if question else NONE), menu, question)
+    # Finding no column is not choosing none: more pasted rows may still show one.
+    value = chosen or (NONE if getattr(upload.options, role) == NONE else "")
+    first = [] if value else [_CHOOSE if question else ("", "None found")]
+    menu = [*first, (NONE, "No column"), *((name, name) for name in names)]
+    return Setting(f"column_{role}", _ROLE_LABELS[role], value, menu, question)

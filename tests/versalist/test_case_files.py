@@ -18,13 +18,13 @@ from versalist.scoring.numbers import only_number
 CLEAN = [("Hello, world", "007"), ("Second; one", "no")]
 
 
-def read(name, content):
+def read(name, content, **options):
     table = read_case_file(name, content.encode() if isinstance(content, str) else content, Options())
-    return draft_of(table, choose_columns(table, Options()), Options())
+    return draft_of(table, choose_columns(table, Options()), Options(**options))
 
 
-def pairs(name, content):
-    return [(case.input, case.expected) for case in read(name, content).cases]
+def pairs(name, content, **options):
+    return [(case.input, case.expected) for case in read(name, content, **options).cases]
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ CELL = st.text('ab é,;\t"\n|#', min_size=1, max_size=12).map(str.strip).filter(
 def test_any_table_survives_being_saved(rows, separator):
     saved = io.StringIO()
     csv.writer(saved, delimiter=separator).writerows([("input", "expected"), *rows])
-    assert pairs("a.csv", saved.getvalue()) == rows
+    assert pairs("a.csv", saved.getvalue(), scorer="exact") == rows
 
 
 @given(

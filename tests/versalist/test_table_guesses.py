@@ -59,6 +59,11 @@ def test_the_scorer_follows_from_the_expected_values(values, kind):
         ("a,b\nc,d\ninput,expected\ne,f", "would be lost", ["--header", "3"]),
         (column(1, 2, "n/a"), "Line 4: “n/a” is not a number", ["--scorer", "answer"]),
         (column(1, 2, 3, "4O", 5), "Line 5: “4O” is not a number", ["--scorer", "answer"]),
+        (column(1, "#REF!", 3), "Line 3: “#REF!” is not a number", ["--scorer", "answer"]),
+        (column(1, "about 2", 3), "Line 3: “about 2” is not a number", ["--scorer", "answer"]),
+        ("Hello, world\tx\nBye, now\ty", "header seems to be missing", ["--no-header"]),
+        ("Peru,Lima\nMali,Bamako", "Say which column", ["--no-header"]),
+        (column("a", "", "c"), "Line 3: the input or the expected value", ["--skip-unfinished"]),
         (column('"4,5"', 3), "Line 2: is the decimal mark", ["--decimal-mark", "comma"]),
         (column("1.234", 3, separator=";"), "Line 2: is the decimal mark", ["--decimal-mark", "point"]),
         (column("Lima|City of Kings"), "several answers", ["--answer-separator", "|"]),
@@ -121,6 +126,20 @@ def test_a_doubtful_guess_asks_and_names_the_option_that_settles_it(content, cau
         ),
         ({"question": "q", "answer": {"value": "Lima", "aliases": ["Ciudad"]}}, "q", "Ciudad", "aliases"),
         ({"instruction": "Rhyme", "context": "", "response": "hat", "category": "qa"}, "Rhyme", "hat", "qa"),
+        (
+            {"instruction": "Find a rhyme", "input": "cat", "output": "hat", "text": "Find a rhyme: hat"},
+            "cat",
+            "hat",
+            "x",
+        ),
+        (
+            {"prompt": [{"role": "user", "content": "q"}], "completion": [{"role": "assistant", "content": "Lima"}]},
+            "q",
+            "Lima",
+            "x",
+        ),
+        ({"Customer message": "q", "Correct team": "Billing", "Priority": "High"}, "q", "Billing", "High"),
+        ({"Q": "q", "A": "Lima"}, "q", "Lima", "Oslo"),
         ({"question": "q", "capital": "Lima", "notes": "easy"}, "q", "Lima", "easy"),
         ({"question": "q", "answer": "Lima", "aliases": "Ciudad; Rímac"}, "q", "Rimac", "Oslo"),
         ({"question": "q", "answer": "['Lima' 'Ciudad']"}, "q", "Ciudad", "Oslo"),
@@ -236,6 +255,11 @@ def test_a_variable_that_holds_the_answer_is_not_sent():
     assert push([row]).cases == [{"vars": {"Land": "Peru"}, "checks": [{"kind": "exact", "value": "Lima"}]}]
 
 
+def test_variables_and_assertions_may_be_json_in_a_cell():
+    pushed = push('vars\tassert\n{"land": "Peru"}\t[{"type": "contains", "value": "Lima"}]', name="a.tsv")
+    assert pushed.cases == [{"vars": {"land": "Peru"}, "checks": [{"kind": "contains", "value": "Lima"}]}]
+
+
 def test_a_named_scorer_takes_promptfoos_plain_values():
     pushed = push("input,__expected\na,4\nb,5", "--scorer", "numeric")
     assert (pushed.kind, pushed.pairs) == ("numeric", [("a", "4"), ("b", "5")])
@@ -251,7 +275,7 @@ def pasted_rows(text):
     ("text", "rows"),
     [
         ("Input\r\nHello, world\r\nOne, two, three\r\nBye", [["Hello, world"], ["One, two, three"], ["Bye"]]),
-        ("Hello, world\nBye, now", [["Bye, now"]]),
+        ("My cases\n\nQuestion\nWhy", [["Why"]]),
         ("land,seat\nPeru,Lima", [["Peru", "Lima"]]),
         ("input\texpected\na,b;c\t1,5", [["a,b;c", "1,5"]]),
         ('input\texpected\n"Hi" means?\t"Hello"', [['"Hi" means?', '"Hello"']]),

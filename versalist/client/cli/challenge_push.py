@@ -173,15 +173,23 @@ def _read(options: argparse.Namespace) -> tuple[dict[str, Any], _TableImport | N
 def _from_table(table: "Table", said: "Options", options: argparse.Namespace) -> _TableImport:
     from versalist.formats.casefiles.columns import choose_columns
     from versalist.formats.casefiles.drafts import draft_of, without_unfinished_rows
+    from versalist.formats.casefiles.table import Unnamed
     from versalist.scoring.dimensions import SCORERS
 
     if not options.slug:
         raise Invalid("A bare table has no name of its own. Give one with --slug.")
-    columns, unfinished = choose_columns(table, said), list[str]()
-    if options.skip_unfinished:
-        table, unfinished = without_unfinished_rows(table, columns)
-    draft = draft_of(table, columns, said)
-    if unfinished:
+    columns = choose_columns(table, said)
+    may_be_a_case = table.header and not said.header and not columns.names()
+    if may_be_a_case and isinstance(unnamed := columns.questions.get("input"), Unnamed):
+        unnamed.message += " If those are a first case and not names, add --no-header."
+    finished, unfinished = without_unfinished_rows(table, columns)
+    if unfinished and not (options.skip_unfinished or columns.questions or said.scorer or said.criteria):
+        raise Invalid(
+            f"{unfinished[0]}: the input or the expected value is empty or missing. "
+            f"Fill it in, or add --skip-unfinished to leave out {counted(len(unfinished), 'such row')}."
+        )
+    draft = draft_of(finished if options.skip_unfinished else table, columns, said)
+    if unfinished and options.skip_unfinished:
         draft.notes.append(
             f"Left out {counted(len(unfinished), 'unfinished row')}: {shorten(', '.join(unfinished), 200)}."
         )

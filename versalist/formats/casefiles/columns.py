@@ -161,7 +161,7 @@ def _is_flag(name: str) -> bool:
 def _choose_inputs(table: Table, columns: Columns, options: Options) -> None:
     free = columns.free(table)
     own_variables = [name for name in free if name.startswith(VARIABLE)]
-    has_input = any(name in table.columns for name in names.INPUT[0])
+    has_input = any(name in table.columns for group in names.INPUT for name in group)
     if any(name.startswith(VARIABLE) for name in table.columns):
         columns.inputs_are_variables = not has_input and all(name.startswith(VARIABLE) for name in columns.inputs)
     else:

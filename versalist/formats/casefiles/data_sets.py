@@ -31,8 +31,9 @@ def squad_questions(articles: list[Any]) -> list[Any]:
 
 def flattened(row: dict[str, Any]) -> dict[str, Any]:
     """Gives each variable a column, and so too the stem and choices that ARC keeps inside `question`."""
-    if isinstance(row.get("vars"), dict):
-        row |= {VARIABLE + name: value for name, value in row.pop("vars").items()}
+    if isinstance(variables := structure_in(row.get("vars")), dict):
+        row |= {VARIABLE + name: value for name, value in variables.items()}
+        del row["vars"]
     if isinstance(question := row.get("question"), dict) and {"stem", "choices"} <= question.keys():
         row |= {"question": question["stem"], "choices": question["choices"]}
     return row
@@ -51,9 +52,16 @@ def structure_in(value: Any) -> Any:
 
 
 def listed_answers(value: Any) -> list[Any] | None:
-    """The answers in SQuAD's `{text, answer_start}` and TriviaQA's `{value, aliases}`. None for any other value."""
+    """The answers in SQuAD's `{text, answer_start}`, TriviaQA's `{value, aliases}` or a chat's reply. Else None."""
     if isinstance(value, list) and value and all(_is_span(each) for each in value):
         return [each["text"] for each in value]
+    if (
+        isinstance(value, list)
+        and len(value) == 1
+        and isinstance(value[0], dict)
+        and value[0].get("role") == "assistant"
+    ):
+        return [value[0].get("content")]
     if _is_span(value):
         return value["text"] if isinstance(value["text"], list) else [value["text"]]
     fields = {name.casefold(): each for name, each in value.items()} if isinstance(value, dict) else {}

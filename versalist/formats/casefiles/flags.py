@@ -59,7 +59,8 @@ def _may_be(table: Table, role: str, name: str) -> bool:
     words = [_word(value) for row in table.rows if isinstance(value := row.get(name), str | int | float)]
     if is_named:
         readable = sum(word in _YES or word in _NO or word in _OWN_WORDS[role] for word in words if word)
-        return _is_named_for(role, name) or 2 * readable > sum(map(bool, words))
+        # "Hidden test" may be a column of tests.
+        return (_is_named_for(role, name) and "test" not in name) or 2 * readable > sum(map(bool, words))
     if not any(_OWN_WORDS[role].get(word) for word in words):
         return False
     return name in ("visibility", "split") or all(not word or word in _OWN_WORDS[role] for word in words)

@@ -43,7 +43,8 @@ _NUMBER = re.compile(
     r"[-−+]?[$€£]?-?(?:0\d{0,2}|[1-9]\d{0,2}(?:[, \u00a0\u202f]\d{3})+|[1-9]\d*|(?=\.))(?:\.\d+)?"
     r"(?:[eE][-+]\d\d|/[1-9]\d{0,2}| ?[%€])?"
 )
-_NO_VALUE = re.compile(r"(?i)n/?\.?a\.?|#n/a|nan|null|none|unknown|tbd|todo|[-–—?]+")
+_NO_VALUE = re.compile(r"(?i)n/?\.?a\.?|#[a-z/0]+[!?]?|-?inf(?:inity)?|nan|null|none|unknown|tbd|todo|[-–—?]+")
+_NEAR_NUMBER = re.compile(r"[^\d\\]{0,8}\d[\d.,．]{0,20}[^\d\\]{0,8}")
 _LABEL = re.compile(r"[^\W\d][\w &/'’()+#.,-]{0,59}|\d+[ _-]?[^\W\d][\w -]{0,50}")
 _PATTERN = re.compile(r"\\[AZbdsw]|\(\?|\.\*|^\^")
 _OPPOSITES = ({"yes", "no"}, {"true", "false"}, {"positive", "negative", "neutral"})
@@ -118,6 +119,7 @@ def guess_scorer(cases: Sequence[CaseSpec], places: Sequence[str]) -> Guess:
     ):
         odd = [(place, text) for place, text in written if not fits(text)]
         are_gaps = 2 * len(odd) <= len(written) and all(_NO_VALUE.fullmatch(text) for _, text in odd)
+        are_gaps |= 2 * len(odd) < len(written) and all(_NEAR_NUMBER.fullmatch(text) for _, text in odd)
         if odd and shape == "text" and (are_gaps or len(odd) * (5 if kind == "numeric" else 2) <= len(written)):
             more = f" (nor {'is' if len(odd) == 2 else 'are'} {counted(len(odd) - 1, 'other')})" if odd[1:] else ""
             return _doubted(

@@ -8,6 +8,7 @@ from itertools import chain, islice, zip_longest
 from versalist import limits
 from versalist.errors import Invalid, Question, TooLarge
 from versalist.formats.casefiles import names
+from versalist.formats.casefiles.data_sets import flattened
 from versalist.formats.casefiles.options import NO_HEADER, NONE, Options
 from versalist.formats.casefiles.table import Row, Table, column_name
 from versalist.utils.placeholders import names_in
@@ -66,6 +67,10 @@ def table_of(rows: Iterator[Row], options: Options, *, separator: str | None = N
     unnamed = {name for name, cell in zip_longest(table.positions, header.cells) if not cell}
     used = {name for row in table.rows for name in unnamed.intersection(row) if row[name]} if unnamed else ()
     table.columns = [name for name in table.positions if name not in unnamed or name in used]
+    if "vars" in table.columns:
+        table.columns = list(dict.fromkeys(chain(table.columns, *map(flattened, table.rows))))
+        if len(table.columns) > limits.COLUMNS:
+            raise TooLarge(f"With its variables, the file has more than {limits.COLUMNS:,} columns.")
     return table
 
 
@@ -87,7 +92,8 @@ def _found_header(top: list[Row], options: Options, unit: str) -> int:
         if known_count(row, known) >= min(_filled(row), NAMES_IN_A_HEADER) or not _is_remark(row, is_one_column)
     ]
     first = plain[0] if plain else 0
-    named = [index for index in plain if known_count(top[index], known) >= NAMES_IN_A_HEADER]
+    enough = 1 if is_one_column and _filled(top[first]) == 1 else NAMES_IN_A_HEADER
+    named = [index for index in plain if known_count(top[index], known) >= enough]
     if named and named[0] == first:
         return first
     # Where a column holds labels such as "question" and "answer", those are data and not a header.
@@ -138,7 +144,7 @@ def _cell_like_data(header: Row, below: list[Row], known: Collection[str]) -> st
         recurs = any(row.cells[position : position + 1] == [cell] for row in below if row.cells != header.cells)
         if cell and recurs and (not count or column_name(cell) in known):
             return cell
-        is_sentence = cell.endswith(("?", ".", "!")) and len(cell.split(maxsplit=3)) > 2
+        is_sentence = len(cell.split(maxsplit=5)) > (2 if cell.endswith(("?", ".", "!")) else 5) or ", " in cell
         if not count and (is_sentence or len(cell) > _LONGEST_NAME or _NUMBER.fullmatch(cell)):
             return cell
     return None

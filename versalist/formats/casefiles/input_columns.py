@@ -15,6 +15,7 @@ _SAMPLED_ROWS = 200
 # A passage holds its answer too. A cell gives it away when it says little else.
 _MOST_OTHER_WORDS = 3
 _LONG_TEXT = 300
+_SHORTEST_OVERLAP = 10
 _ANSWER_NAMES = {name for group in names.EXPECTED for name in group}
 _WORKING_WORDS = {"solution", "code", "test", "tests", "support", "steps", "cot", "output", "response", "reply"}
 
@@ -29,7 +30,7 @@ def guessed_inputs(table: Table, free: list[str], expected: str | None) -> list[
         if _gives_away(table, name, [expected]):
             raise _giveaway_question(name, inputs)
     for name in table.distinct([*inputs, *(name for name in free if name not in inputs)]):
-        if name not in inputs and _looks_asked(table, name):
+        if name not in inputs and _looks_asked(table, name) and not _overlaps(table, name, inputs):
             raise Question(
                 f"The column {quoted(name)} looks like part of the question. Should the model be sent it too?",
                 setting="input",
@@ -49,7 +50,8 @@ def guessed_variables(table: Table, free: list[str], answers: Sequence[str | Non
 
 
 def _main_input(table: Table, free: list[str], expected: str | None) -> str:
-    for group in names.INPUT:
+    suggested = [name for name in free if names.suggests_input(name) and not names.suggests_answer(name)]
+    for group in [*names.INPUT, suggested]:
         found = table.distinct([name for name in group if name in free and table.filled(name)])
         if len(found) > 1 and "instruction" in found:
             found.remove("instruction")
@@ -67,7 +69,7 @@ def _main_input(table: Table, free: list[str], expected: str | None) -> str:
     raise Unnamed(
         f"Say which column is the input. The columns are: {table.column_list()}.",
         setting="input",
-        answers=likely or free,
+        answers=[*likely, ",".join(likely)] if expected and len(likely) == 2 else likely or free,
     )
 
 
@@ -85,7 +87,20 @@ def _looks_asked(table: Table, name: str) -> bool:
     if name in names.QUESTION_PARTS or (name == "response" and "label" in table.columns):
         return True
     is_long = sum(len(cell) for cell in cells if isinstance(cell, str)) > _LONG_TEXT * len(cells)
-    return is_long and not names.words_of(name) & (_WORKING_WORDS | {"ctx", "answer", "answers"})
+    return is_long and not names.words_of(name) & (_WORKING_WORDS | {"answer", "answers"})
+
+
+def _overlaps(table: Table, column: str, inputs: list[str]) -> bool:
+    """Whether the column is a piece of the input, or the input written into a prompt, as Alpaca's `text` is."""
+    rows = table.rows[:_SAMPLED_ROWS]
+
+    def overlap(cell: str, asked: str) -> bool:
+        return min(len(cell), len(asked)) >= _SHORTEST_OVERLAP and (
+            cell in asked or (column == "text" and asked in cell)
+        )
+
+    shared = sum(any(overlap(as_text(row.get(column)), as_text(row.get(name))) for name in inputs) for row in rows)
+    return 2 * shared > len(rows)
 
 
 def _is_answer(table: Table, column: str, answers: Sequence[str | None]) -> bool:

@@ -36,6 +36,8 @@ KNOWN = frozenset(
     | {"__expected", "__expected1", "private", "is_private", "hidden", "holdout", "critical", "choices", "context"}
 )
 
+_INPUT_WORDS = {"input", "question", "q", "prompt", "query", "message", "utterance", "request"}
+_NOT_INPUT_WORDS = {"system", "assistant", "agent", "bot", "error", "category", "label", "count", "length", "tokens"}
 _ANSWER_WORDS = {"expected", "answer", "answers", "correct", "gold", "golden", "reference", "target", "ideal", "truth"}
 _OTHER_ANSWER_WORDS = {"incorrect", "wrong", "bad", "model", "actual", "predicted", "is", "start", "length", "format"}
 _REMARK_WORDS = {
@@ -53,6 +55,11 @@ def is_remark(name: str) -> bool:
     """Whether a column says something about a case, and is no part of it."""
     words = words_of(name)
     return not words or bool(words & _REMARK_WORDS)
+
+
+def suggests_input(name: str) -> bool:
+    """Whether a name such as "Customer message" or "question_text" is that of a question."""
+    return bool(words_of(name) & _INPUT_WORDS) and not words_of(name) & _NOT_INPUT_WORDS and not is_remark(name)
 
 
 def suggests_answer(name: str) -> bool:

@@ -52,8 +52,16 @@ def check_settings(row: dict[str, Any]) -> None:
 
 def checks_of(cell: Any, judge_model: str | None, fill: Callable[[str, bool], str]) -> list[Check]:
     """`fill` puts the row's values into a text. Its flag is set for a judge's criteria."""
-    assertions = cell if isinstance(cell, list) else [_assertion(as_text(cell))]
+    listed = structure_in(cell)
+    is_list = isinstance(cell, list) or (
+        isinstance(listed, list) and listed and all(_has_type(each) for each in listed)
+    )
+    assertions = listed if is_list else [_assertion(as_text(cell))]
     return [check for assertion in assertions for check in _checks(assertion, judge_model, fill)]
+
+
+def _has_type(assertion: Any) -> bool:
+    return isinstance(assertion, dict) and isinstance(assertion.get("type"), str)
 
 
 def _assertion(cell: str) -> dict[str, Any]:
@@ -65,7 +73,7 @@ def _assertion(cell: str) -> dict[str, Any]:
 
 
 def _checks(assertion: Any, judge_model: str | None, fill: Callable[[str, bool], str]) -> list[Check]:
-    if not isinstance(assertion, dict) or not isinstance(assertion.get("type"), str):
+    if not _has_type(assertion):
         raise Invalid("each assertion needs a `type`.")
     kind, value = assertion["type"].removeprefix("not-"), assertion.get("value")
     negate = kind != assertion["type"]

@@ -1,7 +1,9 @@
 """Challenges and tables of cases."""
 
+import contextlib
 import csv
 import io
+from datetime import datetime, timedelta
 from functools import partial
 
 import yaml
@@ -12,7 +14,8 @@ from versalist.challenges import ChallengeSpec, check_challenge
 from versalist.formats.casefiles.columns import choose_columns
 from versalist.formats.casefiles.drafts import draft_of
 from versalist.formats.casefiles.options import Options
-from versalist.formats.casefiles.reading import read_case_file
+from versalist.formats.casefiles.reading import read_case_file, read_pasted_cases
+from versalist.formats.casefiles.workbooks.number_formats import BUILT_IN, UnknownFormat, shown
 from versalist.utils.validation import validate
 
 CHALLENGE = {
@@ -27,7 +30,10 @@ ROWS = [
 
 
 def case_file(suffix, data):
-    content = read_case_file(f"cases.{suffix}", data, Options())
+    if suffix == "pasted":
+        content = read_pasted_cases(text_of(data), Options())
+    else:
+        content = read_case_file(f"cases.{suffix}", data, Options())
     if not isinstance(content, dict):
         read = draft_of(content, choose_columns(content, Options()), Options())
         content = {"slug": "a", "dimensions": [{"id": "a", "scorer": read.scorer}], "cases": read.cases}
@@ -36,13 +42,21 @@ def case_file(suffix, data):
 
 
 def case_seeds():
-    own = texts_in("versalist/test_case_files.py") + as_json(CHALLENGE, ROWS, ROWS[0], [{"a": 1, "__expected": "a"}])
+    own = texts_in("versalist/test_case_files.py") + texts_in("versalist/test_table_guesses.py")
+    own += as_json(CHALLENGE, ROWS, ROWS[0], [{"a": 1, "__expected": "a"}])
     own += [yaml.dump(each).encode() for each in (CHALLENGE, ROWS, [ROWS[1], ROWS[1]])]
     return own + samples("cases/*", lines=4)
 
 
-for _suffix in ("csv", "json", "yaml"):
+for _suffix in ("csv", "json", "yaml", "pasted"):
     target(f"cases_{_suffix}", case_seeds)(partial(case_file, _suffix))
+
+
+@target("number_formats", lambda: [code.encode() for code in BUILT_IN.values()])
+def number_formats(data):
+    for value in (0.0, -1234.5, 1e300, datetime(2024, 7, 14), timedelta(days=2)):
+        with contextlib.suppress(UnknownFormat):
+            shown(value, text_of(data))
 
 
 @target("csv_round_trip", case_seeds)

@@ -9,6 +9,7 @@ import yaml
 from benchmarks.growth.shapes import shape
 from benchmarks.ingest import span_batches
 from benchmarks.limits.over_http import export_of, span
+from tests.support.case_files import xlsx
 from tests.support.cases import make_cases
 from tests.support.imports import FILES, fixture, saved, zipped
 from tests.support.inspect_log import write_log
@@ -17,7 +18,7 @@ from versalist.client.local.records import Run
 from versalist.formats.casefiles.columns import choose_columns
 from versalist.formats.casefiles.drafts import draft_of
 from versalist.formats.casefiles.options import Options
-from versalist.formats.casefiles.reading import read_case_file
+from versalist.formats.casefiles.reading import read_case_file, read_pasted_cases
 from versalist.formats.importers.discovery import read_paths
 from versalist.formats.importers.imported import ImportedRun
 from versalist.formats.importers.upload_format import lines_of
@@ -43,7 +44,10 @@ WRITERS = {
 TABLES = {
     "many cases": (1_000, make_cases),
     "one huge case": (15_000, lambda size: [{"input": "words\n" * size, "expected": "1" * size}]),
-    "many columns": (90, lambda size: [{"input": "a", **{f"c{n}": "a" for n in range(size)}} for _ in range(100)]),
+    "many columns": (
+        90,
+        lambda size: [{"input": "a", "expected": "b", **{f"c{n}": "a" for n in range(size)}} for _ in range(100)],
+    ),
     "repetitive": (9_000, lambda size: [{"input": "}, {" * size, "expected": "####" * size + "assert " * size}]),
 }
 
@@ -60,6 +64,19 @@ def _case_file(suffix, cases, _, size):
 for _suffix in WRITERS:
     for _name, (_size, _cases) in TABLES.items():
         shape(f"{_suffix}: {_name}", _size)(partial(_case_file, _suffix, _cases))
+
+
+@shape("xlsx: many cases", 1_000)
+def workbook(_, size):
+    cases = make_cases(size)
+    return partial(
+        read_cases, "cases.xlsx", xlsx({"Cases": [list(cases[0]), *(list(case.values()) for case in cases)]})
+    )
+
+
+@shape("pasted: quotation marks that never close", 5_000)
+def pasted(_, size):
+    return partial(read_pasted_cases, "input\texpected\n" + '"a\t""b\n' * size, Options())
 
 
 def nested(depth, inner="a"):

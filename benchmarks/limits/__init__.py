@@ -66,6 +66,6 @@ def unprobed(probes, routes, home):
     os.environ["VERSALIST_DATA_DIR"] = str(Path(home, "settings"))
     body_limits = import_module("versalist_site.settings").BODY_LIMITS
     reached = {next(pattern for pattern, _ in body_limits if re.match(pattern, route)) for route in routes}
-    # LISTED_TOTAL caps a count, and no input.
-    named = {name for name in vars(limits) if name.isupper()} - {"MB", "LISTED_TOTAL"}
+    # LISTED_TOTAL caps a count and WORKBOOK_SECONDS a time, and neither an input.
+    named = {name for name in vars(limits) if name.isupper()} - {"MB", "LISTED_TOTAL", "WORKBOOK_SECONDS"}
     return sorted((named - {probe.limit for probe in probes}) | ({pattern for pattern, _ in body_limits} - reached))

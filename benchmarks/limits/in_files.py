@@ -6,6 +6,7 @@ from functools import partial
 from backports.zstd import zipfile
 
 from benchmarks.limits.probes import INVALID, TOO_LARGE, probe, repeated
+from tests.support.case_files import ods, xlsx
 from versalist import limits
 from versalist.limits import MB
 
@@ -76,6 +77,24 @@ def empty_lines(doors, size):
 @probe("TEXT_BYTES", "bytes in one line of CSV", (MB + 2, 250 * MB), LARGE, "1 MB")
 def long_line(doors, size):
     return pushing(doors, "cases.csv", repeated(b"a", size, b"input,expected\n", b",b"))
+
+
+@probe("WORKBOOK_BYTES", "bytes that a workbook unpacks to", (limits.WORKBOOK_BYTES + 1, 1_000 * MB), LARGE, "256 MB")
+def workbook(doors, size):
+    return pushing(doors, "cases.xlsx", zipped(doors, "xl/sharedStrings.xml", repeated(b" ", size)).read_bytes())
+
+
+@probe("VALUES", "rows above a stray cell in column 1,000", (5_001, 20_000), LARGE, "cells")
+def stray_cell(doors, size):
+    return pushing(doors, "cases.xlsx", xlsx({"Cases": {1: ["input", "expected"], size: {1_000: "a"}}}))
+
+
+@probe("WORKBOOK_MEMORY_BYTES", "repeats of a row of 100 kB", (20_000, 1_000_000), LARGE, "memory")
+def repeated_row(doors, size):
+    cell = f'<table:table-cell office:value-type="string"><text:p>{"a" * 100_000}</text:p></table:table-cell>'
+    return pushing(
+        doors, "cases.ods", ods([f'<table:table-row table:number-rows-repeated="{size}">{cell}</table:table-row>'])
+    )
 
 
 @probe("NESTING", "levels of YAML", (limits.NESTING + 1, 100 * MB), BAD, "200 levels")

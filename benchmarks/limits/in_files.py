@@ -65,7 +65,7 @@ def columns(doors, size):
 
 @probe("VALUES", "rows of 1,000 cells", (5_000, 99_000), LARGE, "values")
 def cells(doors, size):
-    header = ",".join(map(str, range(1_000))).encode()
+    header = ",".join(f"c{number}" for number in range(1_000)).encode()
     return pushing(doors, "cases.csv", repeated(b"\n" + b"a," * 999 + b"a", size, header))
 
 

@@ -77,8 +77,8 @@ def test_push_a_bare_table(account, tmp_path):
     assert "sums version 2: 1 case" in push("Sum;Total\n1+1;2\n", "--confirm").stdout
     push("Sum;Total\n1+1;2\n", "--scorer", "contains")
     assert "keeps the rubric" in push("Sum;Total\n1+2;3\n").stderr
+    assert account.get("/api/challenges/sums")["dimensions"][0]["scorer"]["kind"] == "contains"
     paragraphs = "Sum;Total\n1+2;" + "It is three, as any child could tell you. " * 4
     assert "Settle it with --scorer judge --judge-model MODEL" in push(paragraphs).stderr
     push(paragraphs, "--scorer", "judge", "--judge-model", "mine")
     assert "keeps the rubric" in push(paragraphs + "Truly.").stderr
-    assert account.get("/api/challenges/sums")["dimensions"][0]["scorer"]["kind"] == "contains"

@@ -18,6 +18,7 @@ from runs.comparing.pairing import Pair, Side, change_for, mean_share, pair_step
 from runs.comparing.stated_scales import as_stated, scale_obstacle
 from runs.comparing.verdict import notices_for, verdict_of
 from runs.models import Run
+from runs.revisions import marked_differently
 
 CHANGES = ("loss", "win", "unscored", "baseline_only", "candidate_only", "tie")
 
@@ -77,6 +78,8 @@ class Comparison(TypedDict):
     baseline_only_count: int
     candidate_only_count: int
     flaky_count: int
+    # Scoring both runs again puts them on one revision.
+    scorer_revisions_differ: bool
     notices: list[str]
     baseline: ComparedRun
     candidate: ComparedRun
@@ -133,6 +136,7 @@ class Compared:
             "baseline_only_count": changes["baseline_only"],
             "candidate_only_count": changes["candidate_only"],
             "flaky_count": sum(pair.is_flaky for pair in self.pairs),
+            "scorer_revisions_differ": marked_differently(*runs),
             "notices": notices_for(*runs, difference, changes),
             "baseline": _compared_run(self.baseline, old),
             "candidate": _compared_run(self.candidate, new),

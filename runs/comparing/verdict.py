@@ -6,6 +6,7 @@ from collections import Counter
 from runs.comparing.difference import Difference
 from runs.comparing.stated_scales import scale_obstacle
 from runs.models import Origin, Run
+from runs.revisions import marked_differently
 from versalist.stats.paired import NOISE_LEVEL
 from versalist.utils.text import counted, figure, signed
 
@@ -60,6 +61,8 @@ def notices_for(baseline: Run, candidate: Run, difference: Difference | None, ch
                 f"The {name} is a retry: it carried over trials of {counted(run.carried_step_count, 'case')}"
                 " from an earlier run, and ran the rest again."
             )
+    if marked_differently(baseline, candidate):
+        notices.append("Different revisions of a scorer marked these runs, so a difference may not be the agent's.")
     old, new = baseline.challenge_version, candidate.challenge_version
     if old.rubric_hash != new.rubric_hash:
         notices.append("The runs were scored by different rubrics, so a difference may not be the agent's.")

@@ -64,6 +64,7 @@ def comparison_context(request: HttpRequest, compared: Compared) -> dict[str, An
         "baseline_url": reverse("run", args=[compared.baseline.run.id]),
         "candidate_url": reverse("run", args=[compared.candidate.run.id]),
         "interval": charts.interval_plot(totals["delta"], totals["interval"]),
+        "score_again_url": _score_again_url(compared) if totals["scorer_revisions_differ"] else None,
         "has_private_cases": len(compared.pairs) > len(compared.public_pairs),
         "tabs": [(name, _TABS[name][0], len(pairs)) for name, pairs in groups.items() if pairs or name == "changed"],
         "tab": tab,
@@ -72,6 +73,11 @@ def comparison_context(request: HttpRequest, compared: Compared) -> dict[str, An
             _row(case, old.get(case["baseline_step"] or 0), new.get(case["candidate_step"] or 0)) for case in cases
         ],
     }
+
+
+def _score_again_url(compared: Compared) -> str | None:
+    run_ids = [each.run.id for each in (compared.baseline, compared.candidate) if each.can_score_again]
+    return reverse("score_again", query={"run": run_ids}) if run_ids else None
 
 
 def _row(case: ComparedCase, old: StepView | None, new: StepView | None) -> dict[str, Any]:

@@ -1,8 +1,11 @@
+import uuid
+
 import pytest
 from pydantic import TypeAdapter
 
 from runs.access.comparison import ComparisonWithCases
 from tests.support.people import echo_cases, ok
+from versalist.scoring.rules import Exact
 
 
 def answers(marks):
@@ -64,6 +67,21 @@ def test_unscored_cases_are_left_out_and_reported(owner):
         None,
     ]
     assert "nothing was scored in the candidate" in owner.page("/compare", baseline=old["id"], candidate=new["id"])
+
+
+def test_runs_that_different_revisions_marked_can_be_scored_again(owner, teammate, monkeypatch):
+    challenge = owner.challenge()
+    old, alike = pair(owner, "rrw", "rrr", challenge)
+    monkeypatch.setattr(Exact, "revision", Exact.revision + 1)
+    new = owner.report(challenge, answers("rrr"))
+    assert [owner.compare(old, run)["scorer_revisions_differ"] for run in (alike, new)] == [False, True]
+    mine, theirs = (each.page("/compare", baseline=old["id"], candidate=new["id"]) for each in (owner, teammate))
+    assert f'href="/runs/score-again?run={old["id"]}&amp;run={new["id"]}"' in mine
+    assert "Different revisions of a scorer" in theirs and "score-again" not in theirs
+
+    body = {"episode_ids": [old["id"], new["id"]]}
+    made = ok(owner.post("/api/episodes/score-again", body, **{"Idempotency-Key": str(uuid.uuid4())}))["runs"]
+    assert owner.compare(*(owner.execute(each["id"]) for each in made))["notices"] == []
 
 
 def test_cases_pair_on_key_and_input(owner):

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.model_server import failure
 from tests.support.people import echo_cases
+from tests.support.sql import sql
 
 pytestmark = pytest.mark.once
 
@@ -47,3 +48,10 @@ def test_a_failed_critical_case_fails_every_gate_whatever_the_score(account):
     assert same["gate_failures"] == ["in the candidate, 1 critical case failed"]
     worse = " ".join(account.cli("compare", json.loads(good.stdout)["id"], bad_id).stdout.split())
     assert "rude (lower is better) 0.0% 50.0% +50.0, worse" in worse
+
+
+def test_a_run_from_before_revisions_is_offered_for_scoring_again(account, site):
+    run = ("challenge", "run", account.challenge(echo_cases(1))["slug"], "--command", "cat", "--json")
+    old, new = (json.loads(account.cli(*run).stdout)["id"] for _ in range(2))
+    sql(site, f"UPDATE runs_run SET snapshot = '{{}}' WHERE id = '{uuid.UUID(old).hex}'")
+    assert f"versalist rescore {old} {new}" in account.cli("compare", old, new).stdout

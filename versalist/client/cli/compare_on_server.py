@@ -54,8 +54,12 @@ def _evidence(comparison: dict[str, Any]) -> list[str]:
             f"two-sided paired p {format_p_value(comparison['p_value_two_sided'])}. "
             f"Wins {comparison['wins']:,}, losses {comparison['losses']:,}, ties {comparison['ties']:,}."
         )
+    lines += comparison["notices"]
+    if comparison["scorer_revisions_differ"]:
+        run_ids = " ".join(dict.fromkeys(comparison[side]["id"] for side in ("baseline", "candidate")))
+        lines.append(f"To score them again with today's scorers: versalist rescore {run_ids}")
     gate = "passed" if comparison["gate_passed"] else f"failed: {'; '.join(comparison['gate_failures'])}"
-    return [*lines, *comparison["notices"], *left_out_critical(comparison["candidate"]), f"Gate {gate}."]
+    return [*lines, *left_out_critical(comparison["candidate"]), f"Gate {gate}."]
 
 
 def _rows(comparison: dict[str, Any]) -> list[list[str]]:

@@ -18,7 +18,7 @@ def test_from_a_failed_case_to_a_signed_release_and_back(browser, page, site, mo
     model.answer = costlier_fix
     admin, owner = (site.account(f"release-{role}", "--company", "Releases") for role in ("admin", "owner"))
     owner.provider(model.url)
-    skill = owner.post("/api/skills/registry", {"slug": "sorter", "content": "Miss 1 2 3 4 5"})
+    skill = owner.post("/api/skills/registry", {"slug": "sorter", "content": "Miss 1 2 3 4 5 6"})
     run = owner.finished(owner.start(owner.challenge(echo_cases(8)), comparison_role=None, skill_bundle_id=skill["id"]))
 
     sign_in(page, owner)
@@ -39,7 +39,7 @@ def test_from_a_failed_case_to_a_signed_release_and_back(browser, page, site, mo
     page.reload()
     expect(page.get_by_text("with 1 finding")).to_be_visible()
     press(page, "Register and run")
-    expect(page.get_by_text("The candidate is better by 62.5 points")).to_be_visible()
+    expect(page.get_by_text("The candidate is better by 75 points")).to_be_visible()
     press(page, "Go to the next step")
     expect(page.get_by_text("Only an admin can settle a review.")).to_be_visible()
 

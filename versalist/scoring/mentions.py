@@ -40,7 +40,7 @@ def mentions_in(words: Words, options: Mapping[str, str]) -> list[Mention]:
     found = list(deque(_letters(text, options), maxlen=_MAX_MENTIONS))
     for name, wording in options.items():
         phrase = wording if is_letter(name) else name
-        if phrase.strip() and phrase.strip().upper() not in filter(is_letter, options):
+        if phrase.strip() and not (is_letter(letter := phrase.strip().upper()) and letter in options):
             spans = deque(words.find(phrase), maxlen=_MAX_MENTIONS)
             found += [Mention(*span, name, False) for span in spans if not _is_everyday_use(text, *span)]
 
@@ -66,7 +66,7 @@ def _is_everyday_use(text: str, start: int, end: int) -> bool:
 
 
 def _letters(text: str, options: Mapping[str, str]) -> Iterator[Mention]:
-    for found in _LETTER.finditer(text):
+    for found in _LETTER.finditer(text) if any(map(is_letter, options)) else ():
         letter, (start, end) = found[0].upper(), found.span()
         if letter in options and _names_an_option(text, start, options[letter]):
             yield Mention(start, end, letter, True)

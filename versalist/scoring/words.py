@@ -4,12 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
-import regex
-
-from versalist.scoring.number_words import IN_WORDS, is_pronoun, value_of
+from versalist.scoring.number_words import FIRST_WORDS, IN_WORDS, is_pronoun, value_of
 
 Span = tuple[int, int]
 
@@ -27,24 +25,33 @@ _DOTTED = re.compile(r"\b[A-Za-z](?:\.[A-Za-z]){1,9}\b")
 _MONTH = "(?:january|february|march|april|may|june|july|august|september|october|november|december)"
 _DAY = r"[0-3]?\d(?=(?:st|nd|rd|th)?\b)"
 _DATE = re.compile(
-    rf"(?i)\b(?:(?P<day>{_DAY})(?:st|nd|rd|th)? (?:of )?(?P<month>{_MONTH})"
+    rf"(?i)\b(?=[0-9adfjmnos])(?:(?P<day>{_DAY})(?:st|nd|rd|th)? (?:of )?(?P<month>{_MONTH})"
     rf"|(?P<month_first>{_MONTH}) (?P<day_last>{_DAY})(?:st|nd|rd|th)?)\b"
 )
-# Where words are not spaced, or take their endings unspaced, each character stands alone.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]"
-_TOKEN = regex.compile(
-    rf"""(?P<number>(?:(?<![\p{{L}}\d)%-])-)?(?:\d{{1,3}}(?:,\d{{3}})++(?!\d)|\d++|(?<![\w.])(?=\.\d))(?:[./]\d++)*+)
-        (?:(?P<percent>\ ?%|\ per\ ?cent\b)|(?P<ending>(?:st|nd|rd|th|s)\b))?
-    |(?P<spelled>(?=[efnostz]){IN_WORDS.replace(" ", "[ ]")})(?P<percent>\ per\ ?cent\b)?
-    |(?<![\w-])(?:ab|[abcdo])-(?![\w-])
-    |(?:(?<![^\s(*"'`])\.)?{_LETTER}(?:{_LETTER}|\d)*+(?:\+\+?(?![\w+])|\#(?!\w)|[♭])?
-    |[{_UNSPACED}&+=<>^\p{{So}}√∞≤≥≠]|\p{{Sc}}(?=\d)""",
-    regex.VERBOSE | regex.IGNORECASE | regex.V1,
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: words are unspaced, or their endings are, so each sign stands alone.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
+# `\w` lacks the vowel signs of India's scripts.
+_LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
+_SYMBOLS = "&+=<>^°√∞≤≥≠\u2600-\u27bf\u2b50\U0001f000-\U0001faff"
+_TOKEN = re.compile(
+    "|".join(
+        [
+            # Most words, which is only to be quick.
+            r"[A-Za-z]{2,}+(?=[ ,.\n])",
+            r"(?P<number>(?:(?<![\w)%-])-)?(?:\d{1,3}(?:,\d{3})++(?!\d)|\d++|(?<![\w.])(?=\.\d))(?:[./]\d++)*+)"
+            r"(?P<ending>(?i: ?%| per ?cent\b|(?:st|nd|rd|th|s)\b))?",
+            # A grade or a blood group, such as B-.
+            r"(?<![\w-])(?i:ab|[abcdo])-(?![\w-])",
+            # A name may be .NET, C++ or C#.
+            rf"(?:(?<![^\s(*\"'`])\.)?{_LETTER}(?:{_LETTER}|\d)*+(?:\+\+?(?![A-Za-z+])|#(?![A-Za-z])|♭)?",
+            rf"[{_UNSPACED}{_SYMBOLS}]|[$€£¥₹₩₽](?=\d)",
+        ]
+    )
 )
+_SPELT_NUMBER = re.compile(rf"(?P<number>{IN_WORDS})(?P<ending> per ?cent\b)?", re.IGNORECASE)
 _ARTICLES = frozenset({"a", "an", "the"})
 _SMALL_WORDS = _ARTICLES | {"and"}
-_SAME_WORD = {"&": "and", "saint": "st", "mount": "mt", "doctor": "dr", "versus": "vs"}
+_SAME_WORD = {"&": "and", "saint": "st", "mount": "mt", "doctor": "dr", "versus": "vs", "°": "degrees"}
 _CURRENCIES = {"dollar": "$", "dollars": "$", "euro": "€", "euros": "€"}
 _LONE_LETTER_BEFORE = re.compile(r"(?<![\w'])[B-H][#♭]?[ -]\Z")
 # Characters compared for one phrase. Only a text that was made to be slow comes near it.
@@ -63,42 +70,45 @@ def plain(text: str) -> str:
     return _DATE.sub(lambda date: f"{date['day'] or date['day_last']} {date['month'] or date['month_first']}", text)
 
 
-class _Token(NamedTuple):
-    word: str
-    start: int
-    end: int
+# A word, its start and its end.
+_Token = tuple[str, int, int]
 
 
 def _tokens(text: str) -> list[_Token]:
     tokens: list[_Token] = []
+    end = 0
     for found in _TOKEN.finditer(text):
-        word = found[0].casefold()
-        if found.lastgroup:
-            number = str(value_of(found["spelled"])) if found["spelled"] else found["number"].replace(",", "")
-            if number.count(".") == 1 and "/" not in number and not number.strip("0").partition(".")[2]:
-                number = number.partition(".")[0]
-            # In brackets, so that 1 and 2 never join into 12.
-            word = f"[{number}{'%' if found['percent'] else (found['ending'] or '').casefold()}]"
-        elif word in _CURRENCIES and tokens and tokens[-1].word[0] == "[":
-            amount = tokens.pop()
-            tokens += [_Token(_CURRENCIES[word], amount.start, amount.start), amount._replace(end=found.end())]
+        if (start := found.start()) < end:
             continue
-        tokens.append(_Token(_SAME_WORD.get(word, word), *found.span()))
+        word, end = found[0].casefold(), found.end()
+        if found.lastgroup:
+            word = _number(found["number"].replace(",", ""), found["ending"])
+        elif word in FIRST_WORDS and (spelt := _SPELT_NUMBER.match(text, start)):
+            word, end = _number(str(value_of(spelt["number"])), spelt["ending"]), spelt.end()
+        elif word in _CURRENCIES and tokens and tokens[-1][0][0] == "[":
+            amount, start, _ = tokens.pop()
+            tokens.append((_CURRENCIES[word], start, start))
+            word = amount
+        tokens.append((_SAME_WORD.get(word, word), start, end))
     return tokens
+
+
+def _number(digits: str, ending: str | None) -> str:
+    """In brackets, so that 1 and 2 never join into 12."""
+    whole, _, decimals = digits.partition(".")
+    ending = (ending or "").casefold()
+    return f"[{digits if decimals.strip('0') else whole}{'%' if '%' in ending or 'cent' in ending else ending}]"
 
 
 class _Joined:
     """Words with nothing between them, so that "Spider-Man" is "Spiderman"."""
 
     def __init__(self, tokens: list[_Token]) -> None:
-        self.text = "".join(token.word for token in tokens)
-        self.starts: dict[int, int] = {}
-        self.ends: dict[int, int] = {}
-        offset = 0
-        for word, start, end in tokens:
-            self.starts[offset] = start
-            offset += len(word)
-            self.ends[offset] = end
+        words, starts, ends = zip(*tokens, strict=True) if tokens else ((), (), ())
+        offsets = [0, *accumulate(map(len, words))]
+        self.text = "".join(words)
+        self.starts: dict[int, int] = dict(zip(offsets, starts, strict=False))
+        self.ends: dict[int, int] = dict(zip(offsets[1:], ends, strict=True))
 
     def find(self, key: str) -> Iterator[Span]:
         offset = -1
@@ -118,7 +128,7 @@ class _Phrase(NamedTuple):
 
 
 def _phrase(written: str) -> _Phrase:
-    words = [token.word for token in _tokens(plain(written))]
+    words = [word for word, _, _ in _tokens(plain(written))]
     telling = [word for word in words if word not in _SMALL_WORDS]
     if telling and words[-1] in _ARTICLES:
         return _Phrase("".join(words[words.index(telling[0]) :]), True, False)
@@ -143,7 +153,7 @@ class Words:
 
     @cached_property
     def _without_articles(self) -> _Joined:
-        return _Joined([token for token in self._tokens if token.word not in _SMALL_WORDS])
+        return _Joined([token for token in self._tokens if token[0] not in _SMALL_WORDS])
 
     def find(self, written: str) -> Iterator[Span]:
         phrase = (_cached_phrase if len(written) < _CACHED_LENGTH else _phrase)(written)

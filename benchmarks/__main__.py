@@ -19,6 +19,7 @@ LONG = [
     "workers",
     "beside_inspect",
     "backups",
+    "agreement",
     "false_promotions",
     "verdicts",
     "faults",

@@ -24,8 +24,13 @@ def program(*names):
     return found
 
 
-def sample(name):
+def field_file(name):
+    """A real file of other people's, or answers that people judged. Like the samples, they lie beside the checkout."""
+    return sample(name, SAMPLES.with_name("field"))
+
+
+def sample(name, folder=SAMPLES):
     """A public sample file. They are not part of the project, so a checkout may lack them."""
-    if not SAMPLES.is_dir():
+    if not folder.is_dir():
         lacks("the public sample files are not beside this checkout")
-    return SAMPLES / name
+    return folder / name

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.case_files import push
-from tests.support.needs import sample
+from tests.support.needs import field_file
 from versalist.formats.casefiles.options import Options
 from versalist.formats.casefiles.reading import read_pasted_cases
 
@@ -18,10 +18,6 @@ OPTIONS = ["red", "green", "blue"]
 
 def column(*values, separator=","):
     return f"question{separator}answer\n" + "".join(f"q{n}{separator}{value}\n" for n, value in enumerate(values))
-
-
-def field_file(name):
-    return sample(f"../field/{name}")
 
 
 @pytest.mark.parametrize(

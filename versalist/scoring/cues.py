@@ -9,9 +9,10 @@ CORRECTION = (
     r"\b(?:wait|actually|correction|i mean|sorry|scratch that|on (?:a )?second (?:thoughts?|look)|on reflection)\b"
 )
 _DENIAL_BEFORE = re.compile(
-    r"(?i)(?:(?:\bnot|n't|\bcannot|\bnever|\bno longer)(?: (?:be|really|actually|quite|very|in|as|considered"
-    r"|think (?:it's|it is|the answer is)|choose|pick|say|call (?:it|this))\b){0,3}"
-    r"|\b(?:neither|nor|rather than|instead of|unlike|as opposed to|rul(?:e|es|ed|ing) out|eliminat(?:e|es|ed|ing))"
+    r"(?i)(?:(?:\bnot|n't|\bcannot|\bnever|\bno longer|\bhardly)"
+    r"(?: (?:be|seem|look|at all|quite|very|in|as|considered|really|actually|entirely|completely|exactly"
+    r"|choose|pick|say|(?:think|know if|know whether) (?:it's|it is|the answer is)|call (?:it|this))\b){0,3}"
+    r"|\b(?:neither|nor|rather than|instead of|unlike|as opposed to|anything but|rul(?:e|es|ed|ing) out|eliminate)"
     rf"|\bnon-|不是){DRESS}(?:(?-i:[A-Z])\w* or )?(?:(?:an?|the|options?|choices?) {DRESS})?\Z"
 )
 _DENIAL_AFTER = re.compile(
@@ -19,6 +20,7 @@ _DENIAL_AFTER = re.compile(
     rf"|{DRESS}(?:is|are|was)(?: not|n't) (?:correct|right|it\b|the (?:\w+ )?answer)"
 )
 _REACH = 60
+_FEW_WORDS = 7
 
 
 def ends_before(cue: re.Pattern[str], text: str, position: int) -> re.Match[str] | None:
@@ -29,3 +31,9 @@ def ends_before(cue: re.Pattern[str], text: str, position: int) -> re.Match[str]
 def is_denied(text: str, start: int, end: int) -> bool:
     """As in "not X" and "X is wrong"."""
     return bool(ends_before(_DENIAL_BEFORE, text, start) or _DENIAL_AFTER.match(text, end))
+
+
+def without_echo(reply: str, question: str) -> str:
+    """An input of a few words may be its own answer, as a name is in a task of extraction."""
+    is_a_question = "?" in question or len(question.split(maxsplit=_FEW_WORDS)) > _FEW_WORDS
+    return reply.replace(question.strip(), " ") if is_a_question else reply

@@ -17,7 +17,7 @@ _LEAD_IN = re.compile(
     r"""(?i)(?:[\s*_`"'$€£¥₹≈~:]|\\[(\[]|(?:about|approximately|roughly|exactly|therefore|indeed)\b|[a-z] ?=){0,20}"""
 )
 # The number opens a sum or a numbered list, so the answer is yet to come.
-_GOES_ON = re.compile(r"(?: ?[a-z]{0,12} ?[+×÷/=]| ?[a-z]{0,12} [-*x] |[-*x]) ?[$(]?\d")
+_GOES_ON = re.compile(r"(?: ?[a-z]{0,12} ?[+×÷/=]| ?[a-z]{0,12} [-*x] |[-*x]) ?[$(]?[\d√π]")
 _LIST_ITEM = re.compile(r"[.):]\**[ \t]+\**[^\W\d]")
 _ALONE_ON_FIRST_LINE = re.compile(
     r"[*$ ]{0,4}(?:[a-z]{1,12}[*]{0,2})?\.?[*]{0,2}[ \t\r]*\n\s*(?![\s\d])|\**,? (?:because|since)\b"
@@ -26,7 +26,7 @@ _OR = re.compile(rf"(?i)(?: [a-z]{{1,12}})?{DRESS},? ?\(?or(?: maybe| perhaps| p
 _BETWEEN = re.compile(r"(?i)\bbetween [$€£]?[\d.,]+ and [$€£]?\Z")
 _ASIDE = re.compile(
     r"(?im)(?<!\\)\((?:[^()\n]{0,200})\)(?<!\\\))|(?<=[\w.])\[\d{1,3}\]|\bhttps?://\S+|^[ \t]*\d{1,2}[.)](?= \D)"
-    r"|^[ \t*_]{0,8}(?:check|verification|note|confidence|source)[*_]{0,2}:.*"
+    r"|\bstep \d{1,2}\b|\bin \d{1,2} steps\b|^[ \t*_]{0,8}(?:check|verification|note|confidence|source)[*_]{0,2}:.*"
 )
 _BOLD = re.compile(r"\*\*(?!Step|Part|Case)([^*\n]{1,80})(?<!:)\*\*(?!:)")
 _PREPOSITION = re.compile(
@@ -35,6 +35,9 @@ _PREPOSITION = re.compile(
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 _IN_WORDS = re.compile(IN_WORDS, re.IGNORECASE)
 _BRACE = re.compile("[{}]")
+_OTHER_BOX = re.compile(r"\\boxed\{-?\d+\}[$\\) ]+or[$\\( ]+\Z")
+_ONLY_A_LIST = re.compile(r"(?:-?\d+(?:, |\n)){2,}+-?\d+\.?")
+_SEVERAL = "the answer offers several numbers"
 _BOX_LENGTH = 500
 # How many of the last marks and numbers are weighed.
 _LAST = 20
@@ -54,10 +57,14 @@ def final_number(reply: str, question: str) -> Number:
         return opening.number
     for mark in reversed(deque(_MARK.finditer(text), maxlen=_LAST)):
         if mark["box"]:
+            if ends_before(_OTHER_BOX, text, mark.start()):
+                raise NoNumber(_SEVERAL)
             if boxed := _in_box(text, mark.end()):
                 return boxed
         elif marked := _number_after(text, mark.end()):
             return _unhedged(text, marked)
+    if _ONLY_A_LIST.fullmatch(text):
+        raise NoNumber(_SEVERAL)
     if opening and _ALONE_ON_FIRST_LINE.match(text, opening.end):
         return opening.number
     return _unmarked(text, question)
@@ -81,13 +88,13 @@ def _in_box(text: str, start: int) -> Number | None:
         if not depth:
             end = brace.start()
             break
-    content = re.split("[=≈]", text[start:end])[-1]
+    content = re.sub(r"^\s*-\s+", "-", re.split("[=≈]", text[start:end])[-1])
     found = list(numbers_in(content))
     if not found:
         return None
     rest = content[: found[0].start] + content[found[0].end :]
     # What is left may be a unit, but no more arithmetic, and no unknown as in "2x".
-    if len(found) > 1 or re.search(r"[+√π!<>≤≥±]|\\[a-z]|^\s*[\^/xyzni](?![a-z])", rest):
+    if len(found) > 1 or re.search(r"[+√π!<>≤≥±]|\\(?!mu)[a-z]|^\s*[\^/xyzni](?![a-z])", rest):
         raise NoNumber("its final answer is not one plain number")
     return found[0].number
 
@@ -96,7 +103,7 @@ def _unhedged(text: str, found: Found) -> Number:
     joint = _OR.match(text, found.end)
     other = joint and number_at(text, joint.end())
     if other and not _is_restated(found.number, other.number):
-        raise NoNumber("the answer offers several numbers")
+        raise NoNumber(_SEVERAL)
     return found.number
 
 
@@ -120,7 +127,7 @@ def _unmarked(whole: str, question: str) -> Number:
     while len(found) > 1 and _repeats_the_question(text, found[-2], found[-1], question):
         found.pop()
     if ends_before(_BETWEEN, text, found[-1].start):
-        raise NoNumber("the answer offers several numbers")
+        raise NoNumber(_SEVERAL)
     if len(found) > 1 and (joint := _OR.match(text, found[-2].end)) and joint.end() == found[-1].start:
         return _unhedged(text, found[-2])
     return found[-1].number

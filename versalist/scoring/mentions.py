@@ -11,14 +11,21 @@ from versalist.scoring.words import Words, plain
 # A reply that names options more often than this is read from its end.
 _MAX_MENTIONS = 500
 _LETTER = re.compile(
-    r"(?<![A-Za-z\d°\\^/'-])(?<![A-Za-z\d][._])[A-Za-z](?![A-Za-z\d+#]|['._-][A-Za-z\d])|(?<=\b[A-Z]/)[A-Z]\b"
+    r"(?<![A-Za-z\d°\\^/-])(?<![A-Za-z\d]['._])[A-Za-z](?![A-Za-z\d+#]|['._-][A-Za-z\d])|(?<=\b[A-Z]/)[A-Z]\b"
 )
 _NAMES_A_THING = re.compile(
-    r"(?i)(?:\b(?:vitamin|hepatitis|plan|type|point|matrix|set|group|figure|table|class|grade|part|appendix)|\d) \Z"
+    r"(?i)(?:\b(?:vitamin|hepatitis|plan|type|point|matrix|set|group|figure|table|class|part|appendix)|\d) \Z"
 )
-_MORE_WORDS = re.compile(r" (?!(?:is|was|or|and|nor|because|since|as|but|seems|looks|fits|would be|isn't|vs)\b)[\w$]")
+_MORE_WORDS = re.compile(
+    r" (?!(?:is|was|or|and|nor|because|since|as|but|seems|looks|fits|matches|best"
+    r"|would be|isn't|vs|The|This|It)\b)[\w$]"
+)
+_MAKES_A_LETTER = {"A": re.compile(r"[a-z] \Z"), "I": re.compile(r"(?i)(?:option|choice) \Z")}
 _IN_A_FORMULA = re.compile(r" ?[=+×^] ?[\w(]|\(\w\)|\. coli")
-_ASKS_FOR_A_LETTER = re.compile(rf"(?i)(?:{ANSWER}(?: is)?{DRESS}:?|\boption|\bchoice|<answer>|\\boxed){DRESS}\Z")
+_ASKS_FOR_A_LETTER = re.compile(
+    rf"(?i)(?:{ANSWER}(?: is)?{DRESS}:?|\b(?:option|choice){DRESS}:?|<answer>|\\boxed|\A){DRESS}\Z"
+)
+_BRACKET_OR_LINE = re.compile(r"(?:(?<!\w)\(|\n)\Z")
 _CLAUSE_ENDS = re.compile(rf"{DRESS}(?:[.,;:<\n]|\Z)|\)")
 # Labels that are also everyday words: "no doubt", "the correct label", "on the other hand".
 _EVERYDAY_USE = re.compile(
@@ -75,19 +82,14 @@ def _letters(text: str, options: Mapping[str, str]) -> Iterator[Mention]:
 def _names_an_option(text: str, start: int, wording: str) -> bool:
     letter, end = text[start], start + 1
     if letter.islower():
-        opens = start < 4 and not text[:start].strip("*`\"'([ ")
-        is_bracketed = (
-            text.startswith(")", end)
-            and (start == 0 or text[start - 1] in "(\n")
-            and not text[max(0, start - 2) : start - 1].isalnum()
-        )
-        return is_bracketed or bool(
-            _CLAUSE_ENDS.match(text, end) and (opens or ends_before(_ASKS_FOR_A_LETTER, text, start))
-        )
-    if (ends_before(_NAMES_A_THING, text, start) and not text.startswith((")", ". "), end)) or _IN_A_FORMULA.match(
-        text, end
-    ):
+        if text.startswith(")", end) and ends_before(_BRACKET_OR_LINE, text, start):
+            return True
+        return bool(_CLAUSE_ENDS.match(text, end) and ends_before(_ASKS_FOR_A_LETTER, text, start))
+    # In "1798 B) 1812", the letter heads an option.
+    names_a_thing = ends_before(_NAMES_A_THING, text, start) and not text.startswith(")", end)
+    if names_a_thing or _IN_A_FORMULA.match(text, end):
         return False
-    # "A good choice is D", and "I think".
-    is_a_word = letter in "AI" and _MORE_WORDS.match(text, end) and not text.endswith(("ption ", "hoice "), 0, start)
-    return not is_a_word or bool(wording and text.startswith(wording[:20], end + 1))
+    # As in "A good choice is D" and "I think". Within a sentence, the article would be in lower case.
+    if letter in "AI" and _MORE_WORDS.match(text, end) and not ends_before(_MAKES_A_LETTER[letter], text, start):
+        return bool(wording and text.startswith(wording[:20], end + 1))
+    return True

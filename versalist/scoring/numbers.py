@@ -38,15 +38,15 @@ _DIGITS = (
 _EXPONENT = r"(?:\^|\*\*)[{(]?(?P<{}>[-+]?\d{1,4})(?![\d/]|\.\d)[})]?"
 _NUMBER = re.compile(
     # A hyphen after a word or a digit, as in "3-4", is no minus sign. The digits of "CO2" and "m^2" are no number.
-    r"(?P<minus>(?<![A-Za-z\d)%-])-[$€£¥₹]?|\b(?i:negative|(?<=is )minus) [$€£]?)?"
+    r"(?P<minus>(?<![A-Za-z\d)%-])-[$€£¥₹]?|(?<!\S)—|\b(?i:negative|(?<=is )minus) [$€£]?)?"
     r"(?:(?<![A-Za-z\d^])(?<!\^[{(-])(?<!\^\{-)(?<!\w_)(?<!_\{)|(?<=Rs)|(?<=USD)|(?<=EUR))(?=[\d.√π])"
     r"(?:(?P<whole>\d{1,9})(?: | and )(?=[1-9]\d?/[1-9]\d?(?![\d/])))?"
     rf"(?:(?P<digits>{_DIGITS})(?:[eE](?P<e>[-+]?\d{{1,3}})(?!\d))?|(?=√\d|π))"
     rf"(?:{_EXPONENT.replace('{}', 'power')})?"
     r"(?: ?√(?P<root>\d{1,40}(?:\.\d{1,40})?))?(?P<pi> ?π)?"
     rf"(?: ?[×x*·] ?10{_EXPONENT.replace('{}', 'tens')})?"
-    r"(?:/(?P<divisor>[1-9]\d*+(?:\.\d+)?)(?![\d/]))?"
-    rf"(?:(?P<percent> ?%| per ?cent\b)| (?P<scale>(?i:{'|'.join(SCALES)}))\b)?"
+    r"(?:(?:/| / )(?P<divisor>[1-9]\d*+(?:\.\d+)?)(?![\d/]))?"
+    rf"(?:(?P<percent> ?%| per ?cent\b)|(?P<scale> (?i:{'|'.join(SCALES)})|k|bn)\b)?"
 )
 # GSM8K and similar data sets put the final answer after this mark.
 _FINAL_ANSWER_MARK = "####"
@@ -98,7 +98,8 @@ def number_at(text: str, position: int) -> Found | None:
 
 
 def _read(found: re.Match[str]) -> Number:
-    wide, value, scale = WIDE_ARITHMETIC, _decimal(found), (found["scale"] or "").lower()
+    wide, value, written = WIDE_ARITHMETIC, _decimal(found), (found["scale"] or "").strip().lower()
+    scale = {"k": "thousand", "bn": "billion"}.get(written, written)
     if found["power"]:
         value = wide.power(wide.plus(value), int(found["power"]))
     if found["root"]:

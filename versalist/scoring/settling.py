@@ -1,11 +1,12 @@
 """Which option a reply settles on. A final answer beats an earlier one; a hedge and "not X" settle on none."""
 
 import re
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
-from versalist.scoring.cues import ANSWER, CORRECTION, DRESS, ends_before, is_denied
+from versalist.scoring.cues import ANSWER, CORRECTION, DRESS, ends_before, is_denied, without_echo
 from versalist.scoring.mentions import Mention, mentions_in
 from versalist.scoring.words import Words
 
@@ -57,17 +58,21 @@ _STATED_BEFORE = re.compile(
     r"|hence|overall|under|belongs (?:to|in)),?|\b(?:classif|categori[sz]|label|mark|rate)\w* (?:[\w']+ ){0,3}as"
     rf"|[选選是→]|(?<![^\n])(?!note|options|choices)[\w *]{{1,30}}:){_POINTS_AT}"
 )
-_IS_RIGHT = r"(?:correct|right|true|best|it\b|the (?:best|correct|right|only|most|one))"
+_IS_RIGHT = r"(?:correct|right|true|best|better|it\b|the (?:best|correct|right|only|most|one))"
 _STATED_AFTER = re.compile(rf"(?i){DRESS}(?:(?:is|seems|looks){_SURELY} {DRESS}{_IS_RIGHT}|fits\b)")
 _DENIED_AFTER = re.compile(
-    rf"(?i){DRESS}(?:(?:is|are) (?:false|out|ruled out|not\b)|(?:does|do|is|are)n't|(?:does|do) not|(?:can't|cannot) be"
-    r"|can be (?:ruled out|eliminated)|\? no\b|[-:]? ?(?:✗|✘|❌))"
+    rf"(?i){DRESS}(?:(?:is|are) (?:false|out|ruled out|unlikely|not)\b|(?:does|do|is|are)n't|(?:does|do) not"
+    r"|(?:can't|cannot) be|can be (?:ruled out|eliminated)|\? no\b|[-:]? ?(?:✗|✘|❌))"
 )
+_DENIED_BEFORE = re.compile(rf"(?i)\b(?:except|partially|partly|(?<=\b[A-Z] )over){DRESS}\Z")
+_CONDITIONAL = re.compile(r"(?:\bIf|\bHad) [^.\n]*\Z")
 _SUPPOSED = re.compile(
     r"(?i)\b(?:if|whether|suppose|assum\w+|might think|may think|tempting to \w+)\b[^.,;:\n]{0,40}\Z"
 )
 _TURN = re.compile(rf"(?i){CORRECTION}|\b(?:no,|instead)")
-_CONCLUSION = re.compile(r"(?i)\b(?:so|therefore|thus|hence|overall|but|however|finally|in the end|on balance)\b")
+_CONCLUSION = re.compile(
+    rf"{_TURN.pattern}|\b(?:so|therefore|thus|hence|overall|but|however|finally|in the end|on balance)\b"
+)
 _LINE_HEAD = re.compile(rf"(?i)(?<![^\n])[\s>#•-]{{0,8}}(?:\d{{1,2}}[.)] )?{DRESS}{_NOUN}{DRESS}\Z")
 _SENTENCE_HEAD = re.compile(rf"[.?!] {DRESS}\Z")
 _NOTHING_MORE = re.compile(rf"{DRESS}[.!]?{DRESS}\Z")
@@ -83,10 +88,7 @@ def settled_on(reply: str, options: Mapping[str, str], question: str = "") -> st
     """`options` has each letter with its text, or each label with none."""
     if (bare := reply.strip()) in options:
         return bare
-    if len(question) > len(bare) // 100 and " " in question.strip() and bare != question.strip():
-        bare = bare.replace(question.strip(), " ").strip()
-    elif bare == question.strip() and "\n" in bare:
-        return None
+    bare = without_echo(bare, question).strip()
     words = Words(_OUT_OF.sub("", bare) if "1" in options else bare)
     text = words.text
     claims = _claims(text, mentions_in(words, options))
@@ -121,11 +123,11 @@ def _starts_anew(text: str, joint: re.Match[str], last: Claim, end: int) -> bool
 
 def _weight(text: str, claim: Claim) -> Weight:
     start, end = claim.start, claim.end
-    if is_denied(text, start, end):
+    if is_denied(text, start, end) or ends_before(_DENIED_BEFORE, text, start):
         return Weight.DENIED
     is_supposed = ends_before(_SUPPOSED, text, start) or text.startswith("?", end)
     if not is_supposed and (ends_before(_MARKED_BEFORE, text, start) or _MARKED_AFTER.match(text, end)):
-        return Weight.MARKED
+        return Weight.STATED if ends_before(_CONDITIONAL, text, start) else Weight.MARKED
     if _DENIED_AFTER.match(text, end):
         return Weight.DENIED
     if is_supposed:
@@ -199,39 +201,46 @@ def _is_set_apart(text: str, first: Claim, items: list[Claim]) -> bool:
 def _decisive(text: str, claims: list[Claim]) -> set[str]:
     """The options that the reply is left standing by."""
     top = max((claim.weight for claim in claims), default=Weight.DENIED)
-    if top <= Weight.LISTED:
-        listed = {option for claim in claims if claim.weight == Weight.LISTED for option in claim.options}
-        return listed - _denied_after(claims, 0) if top else set()
+    if top <= Weight.NAMED:
+        return _left_standing(text, claims)
     best = [claim for claim in claims if claim.weight == top]
+    # An option's text may also turn up in the working, as its letter would not.
     best = [claim for claim in best if claim.by_letter or top == Weight.MARKED] or best
-    if top == Weight.NAMED:
-        if any(claim.weight == Weight.LISTED for claim in claims):
-            return set()
-        sure = [each for each in best if not ends_before(_SUPPOSED, text, each.start)]
-        return {option for claim in sure for option in claim.options} - _denied_after(claims, 0)
     chosen = best[-1]
-    earlier = [claim for claim in best if claim.options != chosen.options]
-    if (
-        top == Weight.STATED
-        and earlier
-        and not any(cue.search(text, earlier[-1].end, chosen.start) for cue in (_TURN, _CONCLUSION))
-    ):
-        return (chosen.options | earlier[-1].options) - _denied_after(claims, earlier[-1].end)
+    rival = next((claim for claim in reversed(best) if claim.options != chosen.options), None)
+    if top == Weight.STATED and rival and not _CONCLUSION.search(text, rival.end, chosen.start):
+        return (chosen.options | rival.options) - _denied_after(claims, rival.end)
+    return _after_second_thoughts(text, claims, chosen)
+
+
+def _left_standing(text: str, claims: list[Claim]) -> set[str]:
+    """Where options are only named, all those that are not denied, supposed or thought better of."""
+    turns = deque(_TURN.finditer(text, 0, claims[-1].start if claims else 0), maxlen=1)
+    named = [
+        claim
+        for claim in claims
+        if claim.weight != Weight.DENIED
+        and claim.start >= (turns[0].end() if turns else 0)
+        and not ends_before(_SUPPOSED, text, claim.start)
+    ]
+    by_letter = [claim for claim in named if claim.by_letter]
+    return {option for claim in by_letter or named for option in claim.options} - _denied_after(claims, 0)
+
+
+def _after_second_thoughts(text: str, claims: list[Claim], chosen: Claim) -> set[str]:
+    """An explanation may well say "Paris is not large". Only what follows "wait" or the like changes an answer."""
     previous_end = chosen.end
-    for claim in (each for each in claims if each.start > chosen.start):
+    for claim in claims[claims.index(chosen) + 1 :]:
+        if claim.weight == Weight.DENIED:
+            continue
         is_alone = claim.weight == Weight.NAMED and _STANDS_ALONE.match(text, claim.end)
         if (claim.weight >= Weight.STATED or is_alone) and _TURN.search(text, previous_end, claim.start):
             chosen = claim
-        previous_end = previous_end if claim.weight == Weight.DENIED else claim.end
-    return chosen.options if len(chosen.options) > 1 else chosen.options - _taken_back(text, claims, chosen)
+        previous_end = claim.end
+    turn = len(chosen.options) == 1 and _TURN.search(text, chosen.end)
+    return chosen.options - _denied_after(claims, turn.start()) if turn else chosen.options
 
 
 def _denied_after(claims: list[Claim], position: int) -> set[str]:
     denied = [claim for claim in claims if claim.weight == Weight.DENIED and claim.start >= position]
     return {option for claim in denied for option in claim.options}
-
-
-def _taken_back(text: str, claims: list[Claim], chosen: Claim) -> set[str]:
-    """An explanation may well say "Paris is not large". Only a denial after "wait" or the like takes an answer back."""
-    turn = _TURN.search(text, chosen.end)
-    return _denied_after(claims, turn.start()) if turn else set()

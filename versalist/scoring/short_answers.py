@@ -5,48 +5,54 @@ from collections import deque
 from collections.abc import Iterable
 from itertools import islice
 
-from versalist.scoring.cues import ANSWER, DRESS, ends_before, is_denied
+from versalist.scoring.cues import ANSWER, DRESS, ends_before, is_denied, without_echo
 from versalist.scoring.words import Span, Words
 
 _FINAL_MARK = re.compile(rf"(?im)(?:\bfinal answer{DRESS}(?::|is\b)|^[#* ]{{0,8}}{ANSWER}{DRESS}:)(?=\W{{0,20}}\w)")
 _OR_BEFORE, _OR_AFTER = re.compile(rf"(?i)\bor {DRESS}(?:\w+ )?{DRESS}\Z"), re.compile(rf"(?i){DRESS},? or\b")
+# Up to four parts may be one answer, as an address is.
+_ONLY_A_LIST = re.compile(r"(?:[\s*-]{0,4}(?:\d{1,2}\. )?\w{1,30}(?: \w{1,30})?(?:,|\.?\n|\.?\Z)){5,}+\s*")
 _UNSURE = re.compile(r"(?i)\b(?:either|maybe|perhaps|possibly|whether|(?:could|might|may) be|not sure|one of:)")
 # "Mercury (planet)" is Mercury, and "James J. Braddock" is James Braddock.
 _QUALIFIER = re.compile(r"(?<=\w{3}) \([^\W\d]{3}[^()]{0,80}\)\s*\Z")
 _MIDDLE_INITIALS = re.compile(r"(?<=[a-z] )(?:[A-Z]\. ?){1,3}(?=[A-Z][a-z])")
+_IS_NOT = re.compile(rf"{DRESS}(?:is|was)(?: not|n't) (the \w+)")
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 # Up to this length, a reply with an "or" is a list of guesses, and not a sentence that gives a second name.
 _BARE_WORDS = 7
 _NEARBY = 120
-_MAX_MENTIONS = 1_000
+_MAX_MENTIONS = 200
 
 
 def gives_answer(reply: str, accepted: list[str], question: str) -> bool:
     if reply.strip() in accepted:
         return True
     phrases = dict.fromkeys([*accepted, *(_QUALIFIER.sub("", each) for each in accepted if ")" in each)])
-    final = _final_part(reply, question)
-    return any(_gives(Words(text), phrases) for text in dict.fromkeys([final, _MIDDLE_INITIALS.sub("", final)]))
+    final = without_echo(reply, question)
+    for mark in deque(_FINAL_MARK.finditer(final), maxlen=1):
+        final = final[mark.end() :]
+    spellings = dict.fromkeys([final, _MIDDLE_INITIALS.sub("", final)])
+    return any(_gives(Words(text), phrases, question) for text in spellings)
 
 
-def _gives(words: Words, phrases: Iterable[str]) -> bool:
-    spans = [span for each in phrases for span in islice(words.find(each), _MAX_MENTIONS)]
+def _gives(words: Words, phrases: Iterable[str], question: str) -> bool:
+    text, spans = words.text, list(islice((span for each in phrases for span in words.find(each)), _MAX_MENTIONS))
     return any(
-        not is_denied(words.text, *span) and not _is_one_guess_of_several(words.text, span, spans)
-        for span in spans[:_MAX_MENTIONS]
+        not (is_denied(text, *span) or _is_not_it(text, span, question) or _is_one_guess_of_several(text, span, spans))
+        for span in spans
     )
 
 
-def _final_part(reply: str, question: str) -> str:
-    """Without an echo of the question, and from the last "Answer:" if it has one."""
-    if "?" in question or len(question.split(maxsplit=_BARE_WORDS)) > _BARE_WORDS:
-        reply = reply.replace(question.strip(), " ")
-    marks = deque(_FINAL_MARK.finditer(reply), maxlen=1)
-    return reply[marks[0].end() :] if marks else reply
+def _is_not_it(text: str, span: Span, question: str) -> bool:
+    """As "Sydney is not the capital", where the capital was asked for."""
+    said = _IS_NOT.match(text, span[1])
+    return bool(said and said[1] in question and not re.search(r"(?i)\bnot\b|n't", question))
 
 
 def _is_one_guess_of_several(text: str, span: Span, right: list[Span]) -> bool:
     start, end = span
+    if len(right) == 1 and _ONLY_A_LIST.fullmatch(text) and not re.search("[,\n]", text[start:end]):
+        return True
     before = _SENTENCE_END.split(text[max(0, start - _NEARBY) : start])[-1]
     after = _SENTENCE_END.split(text[end : end + _NEARBY])[0]
     is_listed = re.match(r"(?:, [\w' -]{1,30}){1,8},? or\b", after)

@@ -12,7 +12,7 @@ from versalist.scoring.number_words import FIRST_WORDS, IN_WORDS, is_pronoun, va
 Span = tuple[int, int]
 
 # Accents, Hebrew and Arabic vowel points, and what has no width. Other scripts' marks make another letter.
-_IGNORED = re.compile("[\u0300-\u036f\u05b0-\u05c7\u064b-\u0652\u00ad\u200b-\u200d\u2060\ufe0f\ufeff]")
+_IGNORED = re.compile("[\u02bb\u0300-\u036f\u05b0-\u05c7\u064b-\u0652\u00ad\u200b-\u200d\u2060\ufe0f\ufeff]")
 _ALIKE = str.maketrans(
     dict(zip("øØłŁđĐðı‘’ʼ“”−–‐⁄。♯", "oOlLdDdi'''\"\"---/.#", strict=True))
     | {"æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE"}
@@ -38,7 +38,7 @@ _TOKEN = re.compile(
         [
             # Most words, which is only to be quick.
             r"[A-Za-z]{2,}+(?=[ ,.\n])",
-            r"(?P<number>(?:(?<![\w)%-])-)?(?:\d{1,3}(?:,\d{3})++(?!\d)|\d++|(?<![\w.])(?=\.\d))(?:[./]\d++)*+)"
+            r"(?P<number>(?:(?<![\w)%-])-)?(?:\d{1,3}(?:,\d{3})++(?!\d)|\d++|(?<![\w.])(?=\.\d))(?:[./:]\d++)*+)"
             r"(?P<ending>(?i: ?%| per ?cent\b|(?:st|nd|rd|th|s)\b))?",
             # A grade or a blood group, such as B-.
             r"(?<![\w-])(?i:ab|[abcdo])-(?![\w-])",

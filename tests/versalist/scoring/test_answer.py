@@ -85,6 +85,9 @@ def test_an_answer_passes_however_it_is_written(expected, reply):
         ("Paris", "I cannot tell from this; it could be either Lyon or Paris, depending on the year."),
         ("Paris", "Paris came to mind.\n**Final answer:** Lyon"),
         ("Paris", "<think>Paris?</think>Lyon"),
+        ("Paris", "Lyon, Nice, Paris, Rome, Oslo"),
+        ("Paris", "I don't know if it is Paris"),
+        ("12", "12:30"),
         ("C", "C++"),
         ("C", "C#"),
         ("C#", "C++"),
@@ -114,6 +117,12 @@ def test_an_echo_of_the_question_is_no_answer():
     question = "Sydney is the largest city and Canberra is inland. Which is the capital?"
     assert not passes("answer", question, "Canberra", input=question)
     assert passes("answer", f"{question} Canberra.", "Canberra", input=question)
+
+
+def test_a_reply_may_deny_what_was_asked():
+    question = "What is the capital of France?"
+    assert not passes("answer", "Paris is not the capital; Lyon is.", "Paris", input=question)
+    assert passes("answer", "Paris is not the oldest city, but it is the capital.", "Paris", input=question)
 
 
 def test_with_options_the_right_ones_text_is_the_answer():

@@ -84,7 +84,7 @@ def _preview(editor: Editor) -> dict[str, Any]:
     context: dict[str, Any] = {"form": editor.form, "upload": upload, "settings": settings_of(upload) if upload else []}
     try:
         shown = [shown_case(case, editor.prompt) for case in offered]
-        context |= {"shown": shown[:SHOWN_CASES], "offered": shown, "tried_case": editor.form.data.get("tried_case")}
+        context |= {"shown": shown[:SHOWN_CASES], "offered": shown}
         if upload and upload.draft and editor.rubric.is_valid():
             kinds = [dimension.scorer.kind for dimension in editor.dimensions()]
             context["adds_checks"] = (

@@ -131,7 +131,7 @@ def test_every_variable_is_documented():
 
 
 def test_every_scorer_and_provider_is_documented():
-    assert [kind for kind in SCORERS if f"| `{kind}` |" not in page("challenges.md")] == []
+    assert [kind for kind in SCORERS if f"| `{kind}` |" not in page("scorers.md")] == []
     rows = [f"| {each.label} | " + (each.base_url and f"`{each.base_url}`") for each in PROVIDERS.values()]
     assert [row for row in rows if row not in page("providers.md")] == []
 

@@ -17,19 +17,18 @@ from tests.support.needs import ROOT
 from tests.support.server import PASSWORD
 
 GUIDE = (ROOT / "docs/quickstart.md").read_text()
-CAPITALS = dict(re.findall(r"(Capital of \w+\?),(\w+)", GUIDE))
+TEAMS = dict(re.findall(r"(?m)^ +([^,\n]+),(billing|sales|support),", GUIDE))
 FIRST_TRY, FIX = re.findall(r"`([A-Z][^`]+\.)`", GUIDE)
 
 
-def tutor(call):
+def router(call):
     # The slower wordy answer keeps a busy machine from deciding the latency gate.
     time.sleep(0.6 * (call.system == FIRST_TRY))
-    capital = CAPITALS.get(call.user, "OK")
-    return capital if call.system == FIX else f"That would be {capital}."
+    return TEAMS[call.user] if call.system == FIX else "This is about a payment, so it goes to **Billing**."
 
 
 def test_the_quickstart_leads_to_a_verified_release(page, new_server, model, tmp_path):
-    model.answer = tutor
+    model.answer = router
     blocks = [textwrap.dedent(block) for block in re.findall(r"```sh\n(.*?) *```", GUIDE, re.DOTALL)]
     unused = {label.rstrip(".") for label in re.findall(r"\*([^*\n]+)\*", GUIDE)}
 
@@ -61,28 +60,28 @@ def test_the_quickstart_leads_to_a_verified_release(page, new_server, model, tmp
 
         run_next_block()
         follow("Make a challenge")
-        page.get_by_label("Case file").set_input_files(tmp_path / "capitals.csv")
-        expect(page.get_by_role("columnheader", name="capital Expected")).to_be_visible()
+        page.get_by_label("Case file").set_input_files(tmp_path / "tickets.csv")
+        expect(page.get_by_role("columnheader", name="team Expected")).to_be_visible()
         assert faults_of(page) == []
         follow("Make the challenge", "Write a skill")
-        page.get_by_label("Name").fill("Tutor")
+        page.get_by_label("Name").fill("Router")
         page.get_by_label("Instructions").fill(FIRST_TRY)
         follow("Make the skill", "Run it", "Start the run")
 
-        expect(page.get_by_text("6 points lost")).to_be_visible()
+        expect(page.get_by_text("7 points lost")).to_be_visible()
         unused.remove("Wrong answer")
-        page.locator("#step-1 summary", has_text="Wrong answer").click()
-        expect(page.locator("#step-1")).to_contain_text("Expected “Paris”, got “That would be Paris.”")
+        page.locator("#step-3 summary", has_text="Wrong answer").click()
+        expect(page.locator("#step-3")).to_contain_text("Expected “support”, got “This is about a payment")
         follow("Propose a fix")
         page.get_by_label("Proposed instructions").fill(FIX)
-        page.get_by_label("Rationale").fill("It wrote sentences")
+        page.get_by_label("Rationale").fill("It did not know who takes refunds")
         follow("Propose", "Compare with v1", "Approve and go on", "Register and run")
         follow("Go to the next step", "Sign and release")
         for label in ("Download the package", "Download the public keys"):
             with page.expect_download() as download:
                 follow(label)
             download.value.save_as(tmp_path / download.value.suggested_filename)
-        assert "tutor" in run_next_block()
+        assert "router" in run_next_block()
 
         follow("API keys")
         page.get_by_label("Name").fill("laptop")

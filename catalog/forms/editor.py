@@ -69,8 +69,11 @@ class Editor:
             return self.upload.whole.dimensions
         draft = self.upload.draft if self.upload else None
         dimensions = []
+        stored = {each["id"]: each for each in self.challenge.current.dimensions} if self.challenge else {}
         for row in self.rows:
-            written = row.dimension(draft.scorer if draft else {"kind": "answer"})
+            # Fields hold text, so a row that was left alone would come back with its numbers and objects as text.
+            untouched = None if row.changed_data else stored.get(row.cleaned_data["id"])
+            written = untouched or row.dimension(draft.scorer if draft else {"kind": "answer"})
             if draft and row.cleaned_data["kind"] == SUGGESTED:
                 if draft.doubt:
                     raise draft.doubt

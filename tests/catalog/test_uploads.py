@@ -49,7 +49,8 @@ def as_filled(person):
     """What the Edit form would send, untouched."""
     context = person.get(EDIT).context
     forms = [context["form"], context["rubric"].management_form, *context["rubric"]]
-    return {each.html_name: each.value() for form in forms for each in form if each.value() not in (None, False)}
+    values = {each.html_name: each.value() for form in forms for each in form}
+    return {name: value for name, value in values.items() if value is not None and value is not False}
 
 
 def stored(person):
@@ -98,6 +99,25 @@ def test_only_a_maintainer_tries_the_stored_cases_and_no_private_one(owner):
     pages = [owner.get(EDIT), owner.submit(PREVIEW, **form, tried="", tried_case=2, tried_answer="x")]
     assert not any(word in text_of(page) for page in pages for word in ("HELD", "BACK"))
     assert Person("stranger").submit(PREVIEW, **form).status_code == 403
+
+
+def test_an_untouched_edit_changes_nothing(owner):
+    cases = [
+        {"vars": {"land": "Peru"}, "choices": ["B", "A"], "expected": "A", "critical": True},
+        {"messages": [{"role": "user", "content": "Hi"}], "expected": ["x", "y"], "private": True},
+    ]
+    cases = [case | {"checks": [{"kind": "contains", "value": "a", "negate": True}]} for case in cases]
+    judge = {"kind": "judge", "model_id": "m", "criteria": "Rude?", "sees": ["answer", "vars"]}
+    dimensions = [
+        {"id": "a", "scorer": {"kind": "choice", "labels": ["x", "y", "this, or that"]}},
+        {"id": "b", "scorer": {"kind": "checks"}, "type": "numeric", "pass_at": 0},
+        {"id": "c", "scorer": judge, "type": "numeric", "better": "lower", "pass_at": 0.2},
+        {"id": "d", "scorer": {"kind": "json_equal", "value": {"a": 1}, "negate": True}},
+        {"id": "e", "scorer": {"kind": "numeric", "value": 0}},
+    ]
+    owner.challenge(cases, dimensions, prompt="\nSeat of {{land}}?\n", answers_are="letter")
+    assert owner.submit(EDIT, **as_filled(owner)).status_code == 302
+    assert ok(owner.get("/api/challenges/challenge"))["version"] == 1
 
 
 def test_promptfoo_cases_on_edit_are_scored_by_their_checks(owner):

@@ -150,6 +150,13 @@ def test_well_known_shapes_need_no_options(row, asked, right, wrong):
     assert (pushed.passes(0, right), pushed.passes(0, wrong)) == (True, False)
 
 
+def test_yes_and_no_answer_a_column_of_booleans():
+    pushed = push([{"question": "is it", "passage": "It is so.", "answer": answer} for answer in (True, False)])
+    replies = ("Yes, it is.", "True. There is no doubt.", "No.", "false", "yes or no")
+    assert [pushed.passes(0, reply) for reply in replies] == [True, True, False, False, False]
+    assert [pushed.passes(1, reply) for reply in replies] == [False, False, True, True, False]
+
+
 def test_a_support_teams_sheet():
     pushed = push(
         "Ticket ID,Subject,Message,Category,Private case,Must pass,Notes\n"

@@ -98,4 +98,7 @@ def _options(labels: tuple[str, ...], *, is_closed: bool) -> dict[str, str]:
         # No case may expect D, and "B or D" is still a hedge. Y and N, or T and F, are no such series.
         if not is_closed and max(names) <= "J":
             names = list(ascii_uppercase[: max(5, ascii_uppercase.index(max(names)) + 1)])
+    if {name.casefold() for name in names} == {"true", "false"}:
+        # Data sets store the answer to a yes-or-no question as a boolean.
+        return {name: "yes" if name.casefold() == "true" else "no" for name in names}
     return dict.fromkeys(names, "")

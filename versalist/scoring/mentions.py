@@ -45,8 +45,7 @@ def mentions_in(words: Words, options: Mapping[str, str]) -> list[Mention]:
     """In order. Where two overlap, the longer stands: "not spam" over "spam", and "Vitamin C" over "C"."""
     text = words.text
     found = list(deque(_letters(text, options), maxlen=_MAX_MENTIONS))
-    for name, wording in options.items():
-        phrase = wording if is_letter(name) else name
+    for name, phrase in [*options.items(), *((label, label) for label in options if not is_letter(label))]:
         if phrase.strip() and not (is_letter(letter := phrase.strip().upper()) and letter in options):
             spans = deque(words.find(phrase), maxlen=_MAX_MENTIONS)
             found += [Mention(*span, name, False) for span in spans if not _is_everyday_use(text, *span)]

@@ -8,6 +8,7 @@ import pytest
 
 from runs.engine.execution import execute_run
 from runs.models import SandboxUsage, TraceEvent
+from tests.support.case_files import push
 from tests.support.needs import program, sample
 from tests.support.people import error_of, ok
 from tests.support.server import wait_for
@@ -94,6 +95,14 @@ def test_humaneval(sandbox, runner, model, body, score):
     )
     run = runner.run(runner.challenge([{"input": task["prompt"], "expected": task["test"]} for task in tasks], TESTED))
     assert (run["score_percentage"], run["scored_step_count"]) == (score, 20)
+
+
+def test_mbpp_as_it_is_pushed(sandbox, runner, model):
+    path = sample("../field/cases/mbpp.jsonl")
+    tasks = [json.loads(line) for line in path.read_text().splitlines()]
+    model.answer = lambda call: next(task["code"] for task in tasks if call.user.startswith(task["text"]))
+    run = runner.run(runner.challenge(**push(path).challenge))
+    assert (run["score_percentage"], run["scored_step_count"]) == (100, 20)
 
 
 def test_a_flaky_case_and_its_trials_side_by_side(sandbox, runner, teammate, model):

@@ -44,7 +44,7 @@ _NUMBER = re.compile(
     r"(?:[eE][-+]\d\d|/[1-9]\d{0,2}| ?[%€])?"
 )
 _NO_VALUE = re.compile(r"(?i)n/?\.?a\.?|#[a-z/0]+[!?]?|-?inf(?:inity)?|nan|null|none|unknown|tbd|todo|[-–—?]+")
-_NEAR_NUMBER = re.compile(r"[^\d\\]{0,8}\d[\d.,．]{0,20}[^\d\\]{0,8}")
+_NEAR_NUMBER = re.compile(r"[^\d\\]{0,8}\d{1,20}(?:[.,．]\d{1,20})?[^\d\\]{0,8}")
 _LABEL = re.compile(r"[^\W\d][\w &/'’()+#.,-]{0,59}|\d+[ _-]?[^\W\d][\w -]{0,50}")
 _PATTERN = re.compile(r"\\[AZbdsw]|\(\?|\.\*|^\^")
 _OPPOSITES = ({"yes", "no"}, {"true", "false"}, {"positive", "negative", "neutral"})

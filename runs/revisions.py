@@ -28,11 +28,6 @@ def marked_differently(first: Run, second: Run) -> bool:
     return any(len({*ours[kind], *theirs[kind]}) > 1 for kind in ours.keys() & theirs.keys())
 
 
-def is_outdated(run: Run) -> bool:
-    """Whether scoring the run again could change its verdicts, under the same rubric."""
-    return revisions_of(run) != current_revisions(run.challenge_version)
-
-
 def _kinds(version: ChallengeVersion) -> list[str]:
     """An imported challenge's dimensions have no scorer."""
     in_rubric = {each["scorer"]["kind"] for each in version.dimensions if each.get("scorer")}

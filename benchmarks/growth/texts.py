@@ -24,6 +24,9 @@ SCORERS = [
     {"kind": "contains", "field": "a.b"},
     {"kind": "regex", "extract": r"answer: (\w+)"},
     {"kind": "numeric"},
+    {"kind": "answer"},
+    {"kind": "choice", "labels": ["1", "a b", "yes"]},
+    {"kind": "json_equal"},
     {"kind": "json_schema", "schema": {"type": "array"}},
 ]
 # Each opens something that it never closes, or is one unbroken run of what some pattern looks for.

@@ -57,6 +57,7 @@ def test_a_run_needs_the_model_of_a_judge_in_a_case(runner):
         (CHECKS, {"checks": [{"kind": "exact"}]}, "check 1: the expected value is empty"),
         (CHECKS, {"checks": [{"kind": "checks"}]}, "checks[0]"),
         ({"id": "a", "scorer": JUDGE | {"criteria": "Kind to {{nmae}}?"}}, {"vars": {"name": "Bo"}}, "“nmae”"),
+        ({"id": "a", "scorer": JUDGE | {"criteria": "{{a}}" * 999}}, {"vars": {"a": "a" * 9_999}}, "1 MB"),
         ({"id": "a", "scorer": JUDGE | {"sees": ["input"]}}, {}, "must see the answer"),
     ],
 )

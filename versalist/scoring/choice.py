@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from string import ascii_uppercase
 from typing import Literal, NamedTuple, Self
 
@@ -55,13 +56,14 @@ class Choice(Rule):
         expected = [label.strip() for label in self.accepted(case)]
         if case.choices:
             options = dict(zip(ascii_uppercase, case.choices, strict=False))
+            names = _by_folded_name(options)
         else:
-            options = _options(tuple(self.labels or [*self._found, *expected]), is_closed=bool(self.labels))
+            # A case that is yet to be saved may bring a label of its own.
+            labels = self.labels or [*self._found, *(label for label in expected if label not in self._found)]
+            options, names = _options(tuple(labels), is_closed=bool(self.labels))
             if all(map(is_letter, options)):
-                options = options | {
-                    found[1]: found[2] for found in _OPTION_LINE.finditer(case.input) if found[1] in options
-                }
-        names = {name.casefold(): name for name in options}
+                listed = _OPTION_LINE.findall(case.input)
+                options = options | {letter: text for letter, text in listed if letter in options}
         if unknown := next((label for label in expected if label.casefold() not in names), None):
             raise Invalid(f"the expected value {quoted(unknown)} is not one of the options.")
         return Offer(options, [names[label.casefold()] for label in expected], case.input)
@@ -90,15 +92,21 @@ class Choice(Rule):
             return None
 
 
-def _options(labels: tuple[str, ...], *, is_closed: bool) -> dict[str, str]:
-    """Labels that differ only in letter case are one."""
-    names = list({label.casefold(): label for label in reversed(labels)}.values())[::-1]
-    if all(len(name) == 1 and is_letter(name.upper()) for name in names):
+def _by_folded_name(names: Iterable[str]) -> dict[str, str]:
+    return {name.casefold(): name for name in names}
+
+
+@lru_cache(maxsize=256)
+def _options(labels: tuple[str, ...], *, is_closed: bool) -> tuple[dict[str, str], dict[str, str]]:
+    """The options, and their names in any letter case. Labels that differ only in that are one."""
+    names = list(_by_folded_name(labels).values())
+    if all(is_letter(name.upper()) for name in names):
         names = [name.upper() for name in names]
         # No case may expect D, and "B or D" is still a hedge. Y and N, or T and F, are no such series.
         if not is_closed and max(names) <= "J":
             names = list(ascii_uppercase[: max(5, ascii_uppercase.index(max(names)) + 1)])
-    if {name.casefold() for name in names} == {"true", "false"}:
+    folded = _by_folded_name(names)
+    if folded.keys() == {"true", "false"}:
         # Data sets store the answer to a yes-or-no question as a boolean.
-        return {name: "yes" if name.casefold() == "true" else "no" for name in names}
-    return dict.fromkeys(names, "")
+        return {folded["true"]: "yes", folded["false"]: "no"}, folded
+    return dict.fromkeys(names, ""), folded

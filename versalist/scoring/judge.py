@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from versalist import limits
 from versalist.errors import Invalid
 from versalist.records import Cause, Verdict
 from versalist.scoring.base import BaseScorer, Need
@@ -15,7 +16,7 @@ from versalist.scoring.protocol import Case, JudgeRequest, NotScored, Services
 from versalist.scoring.reasoning import part_reasoning
 from versalist.scoring.scales import Scale
 from versalist.utils.hashing import content_hash
-from versalist.utils.placeholders import fill, names_in
+from versalist.utils.placeholders import fill, filled_length, names_in
 from versalist.utils.text import as_text, figure, quoted, shorten
 
 REASONING_LENGTH = 4_000
@@ -58,6 +59,8 @@ class Judge(BaseScorer):
         known = _variables(case)
         if unknown := next((name for name in names_in(self.criteria) if name not in known), None):
             raise Invalid(f"the judge's criteria name the variable {quoted(unknown)}, which the case does not have.")
+        if filled_length(self.criteria, known) > limits.TEXT_BYTES:
+            raise Invalid("the judge's criteria, filled in, are larger than 1 MB.")
         return self._reference(case)
 
     def judges(self, case: Case) -> list[str]:

@@ -90,3 +90,23 @@ def test_a_long_answer_takes_time_in_proportion(piece):
     for kind, expected in (("answer", "Paris"), ("choice", "B"), ("numeric", "7"), ("json_equal", {"a": 1})):
         assert verdict(kind, reply, expected).score == 0
     assert time.process_time() - started < 5
+
+
+PIECES = [
+    *"017.,/-–^²½٣%kπ√×(){}[]\"'*`:=|#<>$ABIaé漢ßİ",
+    *(",000", "e9", "**", "```"),
+    *(" ", "\n", " or ", "not ", "one ", "hundred ", "May ", "Answer: ", "wait ", "####", "<think>", "</think>"),
+    *("\\boxed{", "\\frac", "\\sqrt", "\\text{", " million", " dollars", "yes", "no "),
+]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_reply_gets_a_verdict(seed):
+    chance = random.Random(seed)
+    rubric = [DimensionSpec(id=str(number), scorer=rule) for number, rule in enumerate(RULES)]
+    rubric += [DimensionSpec(id="field", scorer={"kind": "json_equal", "field": "a.0"})]
+    letters = [DimensionSpec(id="letters", scorer={"kind": "choice"})]
+    for _ in range(500):
+        reply, option = ("".join(chance.choices(PIECES, k=chance.randint(1, most))) for most in (16, 3))
+        assert scored(rubric, Case("Which?", "7"), reply).score is not None, reply
+        assert scored(letters, Case("Which?", "A", choices=["yes", option, "7"]), reply).score is not None, reply

@@ -90,6 +90,26 @@ def cases(doors, size):
     return pushing(doors, cases=[CASE] * size)
 
 
+@probe("CASE_MESSAGES", "messages in a case", (limits.CASE_MESSAGES + 1, 500_000), BAD, "at most")
+def messages(doors, size):
+    return pushing(doors, cases=[{"messages": [{"role": "user", "content": "a"}] * size, "expected": "a"}])
+
+
+@probe("CASE_VARIABLES", "variables in a case", (limits.CASE_VARIABLES + 1, 500_000), BAD, "at most")
+def variables(doors, size):
+    return pushing(doors, cases=[CASE | {"vars": {f"v{number}": "a" for number in range(size)}}])
+
+
+@probe("CASE_CHECKS", "checks in a case", (limits.CASE_CHECKS + 1, 500_000), BAD, "at most")
+def checks(doors, size):
+    return pushing(doors, cases=[CASE | {"checks": [{"kind": "exact"}] * size}])
+
+
+@probe("RUNS_SCORED_AGAIN", "runs to score again", (limits.RUNS_SCORED_AGAIN + 1, 1_000), BAD, "at most")
+def scored_again(doors, size):
+    return partial(doors.send, "/api/episodes/score-again", {"episode_ids": [doors.run["id"]] * size}, session=True)
+
+
 @probe("DIMENSIONS", "dimensions in a challenge", (limits.DIMENSIONS + 1, 500_000), BAD, "at most 50")
 def dimensions(doors, size):
     return pushing(doors, dimensions=[EXACT] * size)

@@ -53,8 +53,8 @@ def _needs(base: ChallengeVersion, added: Sequence[CaseRow]) -> dict[str, Any]:
     """An added case may bring a label or a judge of its own."""
     if not base.case_needs and not case_needs(rubric_of(base), [as_asked(row.content, base.prompt) for row in added]):
         return {}
-    rows = [*(case.row for case in cases_of(base)), *added]
-    return case_needs(rubric_of(base), [as_asked(row.content, base.prompt) for row in rows])
+    asked = [as_asked(row.content, base.prompt) for row in [*(case.row for case in cases_of(base)), *added]]
+    return case_needs(rubric_of(base), asked[: base.public_case_count], asked[base.public_case_count :])
 
 
 def store_suite(suite: ChallengeVersion, added: Sequence[CaseRow]) -> ChallengeVersion:

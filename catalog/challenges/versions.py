@@ -33,8 +33,11 @@ def save_challenge(
         same_slug = in_workspace(actor, Challenge).filter(slug=spec.slug)
         spec.prompt = same_slug.values_list("current_version__prompt", flat=True).first() or ""
     check_challenge(spec, places)
-    asked = [case.as_asked(spec.prompt) for case in spec.cases]
-    needs = case_needs(spec.dimensions, asked)
+    public, private = (
+        [case.as_asked(spec.prompt) for case in spec.cases if case.private == is_private]
+        for is_private in (False, True)
+    )
+    asked, needs = public + private, case_needs(spec.dimensions, public, private)
     rows = [row_of(case, actor.workspace.digest_key_bytes) for case in spec.cases]
     with transaction.atomic():
         challenge = lock_for_saving(actor, Challenge, spec.slug, must_be_new=must_be_new)

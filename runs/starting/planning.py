@@ -166,7 +166,8 @@ def scoring_snapshot(
     scope_reason: str | None,
 ) -> Snapshot:
     """For a run whose answers are given, so that this server only scores them."""
-    judges = [pick_model(available, judge, purpose="judge model") for judge in judge_ids(version)]
+    needed = [judge for judge in judge_ids(version) if judge not in version.case_needs.get("private_judges", [])]
+    judges = [pick_model(available, judge, purpose="judge model") for judge in needed]
     return Snapshot(
         settings=CallSettings(),
         models={judge.id: PinnedModel.of(judge) for judge in judges},

@@ -1,5 +1,6 @@
 """A company with one of everything, under long unbroken names, and the address of each page that shows it."""
 
+import json
 import re
 import uuid
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ QUERIES = {
     "challenges/<reference>": ("", "?tab=cases", "?tab=versions"),
     "compare": ("?baseline={other_run_id}&candidate={run_id}", "?candidate={run_id}"),
     "governance/comparisons/<comparison_id>": ("",),
+    "import/scales": ("?run={imported_run_id}",),
     "runs/score-again": ("", "?run={other_run_id}"),
     "challenges": ("",),
     "governance/findings": ("",),
@@ -117,6 +119,7 @@ def furnish(server, model):
     account.finished(sweep["cells"][0]["id"])
     values = _governed(account, challenge, skill, run, model_id) | {
         "run_id": run["id"],
+        "imported_run_id": _imported(account),
         "challenge_id": challenge["id"],
         "skill_id": skill["id"],
         "environment_id": environment["id"],
@@ -128,6 +131,12 @@ def furnish(server, model):
         "position": 0,
     }
     return Furnished(account, values)
+
+
+def _imported(account):
+    report = account.server.home / "report.xml"
+    report.write_text(f'<testsuite name="{LONG}"><testcase name="{LONG}"/></testsuite>')
+    return json.loads(account.cli("import", str(report), "--json").stdout)["runs"][0]["id"]
 
 
 def _governed(account, challenge, skill, run, model_id):

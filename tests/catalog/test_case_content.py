@@ -192,3 +192,12 @@ def test_a_finding_keeps_all_of_its_case(runner, admin, model):
     assert sorted(call.user for call in model.calls) == sorted(
         ["Peru", "What is the capital of Peru?", "What is the capital of Chad?"] * 2
     )
+
+
+def test_a_run_of_public_cases_does_not_need_or_name_a_private_cases_judge(owner):
+    judged = [{"kind": "judge", "model_id": "hidden/judge", "criteria": "Good?"}]
+    cases = [
+        {"input": "a", "checks": [{"kind": "contains", "value": "a"}]},
+        {"input": "b", "checks": judged, "private": True},
+    ]
+    assert owner.report(owner.challenge(cases, [CHECKS]), ["a"])["score_percentage"] == 100

@@ -65,7 +65,7 @@ def test_a_miss_by_letter_case_points_to_the_rubric(runner, model, ignores_case,
     dimensions = [{"id": each["kind"], "scorer": each} for each in scorers]
     run_id = runner.start(runner.challenge([{"input": "Peru", "expected": "Lima"}], dimensions))
     runner.execute(run_id)
-    assert ("Only the letter case differs" in runner.page(f"/runs/{run_id}/steps/1")) == is_told
+    assert ("The scorer may be at fault" in runner.page(f"/runs/{run_id}")) == is_told
 
 
 def test_a_failed_test_leads_back_to_the_providers_form(owner, model):

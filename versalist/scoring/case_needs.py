@@ -11,18 +11,24 @@ from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
 
 
-def case_needs(rubric: Sequence[DimensionSpec], cases: Sequence[Case]) -> dict[str, Any]:
+def case_needs(rubric: Sequence[DimensionSpec], public: Sequence[Case], private: Sequence[Case] = ()) -> dict[str, Any]:
     """As JSON, and empty where the rubric says it all. The cases must have passed each scorer's `target`."""
+    cases = [*public, *private]
     labels = {each.id: found for each in rubric if (found := each.scorer.labels_in(cases))}
     judges, kinds = Counter[str](), set[str]()
-    for case in (case for case in cases if case.checks):
+    public_judges: set[str] = set()
+    for number, case in ((number, case) for number, case in enumerate(cases) if case.checks):
         for check in (check for dimension in rubric for check in dimension.scorer.parts(case)):
             judges.update(check.judges(case))
+            public_judges.update(check.judges(case) if number < len(public) else ())
             kinds.add(check.kind)
+    public_judges.update(model_id for each in rubric if (model_id := getattr(each.scorer, "model_id", None)))
     needs = {
         "labels": labels,
         # The calls to each judge in the cases' checks, for the mean case.
         "judge_calls": {model_id: calls / len(cases) for model_id, calls in judges.items()},
+        # A run of the public cases does without these.
+        "private_judges": sorted(judges.keys() - public_judges),
         "check_kinds": sorted(kinds),
     }
     return {name: need for name, need in needs.items() if need}

@@ -31,6 +31,14 @@ class Workspace(models.Model):
     allows_sandbox = models.BooleanField(default=True)
     longest_task_seconds = models.PositiveSmallIntegerField(default=300)
     created_at = models.DateTimeField(default=timezone.now)
+    # A deleted company has no name and no members. A worker erases what it held, whenever that is next due.
+    deleted_at = models.DateTimeField(null=True)
+    erasure_due_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["erasure_due_at"], condition=Q(erasure_due_at__isnull=False), name="erasures_due")
+        ]
 
     @property
     def digest_key_bytes(self) -> bytes:

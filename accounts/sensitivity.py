@@ -2,7 +2,8 @@ from common.db.sensitivity import declare
 
 FIELDS = {
     "Workspace": declare(
-        metadata="id name is_personal daily_cap_usd captures_traces allows_sandbox longest_task_seconds created_at",
+        metadata="id name is_personal daily_cap_usd captures_traces allows_sandbox longest_task_seconds created_at "
+        "deleted_at erasure_due_at",
         secret="digest_key",
     ),
     "User": declare(

@@ -14,7 +14,16 @@ class Visibility(models.TextChoices):
     PUBLIC = "public"
 
 
-class Maintained(models.Model):
+class Archivable(models.Model):
+    """An archived one is in no list or menu, and takes no change and no new run. It still opens, and keeps its name."""
+
+    archived_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+
+
+class Maintained(Archivable):
     """Base of challenges and skills. Their maintainers are the author and the workspace's admins."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -31,6 +40,10 @@ class Maintained(models.Model):
             models.UniqueConstraint(fields=["workspace", "slug"], name="%(class)s_slug_per_workspace"),
             models.UniqueConstraint(fields=["slug"], condition=Q(visibility="public"), name="%(class)s_public_slug"),
         ]
+
+    @property
+    def name(self) -> str:
+        return self.slug
 
     @property
     def is_imported(self) -> bool:
@@ -216,7 +229,7 @@ class SkillOutcome(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
 
-class Environment(models.Model):
+class Environment(Archivable):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     workspace = models.ForeignKey(Workspace, models.CASCADE, db_index=False)
     author = models.ForeignKey(User, models.PROTECT)

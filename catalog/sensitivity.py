@@ -2,7 +2,8 @@ from common.db.sensitivity import declare
 
 FIELDS = {
     "Challenge": declare(
-        metadata="id workspace author slug visibility created_at updated_at current_version import_key hides_outputs",
+        metadata="id workspace author slug visibility created_at updated_at current_version import_key hides_outputs "
+        "archived_at",
         authored="stated_scales",
     ),
     "ChallengeVersion": declare(
@@ -15,14 +16,16 @@ FIELDS = {
         metadata="id version private critical input_digest made_private_in hides_outputs",
         case="key tag_lines expected input details",
     ),
-    "Skill": declare(metadata="id workspace author slug visibility created_at updated_at current_version is_released"),
+    "Skill": declare(
+        metadata="id workspace author slug visibility created_at updated_at current_version is_released archived_at"
+    ),
     "SkillVersion": declare(
         metadata="id number content_hash created_by created_at skill is_proposal", authored="note description content"
     ),
     "SkillBlob": declare(metadata="id skill sha256 size", authored="data"),
     "SkillFile": declare(metadata="id version executable blob", authored="path"),
     "SkillOutcome": declare(metadata="id version workspace reporter outcome created_at", authored="note"),
-    "Environment": declare(metadata="id workspace author name created_at", authored="description"),
+    "Environment": declare(metadata="id workspace author name created_at archived_at", authored="description"),
     "EnvironmentVersion": declare(metadata="id number content_hash created_by created_at environment manifest"),
     "EnvironmentBinding": declare(metadata="id challenge version"),
     "Credential": declare(

@@ -87,6 +87,9 @@ class Sweep(models.Model):
 
 class SweepJob(models.Model):
     sweep = models.ForeignKey(Sweep, models.CASCADE, related_name="jobs")
-    run = models.OneToOneField(Run, models.CASCADE, related_name="sweep_job")
+    run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="sweep_job")
+    # How its run had ended, kept when the run is deleted so that the sweep's status stays what it was.
+    had_stopped_early = models.BooleanField(db_default=False, default=False)
+    was_cancelled = models.BooleanField(db_default=False, default=False)
     target_index = models.PositiveSmallIntegerField()
     model_index = models.PositiveSmallIntegerField()

@@ -10,5 +10,5 @@ FIELDS = {
     "Sweep": declare(
         metadata="id workspace owner visibility idempotency_key request_hash target_count snapshots created_at"
     ),
-    "SweepJob": declare(metadata="id sweep run target_index model_index"),
+    "SweepJob": declare(metadata="id sweep run target_index model_index had_stopped_early was_cancelled"),
 }

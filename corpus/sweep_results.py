@@ -52,11 +52,13 @@ class SweepView(SweepSummary):
 
 
 def _sweeps() -> QuerySet[Sweep]:
-    stopped = Q(jobs__run__stopped_early=True) | Q(jobs__run__status=RunStatus.CANCELLED)
+    stopped = Q(jobs__run__stopped_early=True) | Q(jobs__had_stopped_early=True)
+    cancelled = Q(jobs__run__status=RunStatus.CANCELLED) | Q(jobs__was_cancelled=True)
     return Sweep.objects.select_related("owner").annotate(
         job_count=Count("jobs"),
         active_count=Count("jobs", filter=Q(jobs__run__status__in=ACTIVE)),
         stopped_count=Count("jobs", filter=stopped),
+        cancelled_count=Count("jobs", filter=cancelled),
     )
 
 
@@ -79,18 +81,22 @@ def access_sweep(actor: Actor, sweep_id: UUID) -> Sweep:
 
 
 def view_of(actor: Actor, sweep: Sweep) -> SweepView:
-    places = {job.run_id: (job.target_index, job.model_index) for job in sweep.jobs.all()}
+    places = {job.run_id: (job.target_index, job.model_index) for job in sweep.jobs.all() if job.run_id}
     found = sorted(access_runs(actor, Run.objects.filter(id__in=places)), key=lambda access: places[access.run.id])
     summary = _summary(sweep)
     cells = [_cell(access, *places[access.run.id]) for access in found]
-    return {**summary, "failure": _failure(found) if summary["status"] == "failed" else None, "cells": cells}
+    return {**summary, "failure": _failure(sweep, found) if summary["status"] == "failed" else None, "cells": cells}
+
+
+def _counts(sweep: Sweep) -> list[int]:
+    return [getattr(sweep, f"{name}_count") for name in ("job", "active", "stopped", "cancelled")]
 
 
 def _summary(sweep: Sweep) -> SweepSummary:
-    jobs, active, stopped = (getattr(sweep, name) for name in ("job_count", "active_count", "stopped_count"))
+    jobs, active, stopped, cancelled = _counts(sweep)
     return {
         "id": sweep.id,
-        "status": "running" if active else "failed" if stopped else "finished",
+        "status": "running" if active else "failed" if stopped or cancelled else "finished",
         "owner": sweep.owner.display_name,
         "target_count": sweep.target_count,
         "snapshots": sweep.snapshots,
@@ -100,14 +106,15 @@ def _summary(sweep: Sweep) -> SweepSummary:
     }
 
 
-def _failure(found: list[RunAccess]) -> str:
-    stopped = [access for access in found if access.run.stopped_early]
+def _failure(sweep: Sweep, found: list[RunAccess]) -> str:
+    *_, stopped, cancelled = _counts(sweep)
     if not stopped:
-        cancelled = sum(access.run.status == RunStatus.CANCELLED for access in found)
         return f"Cancelled, with {counted(cancelled, 'job')} unfinished."
-    first = detail_of(stopped[0])
+    first = next((detail_of(access) for access in found if access.run.stopped_early), None)
+    if first is None:
+        return f"{counted(stopped, 'job')} stopped early. The reason went with the deleted runs."
     reason = first["error_message"] or first["diagnosis"]
-    return f"{counted(len(stopped), 'job')} stopped early. On {first['model_id']}: {reason}"
+    return f"{counted(stopped, 'job')} stopped early. On {first['model_id']}: {reason}"
 
 
 def _cell(access: RunAccess, row: int, column: int) -> Cell:

@@ -15,7 +15,7 @@ from catalog.providers.approvals import require_approval
 from catalog.providers.endpoints import pick_model, usable_models
 from corpus.models import Sweep, SweepJob
 from corpus.sweep_results import access_sweep
-from runs.models import ACTIVE
+from runs.models import ACTIVE, RunStatus
 from runs.recording.spending import require_budget
 from runs.starting import hosted
 from runs.starting.background import Target, require_background_runs
@@ -108,6 +108,12 @@ def _create_sweep(actor: Actor, request: SweepRequest, planned: SweepPlan, **ide
         jobs.append(SweepJob(sweep=sweep, run=run, target_index=row, model_index=column))
     SweepJob.objects.bulk_create(jobs)
     return sweep
+
+
+def keep_endings(run_ids: list[UUID]) -> None:
+    jobs = SweepJob.objects.filter(run_id__in=run_ids)
+    jobs.filter(run__stopped_early=True).update(had_stopped_early=True)
+    jobs.filter(run__status=RunStatus.CANCELLED).update(was_cancelled=True)
 
 
 def may_cancel(actor: Actor, sweep: Sweep) -> bool:

@@ -7,6 +7,7 @@ from accounts.actors import Actor
 from accounts.audit import audit
 from catalog.challenges.imported import remove_imported_version
 from common.db.erasure import erase_on_commit
+from runs import hooks
 from runs.access.runs import visible_run
 from runs.models import Run
 from runs.recording.counts import count_run
@@ -33,9 +34,19 @@ def delete_run(actor: Actor, *, run_id: UUID) -> None:
 def remove_run(run: Run) -> None:
     """With its outputs, trace and payload. An import's case text goes with the last run that has it."""
     version = run.challenge_version
-    if (stored := lock_run(run.id)) and not stored.is_active:
-        count_run(stored, Tally.of(stored), -1)
-    Run.objects.filter(id=run.id).delete()
+    remove_runs([run.id])
     if version.challenge.is_imported:
         remove_imported_version(version)
+
+
+@transaction.atomic
+def remove_runs(run_ids: list[UUID]) -> None:
+    """Leaves their challenges as they are."""
+    runs = Run.objects.filter(id__in=run_ids)
+    for run in runs.select_for_update(no_key=True).order_by("id"):
+        if not run.is_active:
+            count_run(run, Tally.of(run), -1)
+    for hook in hooks.runs_deleting:
+        hook(run_ids)
+    runs.only("id").delete()
     erase_on_commit()

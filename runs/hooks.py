@@ -1,10 +1,13 @@
 """Lists of functions that higher apps add to in `AppConfig.ready`, since `runs` may not import them."""
 
 from collections.abc import Callable
+from uuid import UUID
 
 from runs.models import Run
 
 # Called in the transaction that ends a run.
 run_finished: list[Callable[[Run], None]] = []
+# Called with the ids of runs that are about to be deleted, in that transaction.
+runs_deleting: list[Callable[[list[UUID]], None]] = []
 # Called by every worker, every few seconds.
 housekeeping: list[Callable[[], None]] = []

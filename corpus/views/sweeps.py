@@ -57,12 +57,12 @@ def sweep_page(request: HttpRequest, sweep_id: UUID) -> HttpResponse:
     actor = actor_of(request)
     sweep = sweep_results.access_sweep(actor, sweep_id)
     view = sweep_results.view_of(actor, sweep)
-    rows: dict[int, list[sweep_results.Cell | None]] = {}
+    rows: list[list[sweep_results.Cell | None]] = [[None] * len(view["snapshots"]) for _ in range(view["target_count"])]
     for cell in view["cells"]:
-        rows.setdefault(cell["target_index"], [None] * len(view["snapshots"]))[cell["model_index"]] = cell
+        rows[cell["target_index"]][cell["model_index"]] = cell
     context = {
         "sweep": view,
-        "rows": [(index + 1, next(filter(None, cells)), cells) for index, cells in rows.items()],
+        "rows": [(number, next(filter(None, cells), None), cells) for number, cells in enumerate(rows, 1)],
         "plot": charts.score_against_cost(view["cells"]),
         "can_cancel": view["status"] == "running" and sweeps.may_cancel(actor, sweep),
     }

@@ -115,6 +115,11 @@ class Run(RunProgress, RunTotals):
                 condition=RANKED,
                 name="runs_ranked",
             ),
+            models.Index(
+                fields=["environment_version"],
+                condition=Q(environment_version__isnull=False),
+                name="runs_by_environment",
+            ),
             models.Index(fields=["lease_expires_at"], condition=Q(lease_expires_at__isnull=False), name="runs_leased"),
         ]
 

@@ -67,6 +67,21 @@ def test_a_job_that_stops_early_fails_the_sweep_with_its_reason(owner, teammate,
     assert "OWNERS_ERROR" not in teammate.page(f"{SWEEPS}/{sweep['id']}") + teammate.page(f"/sweeps/{sweep['id']}")
 
 
+@pytest.mark.parametrize("is_cancelled", [False, True])
+def test_deleting_its_runs_does_not_change_how_a_sweep_ended(owner, model, grid, is_cancelled):
+    model.answer = lambda call: call.user if call.model == "good" else failure(404, "OWNERS_ERROR")
+    started = ok(owner.post(SWEEPS, grid))
+    path = f"{SWEEPS}/{started['id']}"
+    sweep = ok(owner.post(f"{path}/cancel")) if is_cancelled else finished(owner, started)
+    for cell in sweep["cells"]:
+        owner.submit(f"/runs/{cell['id']}/delete")
+        after = ok(owner.get(path))
+        assert (after["status"], after["job_count"], after["failure"][:20]) == ("failed", 4, sweep["failure"][:20])
+    assert ("OWNERS_ERROR" in after["failure"], ok(owner.get(SWEEPS))["items"][0]["status"]) == (False, "failed")
+    page = owner.page(f"/sweeps/{sweep['id']}")
+    assert (page.count(">Deleted<"), "status failed" in page) == (4, True)
+
+
 def test_cancel(owner, teammate, grid):
     path = f"{SWEEPS}/{ok(owner.post(SWEEPS, grid))['id']}/cancel"
     assert teammate.post(path).status_code == 403

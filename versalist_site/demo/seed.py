@@ -125,6 +125,7 @@ def _run_triage(agent: ExampleAgent, owner: Actor, teammate: Actor) -> None:
     ]
     request = SweepRequest(targets=targets, model_ids=[f"{PROVIDER}/{FAST}"])
     for job in start_sweep(teammate, request=request, idempotency_key=uuid.uuid4()).jobs.order_by("target_index"):
+        assert job.run
         _execute(f"A sweep, target {job.target_index + 1}", job.run)
 
 

@@ -59,6 +59,18 @@ def test_the_scorer_follows_from_the_expected_values(values, kind):
         (column(1, "about 2", 3), "Line 3: “about 2” is not a number", ["--scorer", "answer"]),
         ("Hello, world\tx\nBye, now\ty", "header seems to be missing", ["--no-header"]),
         ("Peru,Lima\nMali,Bamako", "Say which column", ["--no-header"]),
+        ("cat,chat\ndog,chien\nhen,poule", "Say which column", ["--no-header"]),
+        ("Team,Ticket\nsales,Hi\nsales,Ho", "Say which column", ["--input", "ticket"]),
+        ("Question,Answer,Correct Answer\na,b,c", "“correct_answer” or “answer”", ["--expected", "correct_answer"]),
+        ("Question,Reference,Correct response\na,p. 4,c", "or “reference”", ["--expected", "correct_response"]),
+        ("Prompt,Response,Correct?\na,b,yes", "“correct” or “response”", ["--expected", "response"]),
+        (
+            "question,country,answer\nCapital?,Peru,Lima\nCapital?,Mali,Bamako",
+            "“country”",
+            ["--input", "question,country"],
+        ),
+        ("question,flores_passage,answer\na,b,c", "part of the question", ["--input", "question,flores_passage"]),
+        ("code,input,output\nf = abs,-1,1", "part of the question", ["--input", "input,code"]),
         (column("a", "", "c"), "Line 3: the input or the expected value", ["--skip-unfinished"]),
         (column('"4,5"', 3), "Line 2: is the decimal mark", ["--decimal-mark", "comma"]),
         (column("1.234", 3, separator=";"), "Line 2: is the decimal mark", ["--decimal-mark", "point"]),
@@ -340,3 +352,65 @@ def test_other_peoples_case_files(name, asks, kind, count):
     assert (pushed.kind, len(pushed.cases)) == (kind, count)
     if name == "labels_beside_expected.csv":
         assert not any(pushed.passes(n, case.input) for n, case in enumerate(pushed.asked()))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Country,Capital\nPeru,Lima\nMali,Bamako",
+        "land,hauptstadt\nPeru,Lima\nMali,Bamako",
+        "source,target\nPeru,Lima\nMali,Bamako",
+        "Prompt,Expected result,Output\nPeru,Lima,Cusco\nMali,Bamako,Gao",
+        "Request,Expected status,Priority\nPeru,Lima,high\nMali,Bamako,low",
+        [{"land": "Peru", "sitz": "Lima"}, {"land": "Mali", "sitz": "Bamako"}],
+        [{"inputs": {"q": q}, "outputs": {"a": a}} for q, a in (("Peru", "Lima"), ("Mali", "Bamako"))],
+        [{"item": {"question": q, "correct_label": a}} for q, a in (("Peru", "Lima"), ("Mali", "Bamako"))],
+        [{"question": q, "answer": None, "label": a} for q, a in (("Peru", "Lima"), ("Mali", "Bamako"))],
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_plain_table_needs_no_option(content):
+    assert push(content).pairs == [("Peru", "Lima"), ("Mali", "Bamako")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Question,A,B,Answer\nq,Lima,Quito,B) Quito",
+        "Question,A,B,Answer\nq,Lima,Quito,Option B",
+        "Question,A,B,Key\nq,Lima,Quito,B",
+        "question,mc_answer1,mc_answer2,correct_answer_num\nq,Lima,Quito,2",
+        "Question,Correct Answer,Incorrect Answer 1\nq,Quito,Lima",
+        [{"question": "q", "distractor1": "Lima", "correct_answer": "Quito"}],
+        [{"question": "q", "mc1_targets": {"choices": ["Quito", "Lima"], "labels": [1, 0]}}],
+    ],
+    ids=lambda value: str(value)[:32],
+)
+def test_a_quiz_keeps_its_options(content):
+    assert push(content).cases == [{"input": "q", "choices": ["Lima", "Quito"], "expected": "B"}]
+
+
+def test_a_letter_beside_another_options_text_is_refused():
+    assert "“A) Quito” is not the letter" in push("Question,Option A,Option B,Answer\nq,Lima,Quito,A) Quito").said
+
+
+def test_a_worked_solution_expects_its_boxed_answer():
+    rows = [{"problem": "p", "solution": text} for text in (r"So $\boxed{\frac{\sqrt{3}}{2}}$.", r"$\boxed 9$")]
+    assert [expected for _, expected in push(rows).pairs] == [r"\frac{\sqrt{3}}{2}", "9"]
+    assert "Line 3: the solution has no answer" in push([*rows, {"problem": "p", "solution": "Trivial."}]).said
+    assert push(column(r"\sqrt{2}", r"\dfrac{1}{2}")).kind == "answer"
+
+
+def test_spans_and_sharegpt_chats_are_read():
+    spans = {"spans": ["Bo", "Bo Li"], "types": ["span", "span"]}
+    assert push([{"question": "Who?", "answers_spans": spans}]).pairs == [("Who?", ["Bo", "Bo Li"])]
+    chat = [{"from": "human", "value": "Who?"}, {"from": "gpt", "value": "Bo"}]
+    assert push([{"conversations": chat}]).cases == [
+        {"messages": [{"role": "user", "content": "Who?"}], "expected": "Bo"}
+    ]
+
+
+def test_a_total_is_left_out_and_said_to_be():
+    pushed = push(column(4, 6) + "Total,10")
+    assert pushed.pairs == [("q0", "4"), ("q1", "6")] and "Left out line 4, which is a total" in pushed.said
+    assert push(column(0, 1) + "total,1").pairs[-1] == ("total", "1")

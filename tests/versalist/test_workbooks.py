@@ -38,6 +38,8 @@ def test_a_cell_reads_as_the_sheet_shows_it():
         (Formatted(45487, 14), "2024-07-14"),
         (Formatted(45487, "d\\ mmmm\\ yyyy"), "14 July 2024"),
         (Formatted(45487.75, "dd/mm/yyyy hh:mm"), "14/07/2024 18:00"),
+        (Formatted(45487, "YYYY-MM-DD HH:MM:SS"), "2024-07-14"),
+        (Formatted(45487.75, "YYYY-MM-DD HH:MM:SS"), "2024-07-14 18:00:00"),
         (Formatted(0.5625, 18), "1:30 PM"),
         (Formatted(1.5, 46), "36:00:00"),
         (Raw("", "<f>2+2</f><v>4</v>"), "4"),
@@ -52,6 +54,7 @@ def test_a_cell_reads_as_the_sheet_shows_it():
     [
         (Raw('t="e"', "<f>1/0</f><v>#DIV/0!</v>"), "holds the error #DIV/0!"),
         (Raw("", "<f>2+2</f><v></v>"), "holds a formula with no saved result"),
+        (Formatted(-40345, "yyyy-mm-dd"), "holds a date before the workbook's calendar starts"),
         (Formatted(5, "[>10]0;0.0"), "has a number format that is not read"),
     ],
 )
@@ -89,10 +92,17 @@ def test_an_ods_cell_reads_as_the_sheet_shows_it():
         ["share", Raw('office:value-type="percentage" office:value="0.35"', "35%")],
         ["agent", Raw('office:value-type="float" office:value="7"', "007")],
         ["day", Raw('office:value-type="date" office:date-value="2024-07-14"', "14.07.24")],
+        ["pandas", Raw('office:value-type="date" office:date-value="2024-01-02T00:00:00"', "Tue Jan  2 00:00:00 2024")],
         ["sum", Raw('table:formula="of:=2+2" office:value-type="float" office:value="4"', "4")],
         gap.format(1_048_000),
     ]
-    assert [expected for _, expected in push(ods(rows), name="a.ods").pairs] == ["35%", "007", "14.07.24", "4"]
+    assert [expected for _, expected in push(ods(rows), name="a.ods").pairs] == [
+        "35%",
+        "007",
+        "14.07.24",
+        "2024-01-02",
+        "4",
+    ]
     rows[2][1] = Raw('table:formula="of:=1/0" office:value-type="string" office:string-value=""', "#DIV/0!")
     assert "Row 5: “answer” holds the error #DIV/0!" in push(ods(rows), name="a.ods").said
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from versalist.errors import Question
+from versalist.errors import Invalid, Question
 from versalist.formats.casefiles import names
 from versalist.formats.casefiles.columns import Columns
 from versalist.formats.casefiles.data_sets import listed_answers, structure_in
@@ -14,6 +14,7 @@ from versalist.utils.text import as_text, quoted
 
 # For these scorers, a cell that looks like a list is the expected text itself.
 _LITERAL_SCORERS = ("exact", "contains", "regex", "json_equal", "json_schema")
+_BOX = re.compile(r"\\(?:boxed|fbox)(?: ?\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})++)\}| (\w))")
 _AMOUNT = r"[-+−]?[$€£]? ?{}(?: ?[%€])?"
 _WITH_COMMA = re.compile(_AMOUNT.format(r"(?:\d+|[1-9]\d{0,2}(?:[. \u00a0\u202f]\d{3})+)(?:,\d+)?"))
 _WITH_POINT = re.compile(_AMOUNT.format(r"(?:\d+|[1-9]\d{0,2}(?:[, \u00a0\u202f]\d{3})+)(?:\.\d+)?"))
@@ -24,6 +25,8 @@ def expected_values(table: Table, columns: Columns, options: Options) -> list[An
         return [None] * len(table.rows)
     is_plural = bool(names.words_of(columns.expected) & {"answers", "ideal", "aliases", "accepted", "acceptable"})
     values = [_value(row, columns, options, is_plural=is_plural) for row in table.rows]
+    if columns.expected == "solution" and options.scorer in (None, "answer", "numeric"):
+        values = _boxed_answers(values, table.places)
     if separator := _separator(values, table, options, is_plural=is_plural):
         values = [_split(value, separator) for value in values]
     if not columns.choices and options.scorer in (None, "numeric") and _has_decimal_commas(values, table, options):
@@ -53,6 +56,16 @@ def _value(row: dict[str, Any], columns: Columns, options: Options, *, is_plural
     return (
         _accepted(value) if are_answers and not any(isinstance(each, list | dict) for each in value) else as_text(value)
     )
+
+
+def _boxed_answers(solutions: list[Any], places: list[str]) -> list[Any]:
+    """MATH's worked solutions end with their answer in a box."""
+    boxes = [_BOX.findall(as_text(solution)) for solution in solutions]
+    if 2 * sum(map(bool, boxes)) <= len(boxes):
+        return solutions
+    if not all(boxes):
+        raise Invalid(f"{places[boxes.index([])]}: the solution has no answer in \\boxed{{}}, as the others have.")
+    return [braced or bare for *_, (braced, bare) in boxes]
 
 
 def _accepted(answers: list[Any]) -> list[str] | None:

@@ -22,8 +22,8 @@ from versalist.utils.validation import validate
 
 Record = dict[str, Any]
 
+_ROLES = {"developer": "system", "human": "user", "gpt": "assistant"}
 _AHEAD = (*names.CONTEXT, *names.HEADINGS)
-_INPUT_NAMES = {name for group in names.INPUT for name in group}
 
 
 def cases_of(table: Table, columns: Columns, options: Options) -> list[CaseSpec]:
@@ -45,7 +45,11 @@ def _case(row: Record, columns: Columns, options: Options, expected: Any) -> Rec
     if case.get("messages") and case["messages"][-1]["role"] == "assistant" and not columns.expected:
         # As in a file for fine-tuning, the chat ends with its answer.
         expected = case["messages"].pop()["content"]
-    if columns.choices:
+    if columns.expected in columns.choices:
+        # Sorted, so that the right option is not always the first.
+        case["choices"] = sorted({as_text(row[name]).strip() for name in columns.choices if is_filled(row.get(name))})
+        expected = dict(zip(case["choices"], LETTERS, strict=False)).get(as_text(row.get(columns.expected)).strip())
+    elif columns.choices:
         case["choices"], expected = _choices(row, columns.choices, expected)
     if expected is not None:
         case["expected"] = expected
@@ -66,7 +70,7 @@ def _case(row: Record, columns: Columns, options: Options, expected: Any) -> Rec
 def _question(row: Record, columns: Columns) -> Record:
     case: Record = {}
     sources = columns.variables
-    is_plain = len(columns.inputs) == 1 and columns.inputs[0] in _INPUT_NAMES and not sources
+    is_plain = len(columns.inputs) == 1 and columns.inputs[0] in names.INPUT_NAMES and not sources
     if columns.inputs_are_variables and not is_plain:
         sources = {name.removeprefix(VARIABLE): name for name in columns.inputs} | sources
     elif len(columns.inputs) == 1 and (messages := _chat(row.get(columns.inputs[0]))):
@@ -101,11 +105,11 @@ def _check_variables(variables: Record) -> None:
 def _chat(cell: Any) -> list[Record]:
     """Empty unless the cell is a list of chat messages."""
     value = structure_in(cell)
-    if not (
-        isinstance(value, list) and all(isinstance(each, dict) and {"role", "content"} <= each.keys() for each in value)
-    ):
+    if not (isinstance(value, list) and all(isinstance(each, dict) for each in value)):
         return []
-    return [_message(message) for message in value]
+    if all({"from", "value"} <= each.keys() for each in value):  # ShareGPT
+        value = [{"role": each["from"], "content": each["value"]} for each in value]
+    return [_message(each) for each in value] if all({"role", "content"} <= each.keys() for each in value) else []
 
 
 def _message(message: Record) -> Record:
@@ -117,7 +121,7 @@ def _message(message: Record) -> Record:
     # OpenAI's evals write their examples as system messages with these names.
     if message.get("name") in ("example_user", "example_assistant"):
         role = message["name"].removeprefix("example_")
-    return {"role": "system" if role == "developer" else role, "content": as_text(content or "")}
+    return {"role": _ROLES.get(role, role), "content": as_text(content or "")}
 
 
 def _choices(row: Record, columns: list[str], expected: Any) -> tuple[list[str], Any]:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from itertools import takewhile
 
-from versalist.choices import LETTERS
+from versalist.choices import LETTERS, meanings
 from versalist.errors import Question
 from versalist.formats.casefiles import names
 from versalist.formats.casefiles.data_sets import labelled_options, structure_in
@@ -12,7 +12,8 @@ from versalist.formats.casefiles.options import NO_HEADER, NONE
 from versalist.formats.casefiles.table import Table
 from versalist.utils.text import as_text, quoted
 
-_NUMBERED = re.compile(r"(option|opt|op|choice|answer|ans|ending|sol|)[_.-]?\(?([a-z]|\d{1,2})[.)]?")
+_NUMBERED = re.compile(r"(option|opt|op|choice|answer|mc_answer|ans|ending|sol|)[_.-]?\(?([a-z]|\d{1,2})[.)]?")
+_WRONG_ANSWER = re.compile(r"(?:(?:incorrect|wrong)_answer|distractor)_?\d")
 
 
 def choice_columns(table: Table, free: list[str]) -> list[str]:
@@ -30,6 +31,12 @@ def choice_columns(table: Table, free: list[str]) -> list[str]:
     if table.header == NO_HEADER and len(table.columns) > 3 and set(between := table.columns[1:-1]) <= set(free):
         return between if set(table.texts(table.columns[-1])) <= set(LETTERS[: len(between)]) else []
     return next((run for run in _numbered_runs(free) if _are_options(table, run, free)), [])
+
+
+def with_wrong_answers(expected: str, free: list[str]) -> list[str]:
+    """GPQA and its like have a column for the right option, and one for each wrong option. Empty for other tables."""
+    wrong = [name for name in free if _WRONG_ANSWER.fullmatch(name)]
+    return [expected, *wrong] if wrong else []
 
 
 def _numbered_runs(free: list[str]) -> list[list[str]]:
@@ -53,16 +60,13 @@ def _are_options(table: Table, run: list[str], free: list[str]) -> bool:
     if run[0].startswith(("op", "choice", "ending")):
         return True
     others = [name for name in free if name not in run]
-    if not any(name in group for group in names.INPUT for name in others):
+    if names.INPUT_NAMES.isdisjoint(others):
         return False
-    marks = {*LETTERS[: len(run)].lower(), *map(str, range(len(run) + 1))}
+    rows = table.rows[:200]
+    options = [[as_text(row.get(name, "")) for name in run] for row in rows]
 
     def names_an_option(column: str) -> bool:
-        naming = sum(
-            (text := as_text(row.get(column)).strip("(). ").casefold()) in marks
-            or any(text == as_text(row.get(option, "")).casefold() for option in run)
-            for row in table.rows[:200]
-        )
-        return 2 * naming > len(table.rows[:200])
+        naming = sum(bool(meanings(as_text(row.get(column)), texts)) for row, texts in zip(rows, options, strict=True))
+        return 2 * naming > len(rows)
 
     return any(map(names_an_option, others))

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from versalist.choices import LETTERS
 from versalist.errors import Invalid, Question
 from versalist.formats.casefiles import names, promptfoo
-from versalist.formats.casefiles.choice_columns import choice_columns
+from versalist.formats.casefiles.choice_columns import choice_columns, with_wrong_answers
 from versalist.formats.casefiles.data_sets import VARIABLE, structure_in
 from versalist.formats.casefiles.flags import flag_column
 from versalist.formats.casefiles.input_columns import guessed_inputs, guessed_variables
@@ -16,8 +17,6 @@ from versalist.utils.placeholders import names_in
 from versalist.utils.text import quoted
 
 _SINGLE_ROLES = ("expected", "key", "private", "critical", "tags")
-# These name what a question is about as often as they name its answer.
-_TOPIC_NAMES = names.EXPECTED[-1]
 
 
 @dataclass(slots=True)
@@ -75,6 +74,8 @@ def choose_columns(table: Table, options: Options) -> Columns:
     if not (options.expected or columns.assertions):
         with columns.asking():
             columns.expected = _named_expected(table, columns.free(table))
+        if not (options.key or columns.expected) and _is_answer_key(table, columns):
+            columns.expected, columns.key = columns.key, None
     if columns.expected and promptfoo.holds_assertions(table, columns.expected):
         every = promptfoo.assertion_columns(table)
         columns.assertions, columns.expected = every if columns.expected in every else [columns.expected], None
@@ -84,6 +85,8 @@ def choose_columns(table: Table, options: Options) -> Columns:
                 setattr(columns, role, flag_column(table, role, columns.free(table)))
     free = columns.free(table)
     columns.aliases = [name for name in names.ALIASES if name in free and columns.expected]
+    if columns.expected and not (options.choices or columns.choices) and options.scorer in (None, "choice"):
+        columns.choices = with_wrong_answers(columns.expected, free)
     if columns.expected == "test_list":
         columns.setup = [name for name in ("test_imports", "test_setup_code") if name in free]
     with columns.asking():
@@ -135,23 +138,45 @@ def _first_group(usual: list[list[str]], free: list[str]) -> list[str]:
 
 
 def _named_expected(table: Table, free: list[str]) -> str | None:
-    found = _first_group(names.EXPECTED, free)
-    suggested = [name for name in free if names.suggests_answer(name) and not name.startswith(VARIABLE)]
-    if not found or found[0] not in (*names.EXPECTED[0], *names.EXPECTED[1], "test_list"):
-        found = [*suggested, *(name for name in found if name in names.EXPECTED[3] or not suggested)]
-    elif found[0] in names.EXPECTED[1] and "label" in free:
-        found.append("label")
-    if found == ["label"]:
-        found += [name for name in ("label_text", "label_name") if name in free]
-    if found and found[0] in _TOPIC_NAMES and {"question", "problem", "prompt"}.intersection(free):
-        found += [name for name in free if name not in names.KNOWN and not names.is_remark(name) and not _is_flag(name)]
-    if len(found := table.distinct(found)) > 1:
+    filled = [name for name in free if table.filled(name)]
+    found = table.distinct(_answer_candidates(filled) or _answer_candidates(free))
+    if len(found) > 1:
         raise Question(
             f"Which column holds the expected value: {' or '.join(map(quoted, found[:5]))}?",
             setting="expected",
             answers=found,
         )
     return found[0] if found else None
+
+
+def _answer_candidates(free: list[str]) -> list[str]:
+    """The columns whose names have an equal claim to be the expected value."""
+    usual = _first_group(names.EXPECTED, free)
+    best = usual[0] if usual else None
+    others = [name for name in free if name not in (*usual, *names.ALIASES) and not name.startswith(VARIABLE)]
+    suggested = [name for name in others if names.suggests_answer(name)]
+    claimed = [name for name in suggested if names.claims_answer(name)]
+    if best in (*names.SURE_ANSWERS, *names.TEST_LISTS):
+        return usual
+    if best in names.USUAL_ANSWERS:
+        # Beside "Correct answer", "Answer" may be what a model said.
+        return [*claimed, *usual, *(name for name in others if name == "label")]
+    if suggested:
+        # Beside "Expected result", "Output" is what a model said. Beside "Correct?", a response may be the answer.
+        rivals = [name for name in usual if not claimed or name == "label"]
+        return [*suggested, *(name for name in rivals if name in names.LABELS or suggested == ["correct"])]
+    if usual == ["label"]:
+        return [*usual, *(name for name in others if name in ("label_text", "label_name"))]
+    # These name what a question is about as often as they name its answer.
+    if best in names.TOPICS and {"question", "problem", "prompt"}.intersection(free):
+        unknown = [name for name in others if name not in names.KNOWN]
+        return [*usual, *(name for name in unknown if not names.is_remark(name) and not _is_flag(name))]
+    return usual
+
+
+def _is_answer_key(table: Table, columns: Columns) -> bool:
+    """In a quiz, "Key" holds the right option's letter."""
+    return bool(columns.choices) and columns.key == "key" and set(table.texts("key")) <= set(LETTERS)
 
 
 def _is_flag(name: str) -> bool:
@@ -161,7 +186,7 @@ def _is_flag(name: str) -> bool:
 def _choose_inputs(table: Table, columns: Columns, options: Options) -> None:
     free = columns.free(table)
     own_variables = [name for name in free if name.startswith(VARIABLE)]
-    has_input = any(name in table.columns for group in names.INPUT for name in group)
+    has_input = not names.INPUT_NAMES.isdisjoint(table.columns)
     if any(name.startswith(VARIABLE) for name in table.columns):
         columns.inputs_are_variables = not has_input and all(name.startswith(VARIABLE) for name in columns.inputs)
     else:
@@ -176,7 +201,7 @@ def _choose_inputs(table: Table, columns: Columns, options: Options) -> None:
         else:
             unsettled = columns.questions["expected"].answers if "expected" in columns.questions else []
             candidates = [name for name in free if name not in unsettled and name not in own_variables]
-            columns.inputs = guessed_inputs(table, candidates, columns.expected)
+            columns.inputs = guessed_inputs(table, candidates, columns.expected, columns.choices)
     elif is_placed and not options.input and "input" in free:
         columns.inputs = ["input"]
     # With an input or a prompt, the other variables are not sent. A judge's criteria may name them.
@@ -188,8 +213,8 @@ def _choose_inputs(table: Table, columns: Columns, options: Options) -> None:
 
 
 def _has_answers(columns: Columns, options: Options) -> bool:
-    ends_with_answer = columns.inputs == ["messages"]
-    in_choices = columns.choices == ["target_scores"]
+    ends_with_answer = columns.inputs in (["messages"], ["conversations"])
+    in_choices = any(name in names.SCORED_CHOICES for name in columns.choices)
     return bool(
         columns.expected or columns.assertions or columns.checks or ends_with_answer or in_choices or options.criteria
     )
@@ -200,7 +225,7 @@ def _remaining_expected(table: Table, columns: Columns) -> str | None:
     free = columns.free(table)
     likely = [name for name in free if not names.is_remark(name)]
     if "input" not in columns.questions:
-        if len(likely) == 1 and likely[0] not in names.QUESTION_PARTS and table.filled(likely[0]):
+        if len(likely) == 1 and not names.is_question_part(likely[0]) and table.filled(likely[0]):
             return likely[0]
         if not free:
             return None

@@ -4,7 +4,7 @@ import ast
 import re
 from typing import Any
 
-from versalist.choices import LETTERS
+from versalist.choices import LETTERS, OWN_LETTER
 from versalist.errors import Invalid
 from versalist.utils.json_text import parse_json, storable_data
 from versalist.utils.text import as_text
@@ -13,7 +13,6 @@ from versalist.utils.text import as_text
 VARIABLE = "vars."
 _PYTHON_TEXT = r"""(?:'(?:[^'\\\n]|\\[\\'"nrt])*+'|"(?:[^"\\\n]|\\[\\'"nrt])*+")"""
 _PYTHON_LIST = re.compile(rf"\[{_PYTHON_TEXT}(?:,?\s+{_PYTHON_TEXT}|,{_PYTHON_TEXT}){{0,999}}+\]")
-_OWN_LETTER = re.compile(r"\(?([A-Z])[.):]\s*(?=\S)")
 
 
 def squad_questions(articles: list[Any]) -> list[Any]:
@@ -30,7 +29,17 @@ def squad_questions(articles: list[Any]) -> list[Any]:
 
 
 def flattened(row: dict[str, Any]) -> dict[str, Any]:
-    """Gives each variable a column, and so too the stem and choices that ARC keeps inside `question`."""
+    """Gives nested fields a column each: variables, and what ARC, TruthfulQA, LangSmith and OpenAI's evals wrap."""
+    if isinstance(item := row.get("item"), dict) and len(row) == 1:
+        row = {name.casefold(): value for name, value in item.items()}
+    if isinstance(row.get("inputs"), dict) and isinstance(row.get("outputs"), dict):
+        row |= {name: next(iter(row[name].values())) for name in ("inputs", "outputs") if len(row[name]) == 1}
+    if isinstance(scored := row.get("mc1_targets"), dict) and all(
+        isinstance(scored.get(name), list) for name in ("choices", "labels")
+    ):
+        # Sorted, since the file puts the right option first.
+        pairs = zip(map(as_text, scored["choices"]), scored["labels"], strict=False)
+        row["mc1_targets"] = dict(sorted(pairs, key=lambda pair: pair[0]))
     if isinstance(variables := structure_in(row.get("vars")), dict):
         row |= {VARIABLE + name: value for name, value in variables.items()}
         del row["vars"]
@@ -52,7 +61,7 @@ def structure_in(value: Any) -> Any:
 
 
 def listed_answers(value: Any) -> list[Any] | None:
-    """The answers in SQuAD's `{text, answer_start}`, TriviaQA's `{value, aliases}` or a chat's reply. Else None."""
+    """The answers in SQuAD's and DROP's spans, TriviaQA's `{value, aliases}` or a chat's reply. Else None."""
     if isinstance(value, list) and value and all(_is_span(each) for each in value):
         return [each["text"] for each in value]
     if (
@@ -65,6 +74,8 @@ def listed_answers(value: Any) -> list[Any] | None:
     if _is_span(value):
         return value["text"] if isinstance(value["text"], list) else [value["text"]]
     fields = {name.casefold(): each for name, each in value.items()} if isinstance(value, dict) else {}
+    if fields.keys() == {"spans", "types"} and isinstance(fields["spans"], list):
+        return fields["spans"]
     if "value" in fields and isinstance(fields.get("aliases"), list):
         return [fields["value"], *fields["aliases"]]
     return None
@@ -88,7 +99,7 @@ def labelled_options(value: Any) -> tuple[list[str], list[str]] | None:
         return None
     texts = [as_text(text) for text in texts]
     # As in "A) 21". The model is shown the letters anyway.
-    own = [_OWN_LETTER.match(text) for text in texts]
+    own = [OWN_LETTER.match(text) for text in texts]
     if len(own) > 1 and [found and found[1] for found in own] == list(LETTERS[: len(own)]):
         texts = [text[found.end() :] for text, found in zip(texts, own, strict=True) if found]
     return texts, [as_text(label) for label in labels]

@@ -46,7 +46,8 @@ _NUMBER = re.compile(
 _NO_VALUE = re.compile(r"(?i)n/?\.?a\.?|#[a-z/0]+[!?]?|-?inf(?:inity)?|nan|null|none|unknown|tbd|todo|[-–—?]+")
 _NEAR_NUMBER = re.compile(r"[^\d\\]{0,8}\d{1,20}(?:[.,．]\d{1,20})?[^\d\\]{0,8}")
 _LABEL = re.compile(r"[^\W\d][\w &/'’()+#.,-]{0,59}|\d+[ _-]?[^\W\d][\w -]{0,50}")
-_PATTERN = re.compile(r"\\[AZbdsw]|\(\?|\.\*|^\^")
+# \sqrt and \boxed are LaTeX.
+_PATTERN = re.compile(r"\\(?!boxed|binom|begin|sqrt|sin\b|sum\b|dfrac|dots|div\b)[AZbdsw]|\(\?|\.\*|^\^")
 _OPPOSITES = ({"yes", "no"}, {"true", "false"}, {"positive", "negative", "neutral"})
 
 
@@ -75,13 +76,9 @@ def shape_of_values(expected: Sequence[Any]) -> Shape:
         return "none"
     if any(isinstance(value, list) for value in values):
         texts = [as_text(each) for value in values for each in (value if isinstance(value, list) else [value])]
-        return (
-            "numbers"
-            if all(map(_is_number, texts))
-            else "paragraphs"
-            if _are_long(texts, _PARAGRAPH_WORDS)
-            else "lists"
-        )
+        if all(map(_is_number, texts)):
+            return "numbers"
+        return "paragraphs" if _are_long(texts, _PARAGRAPH_WORDS) else "lists"
     texts = [as_text(value).strip() for value in values]
     if all(map(_is_number, texts)):
         return "numbers"
@@ -146,6 +143,8 @@ def _is_number(text: str) -> bool:
 
 
 def _are_labels(texts: list[str]) -> bool:
+    if all(re.fullmatch(r"\([A-Z]\)", text) for text in texts):
+        return len(set(texts)) > 1
     counts = Counter(text.casefold() for text in texts)
     if not 2 <= len(counts) <= _MOST_LABELS or not all(
         _LABEL.fullmatch(text) and text.count(" ") < 5 for text in counts

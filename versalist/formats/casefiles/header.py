@@ -21,6 +21,7 @@ _LONGEST_NAME = 60
 _REMARK = re.compile(
     r"(?i)(?:exported|generated|created|updated|printed|date|author|source|version|title|report)\b.{0,12}"
 )
+_TOTAL = re.compile(r"(?i)(?:grand )?totals?:?")
 _NUMBER = re.compile(r"[-+$€£]?\d[\d.,/:%-]*")
 
 
@@ -48,7 +49,7 @@ def table_of(rows: Iterator[Row], options: Options, *, separator: str | None = N
     else:
         start = _given_header(top, options.header, unit) if options.header else _found_header(top, options, unit)
         header, above, top = top[start], top[:start], top[start + 1 :]
-        table.header = header.line
+        table.header, table.header_stands_out = header.line, bool(options.header) or _stands_out(header, top)
         if above:
             table.notes.append(
                 f"Left out {counted(len(above), 'row')} above the header, from {quoted(' '.join(above[0].cells))}."
@@ -64,6 +65,7 @@ def table_of(rows: Iterator[Row], options: Options, *, separator: str | None = N
     table.positions = _column_names(header, unit)
     for row in chain(top, rows):
         _add_row(table, header, row, unit)
+    _drop_totals(table)
     unnamed = {name for name, cell in zip_longest(table.positions, header.cells) if not cell}
     used = {name for row in table.rows for name in unnamed.intersection(row) if row[name]} if unnamed else ()
     table.columns = [name for name in table.positions if name not in unnamed or name in used]
@@ -150,6 +152,18 @@ def _cell_like_data(header: Row, below: list[Row], known: Collection[str]) -> st
     return None
 
 
+def _stands_out(header: Row, below: list[Row]) -> bool:
+    """Whether some name is a word over numbers, a word over sentences, or in lower case over capitals."""
+    for position, name in enumerate(header.cells[: limits.COLUMNS]):
+        cells = [cell for row in below for cell in row.cells[position : position + 1] if cell]
+        unlike = (
+            _NUMBER.fullmatch(cell) or cell.count(" ") > 1 or (name.islower() and cell[0].isupper()) for cell in cells
+        )
+        if name.isidentifier() and len(cells) > 1 and all(unlike):
+            return True
+    return False
+
+
 def _header_question(message: str, *rows: Row) -> Question:
     return Question(message, setting="header", answers=[NONE, *(str(row.line) for row in rows)])
 
@@ -180,3 +194,19 @@ def _add_row(table: Table, header: Row, row: Row, unit: str) -> None:
         raise TooLarge(f"The file has more than {limits.CHALLENGE_CASES:,} rows.")
     table.rows.append(dict(zip(table.positions, row.cells, strict=False)))
     table.places.append(f"{unit} {row.line}")
+
+
+def _drop_totals(table: Table) -> None:
+    """A last row that says "Total" beside numbers is the sheet's sum, unless those are labels that other rows have."""
+    if len(table.rows) < 2:
+        return
+    *above, last = table.rows
+    label, *figures = [name for name, cell in last.items() if cell]
+    are_sums = all(_NUMBER.fullmatch(last[name]) for name in figures)
+    if (
+        _TOTAL.fullmatch(last[label])
+        and are_sums
+        and not any(row.get(name) == last[name] for name in figures for row in above)
+    ):
+        table.rows.pop()
+        table.notes.append(f"Left out {table.places.pop().lower()}, which is a total.")

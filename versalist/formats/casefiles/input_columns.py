@@ -1,6 +1,7 @@
 """Guesses which columns the model is sent: all of the question, and nothing of the answer."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,7 +21,7 @@ _ANSWER_NAMES = {name for group in names.EXPECTED for name in group}
 _WORKING_WORDS = {"solution", "code", "test", "tests", "support", "steps", "cot", "output", "response", "reply"}
 
 
-def guessed_inputs(table: Table, free: list[str], expected: str | None) -> list[str]:
+def guessed_inputs(table: Table, free: list[str], expected: str | None, choices: list[str]) -> list[str]:
     main = _main_input(table, free, expected)
     joined = [name for name in names.CONTEXT if name in free and name != main and table.filled(name)]
     if main in names.INPUT[-1]:
@@ -29,8 +30,12 @@ def guessed_inputs(table: Table, free: list[str], expected: str | None) -> list[
     for name in joined:
         if _gives_away(table, name, [expected]):
             raise _giveaway_question(name, inputs)
+    is_ambiguous = _is_ambiguous(table, [*inputs, *choices], expected)
     for name in table.distinct([*inputs, *(name for name in free if name not in inputs)]):
-        if name not in inputs and _looks_asked(table, name) and not _overlaps(table, name, inputs):
+        if name in inputs or names.is_remark(name) or names.suggests_answer(name):
+            continue
+        tells_apart = is_ambiguous and not _is_ambiguous(table, [*inputs, *choices, name], expected)
+        if (tells_apart or _looks_asked(table, name, expected)) and not _overlaps(table, name, inputs):
             raise Question(
                 f"The column {quoted(name)} looks like part of the question. Should the model be sent it too?",
                 setting="input",
@@ -66,11 +71,23 @@ def _main_input(table: Table, free: list[str], expected: str | None) -> str:
     likely = [name for name in free if not names.is_remark(name)]
     if (len(likely) == 1 and expected) or (table.header == NO_HEADER and 0 < len(likely) <= (1 if expected else 2)):
         return likely[0]
+    if len(likely) == 2 and not expected and _is_plain_pair(table, *likely):
+        return likely[0]
+    # As in "source, target".
+    if free == ["source"] and expected:
+        return free[0]
     raise Unnamed(
         f"Say which column is the input. The columns are: {table.column_list()}.",
         setting="input",
         answers=[*likely, ",".join(likely)] if expected and len(likely) == 2 else likely or free,
     )
+
+
+def _is_plain_pair(table: Table, first: str, second: str) -> bool:
+    """Whether two columns with unusual names, as in "country, capital", are a question and then its answer."""
+    asked, answers = table.texts(first), table.texts(second)
+    is_named = any(map(names.is_heading, table.columns)) or not table.header or table.header_stands_out
+    return is_named and len(set(asked)) == len(asked) and bool(answers) and not all(map(str.isdigit, asked))
 
 
 def _mostly_differs(table: Table, name: str) -> bool:
@@ -79,15 +96,28 @@ def _mostly_differs(table: Table, name: str) -> bool:
     return 2 * len(set(texts)) > len(texts)
 
 
-def _looks_asked(table: Table, name: str) -> bool:
+def _looks_asked(table: Table, name: str, expected: str | None) -> bool:
     cells = [cell for row in table.rows[:_SAMPLED_ROWS] if (cell := row.get(name))]
-    if not cells or names.is_remark(name) or names.suggests_answer(name):
+    if not cells:
         return False
     # Beside a label, a response is what is to be labelled.
-    if name in names.QUESTION_PARTS or (name == "response" and "label" in table.columns):
+    if names.is_question_part(name) or (name == "response" and expected in ("label", "correct")):
+        return True
+    # Beside tests, code is the solution. Beside an output, it is the program that gives it.
+    if name == "code" and expected == "output":
         return True
     is_long = sum(len(cell) for cell in cells if isinstance(cell, str)) > _LONG_TEXT * len(cells)
     return is_long and not names.words_of(name) & (_WORKING_WORDS | {"answer", "answers"})
+
+
+def _is_ambiguous(table: Table, sent: list[str], expected: str | None) -> bool:
+    """Whether most rows would be asked the same as a row with another answer."""
+    rows = table.rows[:_SAMPLED_ROWS]
+    questions = [tuple(as_text(row.get(name)) for name in sent) for row in rows]
+    answers = defaultdict(set)
+    for question, row in zip(questions, rows, strict=True):
+        answers[question].add(as_text(row.get(expected or "")))
+    return 2 * sum(len(answers[question]) > 1 for question in questions) > len(rows)
 
 
 def _overlaps(table: Table, column: str, inputs: list[str]) -> bool:

@@ -34,6 +34,8 @@ class Table:
     places: list[str]
     # For delimited text and sheets: the header's line, and each column's name by its position, with empty ones too.
     header: int | None = None
+    # Whether the header is written unlike the cells below it, and so is no case.
+    header_stands_out: bool = False
     positions: list[str] = field(default_factory=list)
     separator: str | None = None
     # For a workbook: the sheet that was read, and all that hold anything.

@@ -9,11 +9,13 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from versalist.formats.casefiles.table import column_number
-from versalist.formats.casefiles.workbooks.number_formats import BUILT_IN
+from versalist.formats.casefiles.workbooks.number_formats import BUILT_IN, is_date
 
 # A cell's row and column, from 0.
 Position = tuple[int, int]
 
+# As in "Tue Jan 2 00:00:00 2024". pandas stores this beside a date, and no spreadsheet shows it.
+_PANDAS_MOMENT = re.compile(r"\w{3} \w{3} \d\d? [\d:]{8} \d{4}")
 _NO_RESULT = "holds a formula with no saved result. Open the workbook in a spreadsheet, and save it"
 
 
@@ -67,6 +69,8 @@ class XlsxAppearances:
             appearance.problems[position] = _NO_RESULT
         elif result and kind in ("n", "d") and (code := self._formats.get(cell.get("s", "0"), "General")) != "General":
             appearance.formats[position] = code
+            if result.startswith("-") and is_date(code):
+                appearance.problems[position] = "holds a date before the workbook's calendar starts. Write it as text"
 
     def _part(self, path: str) -> Element:
         return ElementTree.fromstring(self._archive.read(path))
@@ -103,7 +107,7 @@ def _note_ods_row(row: Element, rows: range, appearance: Appearance) -> None:
             noted, text = appearance.problems, f"holds the error {text}"
         elif "formula" in attributes and not kind and cell.find("{*}p") is None:
             noted, text = appearance.problems, _NO_RESULT
-        elif kind not in (None, "string") and text.strip("#"):
+        elif kind not in (None, "string") and text.strip("#") and not _PANDAS_MOMENT.fullmatch(text):
             noted = appearance.texts
         else:
             continue

@@ -23,7 +23,18 @@ class UnknownFormat(Exception):
     pass
 
 
+def is_date(code: str) -> bool:
+    return any(token[0] in "yYdD" for token in _TOKEN.findall(code))
+
+
 def shown(value: float | date | time | timedelta, code: str) -> str:
+    # pandas writes every date with a time of day, which nobody would answer with.
+    if isinstance(value, date) and code.replace("\\", "").lower() in (
+        "general",
+        "yyyy-mm-dd hh:mm:ss",
+        "yyyy-mm-dd h:mm:ss",
+    ):
+        return str(value).removesuffix(" 00:00:00")
     sections: list[list[str]] = [[]]
     for token in _TOKEN.findall(code):
         if token == ";":

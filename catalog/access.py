@@ -11,10 +11,11 @@ from catalog.cases.storage import StoredCase, case_ids, cases_ever_in, cases_of
 from catalog.models import Challenge, ChallengeVersion, Environment, Maintained, Skill, SkillVersion
 from common.db.queries import one_or_none
 from common.web.parameters import as_uuid
-from versalist.errors import Forbidden, NotFound
+from versalist.errors import Conflict, Forbidden, NotFound
 
 POLICY_BLOCKED = "RUN_POLICY_BLOCKED"
 Subject = TypeVar("Subject", Challenge, Skill)
+Removable = Challenge | Skill | Environment
 
 
 def is_maintainer(actor: Actor, subject: Maintained | Environment) -> bool:
@@ -36,7 +37,22 @@ def require_maintainer(actor: Actor, subject: Maintained) -> None:
         raise Forbidden(f"Only its author and the workspace's admins can change {subject.slug}.")
 
 
+def may_remove(actor: Actor, subject: Removable) -> bool:
+    """To archive or delete. Nobody edits an imported challenge, but its first importer and the admins may remove it."""
+    return maintains(actor, subject.workspace_id, subject.author_id)
+
+
+def require_unarchived(*subjects: Removable | None) -> None:
+    for subject in subjects:
+        if subject and subject.archived_at:
+            # Someone in another workspace may run a public challenge, and may not learn its environment's name.
+            what = "The environment" if isinstance(subject, Environment) else subject.slug
+            message = f"{what} is archived, so it takes no changes and no new runs. A maintainer can restore it."
+            raise Conflict(message, code="ARCHIVED")
+
+
 def require_runnable(challenge: Challenge) -> None:
+    require_unarchived(challenge)
     if challenge.is_imported:
         raise Forbidden(
             f"{challenge.slug} was made by an import and has no scorers. Run it in its own tool, and import that.",
@@ -59,6 +75,11 @@ def visible(actor: Actor, model: type[Subject]) -> QuerySet[Subject]:
 
 def in_workspace(actor: Actor, model: type[Subject]) -> QuerySet[Subject]:
     return visible(actor, model).filter(workspace=actor.workspace).order_by("-updated_at", "id")
+
+
+def in_use(actor: Actor, model: type[Subject]) -> QuerySet[Subject]:
+    """What the workspace's menus offer."""
+    return in_workspace(actor, model).filter(archived_at=None)
 
 
 def access(actor: Actor, model: type[Subject], reference: str | UUID) -> Subject:

@@ -9,7 +9,7 @@ from pydantic import Field, StringConstraints
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
-from catalog.access import access, is_maintainer, require_maintainer
+from catalog.access import access, is_maintainer, require_maintainer, require_unarchived
 from catalog.models import Challenge, ChallengeVersion, Environment, EnvironmentBinding, EnvironmentVersion
 from catalog.versioning import next_number
 from common.db.queries import one_or_none
@@ -62,7 +62,8 @@ def create_environment(actor: Actor, *, spec: EnvironmentSpec) -> Environment:
     made = {"author": actor.user, "description": spec.description}
     environment, is_new = Environment.objects.get_or_create(workspace=actor.workspace, name=spec.name, defaults=made)
     if not is_new:
-        raise Conflict(f"This workspace already has an environment named {spec.name}.")
+        kind = "an archived environment" if environment.archived_at else "an environment"
+        raise Conflict(f"This workspace already has {kind} named {spec.name}.")
     audit("environment.created", environment.name, by=actor.user, workspace_id=environment.workspace_id)
     return environment
 
@@ -72,7 +73,7 @@ def publish_version(actor: Actor, *, environment_id: UUID, blueprint: Blueprint)
     environment = access_environment(actor, environment_id)
     if not is_maintainer(actor, environment):
         raise Forbidden("Only its author and the workspace's admins can publish a version of this environment.")
-    Environment.objects.select_for_update(no_key=True).get(id=environment.id)
+    require_unarchived(Environment.objects.select_for_update(no_key=True).get(id=environment.id))
     manifest = {**blueprint.model_dump(), "runtime": _RUNTIMES[blueprint.sandbox_type], "network": "none"}
     version = EnvironmentVersion.objects.create(
         environment=environment,
@@ -98,6 +99,7 @@ def bind(actor: Actor, *, environment_id: UUID, version_id: UUID | None, challen
     elif version.manifest["sandbox_type"] == "none" and runs_programs(challenge.current):
         raise Invalid(f"{challenge.slug} runs programs, so it needs an environment with a sandbox.")
     else:
+        require_unarchived(challenge, environment)
         EnvironmentBinding.objects.update_or_create(challenge=challenge, defaults={"version": version})
     bound = version and version.number
     audit("environment.bound", challenge.slug, by=actor.user, workspace_id=challenge.workspace_id, version=bound)

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
-from catalog.access import Subject, require_maintainer
+from catalog.access import Subject, require_maintainer, require_unarchived
 from catalog.models import Challenge, Environment, Skill
 from versalist.errors import Conflict
 
@@ -17,8 +17,10 @@ def lock_for_saving(actor: Actor, model: type[Subject], slug: str, *, must_be_ne
         workspace=actor.workspace, slug=slug, defaults={"author": actor.user}
     )
     if must_be_new and not is_new:
-        raise Conflict(f"This workspace already has a {model._meta.verbose_name} called {slug}.", code="SLUG_TAKEN")
+        kind = f"{'an archived' if subject.archived_at else 'a'} {model._meta.verbose_name}"
+        raise Conflict(f"This workspace already has {kind} called {slug}.", code="SLUG_TAKEN")
     require_maintainer(actor, subject)
+    require_unarchived(subject)
     return subject
 
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
-from catalog.access import access, maintains, skill_version
+from catalog.access import access, maintains, require_unarchived, skill_version
 from catalog.models import Skill
 from catalog.skills.versions import add_version, lock_skill
 from governance.access import access_amendment, workspace_findings
@@ -32,6 +32,7 @@ def propose(actor: Actor, *, request: AmendmentRequest) -> Amendment:
     actor = actor.within(skill.workspace_id)
     actor.require(Permission.AUTHOR)
     skill, base = lock_skill(skill.id), skill_version(actor, skill, version_id=request.base_version_id)
+    require_unarchived(skill)
     if base.id != skill.current_version_id:
         raise Conflict(
             f"Version {skill.current.number} is current, not {base.number}. Start from that one.", code=STALE
@@ -67,6 +68,7 @@ def lock_amendment(actor: Actor, amendment_id: UUID) -> Amendment:
 def require_open_and_current(amendment: Amendment) -> None:
     if amendment.state in (AmendmentState.RELEASED, AmendmentState.WITHDRAWN):
         raise Conflict(f"This change has been {amendment.state}.", code="AMENDMENT_CLOSED")
+    require_unarchived(amendment.skill)
     if amendment.is_stale:
         message = f"This change was made to version {amendment.base_version.number}, which is no longer current."
         raise Conflict(message, code=STALE)

@@ -7,7 +7,7 @@ from pydantic import Field, HttpUrl
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
-from catalog.access import access, challenge_version, is_maintainer
+from catalog.access import access, challenge_version, is_maintainer, require_unarchived
 from catalog.models import Challenge
 from runs.access.runs import visible_run
 from runs.access.submissions import visible_submissions
@@ -36,6 +36,7 @@ def submit(actor: Actor, *, request: SubmissionRequest) -> Submission:
         actor = actor.within(challenge.workspace_id)
     if not actor.can(Permission.RUN):
         raise Forbidden("Your role does not let you submit solutions.")
+    require_unarchived(challenge)
     if challenge.is_imported:
         raise Forbidden(f"{challenge.slug} was made by an import, and takes no submissions.")
     if not (request.url or request.episode_id or request.description.strip()):

@@ -22,6 +22,7 @@ import runs.api.episodes
 import runs.api.imports
 import runs.api.protocol
 import runs.api.standings
+import versalist_site.removal.api  # noqa: F401 - It adds routes to the catalog's routers.
 from accounts.api.auth import session_only
 from common.web.replies import ErrorReply, refusal_reply
 from versalist.errors import Invalid, Refusal, Unauthenticated

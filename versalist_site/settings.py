@@ -67,6 +67,7 @@ INSTALLED_APPS = [
     "runs",
     "corpus",
     "governance",
+    "versalist_site.removal",
 ]
 MIDDLEWARE = [
     "versalist_site.monitoring.requests.RequestLogMiddleware",

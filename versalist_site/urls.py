@@ -11,6 +11,7 @@ urlpatterns = [
     path("metrics", site.metrics, name="metrics"),
     path("api/", api.urls),
     path("company/export", export_workspace, name="workspace_export"),
+    path("", include("versalist_site.removal.urls")),
     path("", include("governance.urls")),
     path("", include("corpus.urls")),
     path("", include("runs.urls")),

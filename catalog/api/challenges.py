@@ -43,6 +43,7 @@ class ChallengeSummary(TypedDict):
     imported: bool
     content_hash: str
     updated_at: datetime
+    archived_at: datetime | None
 
 
 class ChallengeDetail(ChallengeSummary):
@@ -71,6 +72,7 @@ def challenge_summary(challenge: Challenge) -> ChallengeSummary:
         "imported": challenge.is_imported,
         "content_hash": version.content_hash,
         "updated_at": challenge.updated_at,
+        "archived_at": challenge.archived_at,
     }
 
 
@@ -96,10 +98,13 @@ def list_challenges(
     request: HttpRequest,
     search: str = Query("", max_length=SEARCH_LENGTH),
     include_public: bool = False,
+    archived: bool = Query(False, description="List the workspace's archived challenges instead"),
     limit: int = Query(20, ge=1, le=50),
     offset: int = OFFSET,
 ) -> HttpResponse:
-    challenges = find_challenges(actor_of(request), search, own=True, public=include_public)
+    challenges = find_challenges(
+        actor_of(request), search, own=True, public=include_public and not archived, archived=archived
+    )
     return json_reply(listing([challenge_summary(each) for each in challenges[offset : offset + limit]], challenges))
 
 

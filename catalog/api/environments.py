@@ -24,6 +24,7 @@ class EnvironmentSummary(TypedDict):
     name: str
     description: str
     created_at: datetime
+    archived_at: datetime | None
 
 
 class VersionView(TypedDict):
@@ -65,6 +66,7 @@ def _summary(environment: Environment) -> EnvironmentSummary:
         "name": environment.name,
         "description": environment.description,
         "created_at": environment.created_at,
+        "archived_at": environment.archived_at,
     }
 
 
@@ -95,8 +97,10 @@ def environment_detail(actor: Actor, environment: Environment) -> EnvironmentDet
 
 
 @router.get("/v1/environments", auth=key_or_session("read:challenges"), response=Listing[EnvironmentSummary])
-def list_environments(request: HttpRequest, limit: int = Query(50, ge=1, le=100), offset: int = OFFSET) -> HttpResponse:
-    found = environments.environments_of(actor_of(request))
+def list_environments(
+    request: HttpRequest, archived: bool = False, limit: int = Query(50, ge=1, le=100), offset: int = OFFSET
+) -> HttpResponse:
+    found = environments.environments_of(actor_of(request)).filter(archived_at__isnull=not archived)
     return json_reply(listing([_summary(each) for each in found[offset : offset + limit]], found))
 
 

@@ -33,6 +33,7 @@ class SkillSummary(TypedDict):
     content_hash: str
     outcomes: Outcomes
     updated_at: datetime
+    archived_at: datetime | None
 
 
 class SkillVersionSummary(TypedDict):
@@ -96,6 +97,7 @@ def skill_summary(actor: Actor, skill: Skill, outcomes: dict[UUID, Outcomes]) ->
         "content_hash": skill.current.content_hash,
         "outcomes": outcomes[skill.current.id],
         "updated_at": skill.updated_at,
+        "archived_at": skill.archived_at,
     }
 
 

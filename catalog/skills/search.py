@@ -7,7 +7,7 @@ from catalog.access import visible
 from catalog.models import Skill
 from versalist.errors import Invalid
 
-Scope = Literal["workspace", "public", "all"]
+Scope = Literal["workspace", "public", "all", "archived"]
 QUERY_LENGTH = 200
 _MAX_WORDS = 20
 
@@ -18,7 +18,8 @@ def search_skills(actor: Actor, query: str, scope: Scope) -> QuerySet[Skill]:
     if len(query) > QUERY_LENGTH or len(words) > _MAX_WORDS:
         raise Invalid(f"Search for at most {_MAX_WORDS} words and {QUERY_LENGTH} characters.")
     own, public = Q(workspace=actor.workspace), Q(visibility="public")
-    found = visible(actor, Skill).filter({"workspace": own, "public": public, "all": own | public}[scope])
+    among = {"workspace": own, "public": public, "all": own | public, "archived": own}[scope]
+    found = visible(actor, Skill).filter(among, archived_at__isnull=scope != "archived")
     order = [Case(When(own, then=0), default=1)] if scope == "all" else []
     if words:
         found = found.filter(_has_all(words, "slug", "current_version__description", "current_version__content"))

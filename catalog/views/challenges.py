@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from accounts.actors import actor_of
-from catalog.access import access, challenge_version, count_public_cases, is_maintainer, public_cases
+from catalog.access import access, challenge_version, count_public_cases, is_maintainer, may_remove, public_cases
 from catalog.challenges.search import find_challenges
 from catalog.environments import version_for
 from catalog.models import Challenge
@@ -17,10 +17,10 @@ from common.web.parameters import whole_number
 @require_GET
 def challenge_list(request: HttpRequest) -> HttpResponse:
     actor, search = actor_of(request), request.GET.get("q", "").strip()
-    public = not actor.is_signed_in or request.GET.get("tab") == "public"
-    challenges = find_challenges(actor, search, own=not public, public=public).select_related("author")
-    page = page_of(request, challenges)
-    tab = "public" if public else "workspace"
+    asked = request.GET.get("tab") if actor.is_signed_in else "public"
+    tab = asked if asked in ("public", "archived") else "workspace"
+    challenges = find_challenges(actor, search, own=tab != "public", public=tab == "public", archived=tab == "archived")
+    page = page_of(request, challenges.select_related("author"))
     context = {"challenges": page.object_list, "page": page, "search": search, "tab": tab}
     return render(request, "catalog/challenges.html", context)
 
@@ -47,5 +47,6 @@ def challenge_page(request: HttpRequest, reference: str) -> HttpResponse:
         "versions": challenge.versions.select_related("created_by").defer("brief", "dimensions").order_by("-number"),
         "environment": version_for(actor, challenge, None) if challenge.workspace_id in actor.roles else None,
         "is_maintainer": is_maintainer(actor, challenge),
+        "may_remove": may_remove(actor, challenge),
     }
     return render(request, "catalog/challenge.html", context)

@@ -24,10 +24,12 @@ def environment_list(request: HttpRequest) -> HttpResponse:
         with refusals_on(form):
             made = environments.create_environment(actor, spec=EnvironmentSpec(**form.cleaned_data))
             return redirect("environment", made.id)
-    found = environments.environments_of(actor)
+    archived = request.GET.get("tab") == "archived"
+    found = environments.environments_of(actor).filter(archived_at__isnull=not archived)
     page = page_of(request, range(found.count()))
     listed = found.select_related("author").annotate(version_count=Count("versions"))[row_slice(page)]
-    return render(request, "catalog/environments.html", {"environments": listed, "page": page, "form": form})
+    context = {"environments": listed, "page": page, "form": form, "archived": archived}
+    return render(request, "catalog/environments.html", context)
 
 
 def environment_page(request: HttpRequest, environment_id: UUID) -> HttpResponse:
@@ -40,12 +42,15 @@ def environment_page(request: HttpRequest, environment_id: UUID) -> HttpResponse
         messages.success(request, f"Version {version.number} is published. Bind it to a challenge to use it.")
         return redirect(request.path)
     detail = environment_detail(actor, environment)
-    challenges = in_workspace(actor.within(environment.workspace_id), Challenge).select_related(None)[:200]
+    challenges = in_workspace(actor.within(environment.workspace_id), Challenge).select_related(None)
+    bound = challenges.filter(binding__version__environment=environment)
     context = {
         "environment": detail,
         "versions": [(version, SANDBOX_TYPES[version["manifest"]["sandbox_type"]]) for version in detail["versions"]],
-        "form": form if is_maintainer(actor, environment) else None,
-        "challenges": [challenge for challenge in challenges if is_maintainer(actor, challenge)],
+        "form": form if is_maintainer(actor, environment) and not environment.archived_at else None,
+        "may_remove": is_maintainer(actor, environment),
+        "challenges": [each for each in challenges.filter(archived_at=None)[:200] if is_maintainer(actor, each)],
+        "may_unbind": {each.id for each in bound if is_maintainer(actor, each)},
     }
     return render(request, "catalog/environment.html", context)
 

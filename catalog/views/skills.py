@@ -25,7 +25,7 @@ from versalist.formats.skills.bundles import INSTRUCTIONS, text_of, with_instruc
 from versalist.formats.skills.folders import changes
 from versalist.utils.validation import validate
 
-_SCOPES: dict[Scope, str] = {"workspace": "This workspace", "public": "Public", "all": "All"}
+_SCOPES: dict[Scope, str] = {"workspace": "This workspace", "public": "Public", "all": "All", "archived": "Archived"}
 _SHOWN_NOTES = 10
 
 
@@ -73,7 +73,7 @@ def skill_page(request: HttpRequest, reference: str) -> HttpResponse:
         "reports": readable_reports(actor, version).exclude(note="")[:_SHOWN_NOTES],
         "pull_command": f"vskill pull {skill.slug if in_active_workspace else skill.id}{pinned}",
         "is_maintainer": is_maintainer(actor, skill),
-        "may_propose": actor.can(Permission.AUTHOR, skill.workspace_id),
+        "may_propose": actor.can(Permission.AUTHOR, skill.workspace_id) and not skill.archived_at,
     }
     return render(request, "catalog/skill.html", context)
 

@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from accounts.actors import actor_of
-from catalog.access import in_workspace
+from catalog.access import in_use
 from catalog.models import Challenge
 from common.web.forms import posted
 from corpus.models import Mode
@@ -20,7 +20,7 @@ def policy_page(request: HttpRequest) -> HttpResponse:
         set_policy(actor, spec=PolicySpec(**form.cleaned_data))
         messages.success(request, "Saved.")
         return redirect("payload_policy")
-    allowing = in_workspace(actor, Challenge).filter(binding__version__manifest__allow_payload_retention=True)
+    allowing = in_use(actor, Challenge).filter(binding__version__manifest__allow_payload_retention=True)
     context = {"form": form, "consents": policy.mode != Mode.METADATA_ONLY, "policy": policy, "allowing": allowing[:20]}
     return render(request, "corpus/policy.html", context)
 

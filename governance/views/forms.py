@@ -62,7 +62,7 @@ class ComparisonForm(forms.Form):
     def __init__(self, actor: Actor, amendment: Amendment, data: Any) -> None:
         super().__init__(data)
         self._amendment = amendment
-        of_findings = challenges_menu(visible(actor, Challenge).filter(finding__amendments=amendment))
+        of_findings = challenges_menu(visible(actor, Challenge).filter(finding__amendments=amendment, archived_at=None))
         authored = runnable_challenges_menu(actor)
         last_run = (
             filtered_runs(actor, RunFilter(skill=amendment.skill_id)).values_list("challenge_id", flat=True).first()

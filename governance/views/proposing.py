@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import Actor, Permission, actor_of
-from catalog.access import access, in_workspace
+from catalog.access import access, in_use
 from catalog.models import Skill
 from common.web.diffs import folded, line_diff
 from common.web.forms import posted, refusals_on
@@ -25,7 +25,7 @@ from versalist.utils.validation import validate
 def choose_skill(request: HttpRequest) -> HttpResponse:
     """Skips the choice if the query names a run, or a finding from a run, that used a skill."""
     actor = actor_of(request)
-    skills = in_workspace(actor, Skill).defer("current_version__content")
+    skills = in_use(actor, Skill).defer("current_version__content")
     source = workspace_findings(actor).filter(id__in=[as_uuid(request.GET.get("finding"))]).values("run_id")
     run_id = as_uuid(request.GET.get("run"))
     runs = workspace_runs(actor).filter(id__in=[run_id] if run_id else source)

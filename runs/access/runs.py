@@ -38,6 +38,11 @@ class RunAccess:
         return self.is_owner if self.run.origin == Origin.IMPORT else self.can_open_challenge
 
     @property
+    def is_archived(self) -> bool:
+        """Whether its challenge or skill is, so that no new run can be made from it."""
+        return bool(self.run.challenge.archived_at or (self.run.skill and self.run.skill.archived_at))
+
+    @property
     def may_cancel(self) -> bool:
         return self.actor.owns_or_administers(self.run.owner_id, self.run.workspace_id)
 

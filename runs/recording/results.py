@@ -11,6 +11,7 @@ from uuid import UUID
 from django.db.models import Count, Q
 from django.utils import timezone
 
+from catalog.access import require_unarchived
 from catalog.cases.storage import case_ids, find_cases
 from catalog.models import tags_from
 from common.db.bulk import bulk_update, insert_rows
@@ -39,7 +40,8 @@ _RUNS = Run.objects.select_related("challenge_version").defer("challenge_version
 
 def open_run(run: Run) -> None:
     """Stores a new run with a pending step for each case in its scope."""
-    version = run.challenge_version
+    version, environment = run.challenge_version, run.environment_version
+    require_unarchived(version.challenge, run.skill, environment.environment if environment else None)
     run.public_step_count = version.public_case_count
     run.step_count = version.case_count if run.scope == Scope.FULL_SUITE else version.public_case_count
     run.outcome_codes = NOT_RUN.code * run.public_step_count

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from accounts.actors import Actor
 from accounts.models import Workspace
-from catalog.access import POLICY_BLOCKED, access, require_runnable, skill_version
+from catalog.access import POLICY_BLOCKED, access, require_runnable, require_unarchived, skill_version
 from catalog.environments import version_for
 from catalog.models import Challenge, ChallengeVersion, EnvironmentVersion, Skill, SkillVersion
 from catalog.providers.endpoints import HostedModel, pick_model, usable_models
@@ -135,6 +135,7 @@ def make_plan(
     settings: CallSettings,
 ) -> Plan:
     require_runnable(challenge)
+    require_unarchived(environment.environment if environment else None)
     seconds = sandbox_seconds(workspace, version, environment)
     agent = pick_model(available, model_id)
     models = [agent, *(pick_model(available, judge, purpose="judge model") for judge in judge_ids(version))]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.urls import reverse
 
 from accounts.actors import Actor
-from catalog.access import in_workspace
+from catalog.access import in_use
 from catalog.models import Challenge, Skill
 from catalog.providers.endpoints import usable_models
 
@@ -19,8 +19,8 @@ class FirstStep:
 
 
 def first_steps(actor: Actor) -> list[FirstStep]:
-    challenge = in_workspace(actor, Challenge).filter(import_key=None).first()
-    has_model, has_skill = bool(usable_models(actor)), in_workspace(actor, Skill).exists()
+    challenge = in_use(actor, Challenge).filter(import_key=None).first()
+    has_model, has_skill = bool(usable_models(actor)), in_use(actor, Skill).exists()
     run_form = reverse("run_new", args=[challenge.id]) if challenge else reverse("challenges")
     return [
         FirstStep("Add a provider", "A hosted model, or one on your own server.", reverse("providers"), has_model),

@@ -5,7 +5,7 @@ from django import forms
 
 from accounts.actors import Actor
 from accounts.views.forms import VISIBILITY_CHOICES
-from catalog.access import in_workspace
+from catalog.access import in_use
 from catalog.models import Challenge, Skill
 from catalog.providers.endpoints import usable_models
 from common.web.forms import Day, Text, fill_menus, set_choices
@@ -100,7 +100,7 @@ class HistoryForm(forms.Form):
 
     def __init__(self, actor: Actor, data: Any) -> None:
         super().__init__(data)
-        skills = in_workspace(actor, Skill).values_list("id", "slug")[:MENU_LENGTH]
+        skills = in_use(actor, Skill).values_list("id", "slug")[:MENU_LENGTH]
         fill_menus(self, {**run_menus(actor), "skill": skills, "owner": members_menu(actor)})
 
     def wanted(self) -> RunFilter:

@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 
 from accounts.actors import Actor
 from accounts.models import display_name
-from catalog.access import in_workspace
+from catalog.access import in_use
 from catalog.models import Challenge, Skill, SkillVersion
 from catalog.providers.approvals import approved_among
 from catalog.providers.endpoints import usable_models
@@ -25,7 +25,7 @@ def challenges_menu(challenges: QuerySet[Challenge]) -> Menu:
 
 
 def runnable_challenges_menu(actor: Actor) -> Menu:
-    return challenges_menu(in_workspace(actor, Challenge).filter(import_key=None))
+    return challenges_menu(in_use(actor, Challenge).filter(import_key=None))
 
 
 def approved_models_menu(actor: Actor) -> Menu:
@@ -36,13 +36,13 @@ def approved_models_menu(actor: Actor) -> Menu:
 def run_menus(actor: Actor) -> dict[str, Menu]:
     recent_models = set(workspace_runs(actor).values_list("model_id", flat=True)[:_RECENT_RUNS])
     return {
-        "challenge": challenges_menu(in_workspace(actor, Challenge)),
+        "challenge": challenges_menu(in_use(actor, Challenge)),
         "model": [(model_id, model_id) for model_id in recent_models.union(usable_models(actor))],
     }
 
 
 def recent_skill_versions(actor: Actor) -> QuerySet[SkillVersion]:
-    versions = SkillVersion.objects.filter(skill__in=in_workspace(actor, Skill).values("id"))
+    versions = SkillVersion.objects.filter(skill__in=in_use(actor, Skill).values("id"))
     return versions.select_related("skill").defer("content").order_by("-skill__updated_at", "skill_id", "-number")
 
 

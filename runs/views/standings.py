@@ -72,10 +72,14 @@ def my_challenges(request: HttpRequest) -> HttpResponse:
     runs = workspace_runs(actor).filter(owner=actor.user)
     counts = _own_runs_by_challenge(actor)
     submitted = own_submissions(actor).filter(workspace=actor.workspace)
-    mine = visible(actor, Challenge).filter(
-        Q(author=actor.user, workspace=actor.workspace)
-        | Q(id__in=list(counts))
-        | Q(id__in=submitted.values("challenge_id"))
+    mine = (
+        visible(actor, Challenge)
+        .filter(archived_at=None)
+        .filter(
+            Q(author=actor.user, workspace=actor.workspace)
+            | Q(id__in=list(counts))
+            | Q(id__in=submitted.values("challenge_id"))
+        )
     )
     page = page_of(request, range(mine.count()))
     newest = runs.filter(challenge=OuterRef("id"))

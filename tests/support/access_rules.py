@@ -227,6 +227,18 @@ RULES = {
     "api/episodes/<run_id>/cancel": post(RUN_CANCELLERS, scopes=("start:runs",)),
     "api/episodes/<run_id>/retry": post(RUN_OWNER, scopes=("start:runs",)),
 }
+RULES["company/delete"] = [Rule(ANY_ADMIN), post(ANY_ADMIN, body={"confirm": "Acme"})]
+for page, route, scopes in (
+    ("challenges/<reference>", "api/challenges/<reference>", ("write:challenges",)),
+    ("skill-bundles/<reference>", "api/skills/registry/<reference>", ("write:skills",)),
+    ("environments/<environment_id>", "api/v1/environments/<environment_id>", None),
+):
+    RULES |= {
+        f"{page}/remove": [Rule(MAINTAINERS), post(MAINTAINERS, body={"action": "archive"})],
+        f"{route}/archive": post(MAINTAINERS, scopes=scopes),
+        f"{route}/restore": post(MAINTAINERS, scopes=scopes),
+        route: [RULES[route], Rule(MAINTAINERS, "DELETE", scopes=scopes)],
+    }
 PAGES, API = "governance", "api/v1/governance"
 READS, WRITES = {"scopes": ("read:governance",)}, {"scopes": ("write:governance",)}
 RELEASE = {"action": "rollback", "previous_release_id": "{release_id}"}

@@ -147,7 +147,7 @@ def test_a_run_under_way_is_not_deleted_and_a_key_deletes_no_run(runner):
     assert "is under way" in made.delete(runner, "challenge").text
     runner.execute(run_id)
     assert error_of(made.delete(key, "challenge")) == IN_USE
-    assert error_of(key.client.delete(made.api["skill"])) == (400, "CONFIRMATION_REQUIRED")
+    assert error_of(key.client.delete(made.api["skill"])) == (409, "CONFIRMATION_REQUIRED")
     assert (made.delete(key, "skill").status_code, Run.objects.count()) == (204, 1)
 
 

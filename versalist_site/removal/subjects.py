@@ -7,7 +7,7 @@ from catalog.access import Removable
 from catalog.archiving import audit_removal, lock_for_removal, require_may_remove, set_archived
 from common.db.erasure import erase_on_commit
 from runs.deletion import remove_runs
-from versalist.errors import Conflict, Invalid
+from versalist.errors import Conflict
 from versalist_site.removal.batches import Turns, next_runs
 from versalist_site.removal.dependents import Dependents
 
@@ -15,7 +15,7 @@ from versalist_site.removal.dependents import Dependents
 def require_confirmation(name: str, typed: str) -> None:
     # A page shows a run of spaces as one.
     if typed.split() != name.split():
-        raise Invalid(f"Nothing was deleted. To confirm, give its name exactly: {name}", code="CONFIRMATION_REQUIRED")
+        raise Conflict(f"Nothing was deleted. To confirm, give its name exactly: {name}", code="CONFIRMATION_REQUIRED")
 
 
 def delete_subject(actor: Actor, subject: Removable, *, confirmation: str) -> None:

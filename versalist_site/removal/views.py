@@ -13,7 +13,7 @@ from catalog.models import Challenge, Skill
 from common.web.forms import Text, posted, refusals_on
 from common.web.paging import capped_count
 from versalist import limits
-from versalist.errors import Invalid
+from versalist.errors import Conflict
 from versalist.utils.text import counted
 from versalist_site.removal.companies import delete_company
 from versalist_site.removal.dependents import Dependents
@@ -30,7 +30,7 @@ class ConfirmationForm(forms.Form):
     def clean_confirm(self) -> str:
         try:
             require_confirmation(self._name, self.cleaned_data["confirm"])
-        except Invalid as refusal:
+        except Conflict as refusal:
             raise forms.ValidationError(refusal.message) from None
         return self.cleaned_data["confirm"]
 

@@ -63,7 +63,7 @@ class Actor:
         return {membership.workspace_id: membership.role for membership in self.memberships}
 
     def can(self, permission: Permission, workspace_id: UUID | None = None) -> bool:
-        if self.active is None:
+        if self.active is None or not self.active.user.is_active:
             return False
         role = self.roles.get(workspace_id or self.active.workspace_id)
         return role is not None and permission in _GRANTS[role]
@@ -98,8 +98,12 @@ class Actor:
         """An owner who has left the workspace no longer counts as the owner."""
         return owner_id == self.user_id and workspace_id in self.roles
 
+    def may_change_own(self, owner_id: UUID, workspace_id: UUID) -> bool:
+        """An owner who was made a viewer still reads their work, and no longer changes it."""
+        return self.owns(owner_id, workspace_id) and self.can(Permission.RUN, workspace_id)
+
     def owns_or_administers(self, owner_id: UUID, workspace_id: UUID) -> bool:
-        return self.owns(owner_id, workspace_id) or self.can(Permission.ADMINISTER, workspace_id)
+        return self.may_change_own(owner_id, workspace_id) or self.can(Permission.ADMINISTER, workspace_id)
 
     def may_see(self, visibility: str, owner_id: UUID, workspace_id: UUID) -> bool:
         in_reach = visibility == "workspace" or owner_id == self.user_id

@@ -44,7 +44,11 @@ def held_invites(actor: Actor) -> QuerySet[Invite]:
 
 
 def invite_of_link(actor: Actor, token: str) -> Invite:
-    return _one(_unexpired().filter(Q(holder=None) | Q(holder=actor.user_id), digest=content_hash(token)))
+    """A signed-out visitor also gets an invite that is held, since they may be its holder."""
+    invite = _one(_unexpired().filter(digest=content_hash(token)))
+    if actor.is_signed_in and invite.holder_id not in (None, actor.user_id):
+        raise NotFound("Another account has signed up through this invite. Ask the company's admin for a new one.")
+    return invite
 
 
 def held_invite(actor: Actor, invite_id: UUID) -> Invite:

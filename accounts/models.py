@@ -49,8 +49,9 @@ class User(AbstractBaseUser):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     email = models.EmailField(unique=True)
     name = models.CharField(max_length=100, blank=True)
-    # False until a site admin approves the account.
+    # False until a site admin approves the account, and while it is disabled.
     is_active = models.BooleanField(default=False)
+    disabled_at = models.DateTimeField(null=True)
     is_site_admin = models.BooleanField(default=False)
     active_workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
@@ -123,6 +124,8 @@ class NoticeKind(models.TextChoices):
     RUN_ENDED = "run_ended"
     REVIEW_WAITS = "review_waits"
     PASSWORD_RESET = "password_reset"
+    ACCOUNT_APPROVED = "account_approved"
+    SHARED_KEY = "shared_key"
 
 
 class Notice(models.Model):

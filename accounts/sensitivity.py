@@ -7,7 +7,7 @@ FIELDS = {
         secret="digest_key",
     ),
     "User": declare(
-        metadata="last_login id is_active is_site_admin active_workspace created_at default_visibility "
+        metadata="last_login id is_active disabled_at is_site_admin active_workspace created_at default_visibility "
         "mails_ended_runs mails_reviews mailed_at",
         secret="password",
         personal="email name time_zone",

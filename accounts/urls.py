@@ -27,5 +27,8 @@ urlpatterns = [
     path("company/invites/<uuid:invite_id>/withdraw", invites.withdraw, name="invite_withdraw"),
     path("company/leave", workspaces.leave, name="company_leave"),
     path("site/accounts", approvals.queue, name="new_accounts"),
+    path("site/accounts/all", approvals.all_accounts, name="all_accounts"),
+    path("site/accounts/<uuid:user_id>/disable", approvals.disable, name="account_disable"),
+    path("site/accounts/<uuid:user_id>/enable", approvals.enable, name="account_enable"),
     path("site/accounts/<uuid:user_id>", approvals.settle, name="new_account"),
 ]

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from accounts.actors import Actor
 from accounts.audit import audit
+from accounts.mail.notices import notify_of_approval
 from accounts.models import User, Workspace
 from accounts.workspaces import activate, create_personal_workspace
 from versalist.errors import Conflict, Invalid, NotFound
@@ -35,11 +36,16 @@ def store_new_user(user: User) -> None:
     audit("account.created", user.email, by=None, workspace_id=None, site_admin=user.is_site_admin)
 
 
-@transaction.atomic
-def reset_password(*, email: str, password: str) -> User:
+def account_of(email: str) -> User:
     user = User.objects.filter(email=email.strip().lower()).first()
     if user is None:
         raise NotFound(f"There is no account for {email}.")
+    return user
+
+
+@transaction.atomic
+def reset_password(*, email: str, password: str) -> User:
+    user = account_of(email)
     _set_password(user, password)
     user.save(update_fields=["password"])
     audit("account.password_reset", user.email, by=None, workspace_id=None)
@@ -61,10 +67,14 @@ def update_profile(actor: Actor, **settings: object) -> None:
     audit("account.updated", actor.user.email, by=actor.user, workspace_id=None, changed=sorted(settings))
 
 
-def waiting_accounts(actor: Actor) -> QuerySet[User]:
+def require_site_admin(actor: Actor) -> None:
     if not actor.user.is_site_admin:
         raise NotFound("There is nothing at this address.")
-    return User.objects.filter(is_active=False).order_by("created_at")
+
+
+def waiting_accounts(actor: Actor) -> QuerySet[User]:
+    require_site_admin(actor)
+    return User.objects.filter(is_active=False, disabled_at=None).order_by("created_at")
 
 
 @transaction.atomic
@@ -76,14 +86,15 @@ def review_account(actor: Actor, *, user_id: UUID, approve: bool) -> User:
     if approve:
         user.is_active = True
         user.save(update_fields=["is_active"])
+        notify_of_approval(user)
     else:
         Workspace.objects.filter(is_personal=True, memberships__user=user).delete()
-        _delete_sso_accounts(user)
+        delete_sso_accounts(user)
         user.delete()
     return user
 
 
-def _delete_sso_accounts(user: User) -> None:
+def delete_sso_accounts(user: User) -> None:
     """Raw SQL: with single sign-on off, its app is not installed, and its rows would block deleting the user."""
     if "socialaccount_socialaccount" in connection.introspection.table_names():
         with connection.cursor() as cursor:

@@ -1,7 +1,9 @@
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 
+from accounts import hooks
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from accounts.models import Membership, Role, User, Workspace
@@ -38,7 +40,7 @@ def create_personal_workspace(user: User) -> Workspace:
 
 
 @transaction.atomic
-def place_in_company(*, user: User, name: str, role: str | None) -> Workspace:
+def place_in_company(*, user: User, name: str, role: str | None, must_exist: bool = False) -> Workspace:
     """For the operator. Creates the company if needed. The default role is member, or admin of a new company."""
     name = name.strip()
     if not 0 < len(name) <= 100:
@@ -46,8 +48,14 @@ def place_in_company(*, user: User, name: str, role: str | None) -> Workspace:
     companies = list(Workspace.objects.filter(is_personal=False, name__iexact=name))
     if len(companies) > 1:
         raise Conflict(f"Several companies are named {name}. Invite the account from that company's Members page.")
+    if must_exist and not companies:
+        raise NotFound(f"There is no company named {name}.")
     company = companies[0] if companies else Workspace.objects.create(name=name)
-    join(user, company, role or (Role.MEMBER if companies else Role.ADMIN), by=None)
+    role = role or (Role.MEMBER if companies else Role.ADMIN)
+    if membership := lock_workspace(company.id).memberships.filter(user=user).first():
+        _set_role(membership, role, by=None)
+    else:
+        join(user, company, role, by=None)
     activate(user, company.id)
     return company
 
@@ -66,40 +74,94 @@ def update_workspace(actor: Actor, **settings: object) -> None:
 
 
 @transaction.atomic
-def change_role(actor: Actor, *, membership_id: int, role: str | None) -> None:
-    """A `role` of None removes the member and their API keys."""
-    company = company_to_manage(actor)
-    membership = company.memberships.select_related("user").filter(id=membership_id).first()
-    if membership is None:
-        raise NotFound("There is no such member.")
-    _set_role(membership, role, by=actor.user)
+def change_role(actor: Actor, *, membership_id: int, role: str) -> None:
+    _set_role(_member_to_manage(actor, membership_id), role, by=actor.user)
 
 
 @transaction.atomic
-def leave_company(actor: Actor, *, workspace_id: UUID | None) -> Workspace:
+def remove_member(actor: Actor, *, membership_id: int) -> list[str]:
+    """Returns notes on what the member leaves behind."""
+    departure = hooks.Departure(_member_to_manage(actor, membership_id), by=actor.user)
+    _remove(departure)
+    return departure.notes
+
+
+@transaction.atomic
+def leave_company(actor: Actor, *, workspace_id: UUID | None, takes_shared_keys: bool | None) -> Workspace:
+    """Raises SharedKeysUndecided if the actor shared a provider key, and `takes_shared_keys` is None."""
     if workspace_id is None or workspace_id not in actor.roles:
         raise NotFound("There is no such workspace.")
     company = lock_workspace(workspace_id)
     if company.is_personal:
         raise Invalid("Nobody leaves their personal workspace.")
-    _set_role(actor.within(workspace_id).membership, None, by=actor.user)
+    _remove(hooks.Departure(actor.within(workspace_id).membership, actor.user, takes_shared_keys))
     return company
 
 
-def _set_role(membership: Membership, role: str | None, *, by: User) -> None:
+def _member_to_manage(actor: Actor, membership_id: int) -> Membership:
+    membership = company_to_manage(actor).memberships.select_related("user").filter(id=membership_id).first()
+    if membership is None:
+        raise NotFound("There is no such member.")
+    return membership
+
+
+def _set_role(membership: Membership, role: str, *, by: User | None) -> None:
     if role != Role.ADMIN:
-        admins = Membership.objects.filter(workspace_id=membership.workspace_id, role=Role.ADMIN)
-        if not admins.exclude(id=membership.id).exists():
-            raise Conflict("A company needs an admin. Make someone else one first.")
+        _require_another_admin(membership)
+    audit("member.role_changed", membership.user.email, by=by, workspace_id=membership.workspace_id, role=role)
+    store_role(membership, role)
+
+
+def store_role(membership: Membership, role: str) -> None:
+    """Also ends what the new role does not allow. It checks no permission."""
+    membership.role = role
+    membership.save(update_fields=["role"])
+    if role != Role.ADMIN:
         # Otherwise a former admin could regain the role through an invite of their own.
         membership.invites.all().delete()
-    action = "member.role_changed" if role else "member.removed"
-    audit(action, membership.user.email, by=by, workspace_id=membership.workspace_id, role=role)
-    if role is None:
-        membership.delete()
-    else:
-        membership.role = role
-        membership.save(update_fields=["role"])
+    if role == Role.VIEWER:
+        _end_runs(membership)
+
+
+def _remove(departure: hooks.Departure) -> None:
+    membership = departure.membership
+    _require_another_admin(membership)
+    audit("member.removed", membership.user.email, by=departure.by, workspace_id=membership.workspace_id, role=None)
+    depart(departure)
+    membership.delete()
+
+
+def depart(departure: hooks.Departure) -> None:
+    """Ends what a member has under way in a workspace. It checks no permission."""
+    for hook in hooks.departed:
+        hook(departure)
+    departure.membership.invites.all().delete()
+    _end_runs(departure.membership)
+
+
+def _end_runs(membership: Membership) -> None:
+    for hook in hooks.may_no_longer_run:
+        hook(membership)
+
+
+def _require_another_admin(membership: Membership) -> None:
+    if membership.role == Role.ADMIN and not admins_in(membership.workspace_id).exclude(id=membership.id).exists():
+        raise Conflict("A company needs an admin. Make someone else one first.")
+
+
+def present_members(workspace_id: UUID) -> QuerySet[Membership]:
+    """Anyone else who has work in the workspace has departed: they left, were removed, or are disabled."""
+    return Membership.objects.filter(workspace_id=workspace_id, user__is_active=True)
+
+
+def admins_in(workspace_id: UUID) -> QuerySet[Membership]:
+    return present_members(workspace_id).filter(role=Role.ADMIN)
+
+
+def companies_without_admin() -> QuerySet[Workspace]:
+    companies = Workspace.objects.filter(is_personal=False, deleted_at=None)
+    admins = Membership.objects.filter(role=Role.ADMIN, user__is_active=True)
+    return companies.exclude(id__in=admins.values("workspace_id")).order_by("name")
 
 
 def company_to_manage(actor: Actor) -> Workspace:

@@ -60,6 +60,12 @@ def require_runnable(challenge: Challenge) -> None:
         )
 
 
+def may_run(actor: Actor, challenge: Challenge) -> bool:
+    """A public challenge runs in the actor's active workspace, and any other in its own."""
+    workspace_id = None if challenge.visibility == "public" else challenge.workspace_id
+    return not (challenge.is_imported or challenge.archived_at) and actor.can(Permission.RUN, workspace_id)
+
+
 def can_open(actor: Actor, subject: Maintained) -> bool:
     """The same rule as `visible`, for a row that is already loaded."""
     is_admin = actor.can(Permission.ADMINISTER, subject.workspace_id) and not subject.is_imported

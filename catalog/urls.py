@@ -27,5 +27,6 @@ urlpatterns = [
     path("profile/integrations/<uuid:credential_id>", integrations.edit_integration, name="provider"),
     path("profile/integrations/<uuid:credential_id>/test", integrations.test, name="provider_test"),
     path("profile/integrations/<uuid:credential_id>/approval", integrations.approve, name="provider_approval"),
+    path("profile/integrations/<uuid:credential_id>/sharing", integrations.share, name="provider_sharing"),
     path("profile/integrations/<uuid:credential_id>/delete", integrations.delete, name="provider_delete"),
 ]

@@ -6,7 +6,8 @@ from uuid import UUID
 from django.db.models import Model, Prefetch, Q, QuerySet
 
 from accounts.actors import Actor
-from accounts.models import Membership, Role
+from accounts.models import Membership
+from accounts.workspaces import admins_in
 from catalog.access import maintains, visible
 from catalog.models import Challenge, Skill
 from governance.models import Amendment, Comparison, Decision, Finding, Release
@@ -102,4 +103,4 @@ def access_release(actor: Actor, release_id: UUID) -> Release:
 
 
 def admins_of(amendment: Amendment) -> QuerySet[Membership]:
-    return Membership.objects.filter(workspace_id=amendment.workspace_id, role=Role.ADMIN, user__is_active=True)
+    return admins_in(amendment.workspace_id)

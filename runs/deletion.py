@@ -8,7 +8,7 @@ from accounts.audit import audit
 from catalog.challenges.imported import remove_imported_version
 from common.db.erasure import erase_on_commit
 from runs import hooks
-from runs.access.runs import visible_run
+from runs.access.runs import RunAccess, visible_run
 from runs.models import Run
 from runs.recording.counts import count_run
 from runs.recording.results import lock_run
@@ -19,8 +19,8 @@ from versalist.errors import Conflict, Forbidden
 @transaction.atomic
 def delete_run(actor: Actor, *, run_id: UUID) -> None:
     run = visible_run(actor, lock_run(run_id))
-    if not actor.owns(run.owner_id, run.workspace_id):
-        raise Forbidden("Only a run's owner can delete it.")
+    if not RunAccess(actor, run).may_delete:
+        raise Forbidden("A run is deleted by its owner, unless they are a viewer, or by an admin once they have left.")
     if run.is_active:
         raise Conflict("Cancel the run before you delete it.", code="EPISODE_RUNNING")
     try:

@@ -7,10 +7,10 @@ from pydantic import Field, HttpUrl
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
-from catalog.access import access, challenge_version, is_maintainer, require_unarchived
+from catalog.access import access, challenge_version, require_unarchived
 from catalog.models import Challenge
 from runs.access.runs import visible_run
-from runs.access.submissions import visible_submissions
+from runs.access.submissions import may_withdraw, visible_submissions
 from runs.models import Run, RunStatus, Submission
 from runs.recording.results import lock_run
 from versalist.errors import Conflict, Forbidden, Invalid, NotFound
@@ -87,8 +87,7 @@ def withdraw(actor: Actor, *, submission_id: UUID) -> UUID:
     submission = visible_submissions(actor).select_for_update().filter(id=submission_id).first()
     if submission is None:
         raise NotFound("There is no such submission.")
-    is_own = submission.author_id == actor.user_id and actor.can(Permission.RUN, submission.workspace_id)
-    if not (is_own or is_maintainer(actor, submission.challenge)):
+    if not may_withdraw(actor, submission):
         raise Forbidden("Only its author and the challenge's maintainers can withdraw a submission.")
     submission.delete()
     audit("submission.withdrawn", submission_id, by=actor.user, workspace_id=submission.workspace_id)

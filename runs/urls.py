@@ -1,9 +1,27 @@
 from django.urls import path
 
 from runs.api.otlp import export_traces
-from runs.views import compare, history, importing, run, sandbox, scales, standings, starting, steps, trials
+from runs.views import (
+    compare,
+    former_members,
+    history,
+    importing,
+    run,
+    sandbox,
+    scales,
+    standings,
+    starting,
+    steps,
+    trials,
+)
 
 urlpatterns = [
+    path("company/former-members", former_members.former_members, name="former_members"),
+    path(
+        "company/former-members/<uuid:user_id>/delete-runs",
+        former_members.delete_runs,
+        name="former_member_runs_delete",
+    ),
     path("episodes", history.history, name="runs"),
     path("progress/dashboard", history.my_progress, name="my_runs"),
     path("compare", compare.compare, name="compare"),

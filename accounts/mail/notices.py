@@ -7,19 +7,26 @@ from django.db.models import QuerySet
 
 from accounts.models import Membership, Notice, NoticeKind, User
 
+# The other kinds are about access, and cannot be turned off.
 _PREFERENCE_FIELDS = {NoticeKind.RUN_ENDED: "user__mails_ended_runs", NoticeKind.REVIEW_WAITS: "user__mails_reviews"}
 
 
 def notify(members: QuerySet[Membership], kind: NoticeKind, *, text: str, path: str) -> None:
     """`text` may hold titles, statuses and scores. Case text, outputs and error messages never go here."""
     if settings.SENDS_MAIL:
-        subscribed = members.filter(user__is_active=True, **{_PREFERENCE_FIELDS[kind]: True})
+        preference = {_PREFERENCE_FIELDS[kind]: True} if kind in _PREFERENCE_FIELDS else {}
+        subscribed = members.filter(user__is_active=True, **preference)
         _store(subscribed, kind, " ".join(text.split()), path)
 
 
 def notify_owner(owner_id: UUID, workspace_id: UUID, *, text: str, path: str) -> None:
     owner = Membership.objects.filter(user_id=owner_id, workspace_id=workspace_id)
     notify(owner, NoticeKind.RUN_ENDED, text=text, path=path)
+
+
+def notify_of_approval(user: User) -> None:
+    personal = user.memberships.filter(workspace__is_personal=True)
+    notify(personal, NoticeKind.ACCOUNT_APPROVED, text="Your account is approved, and you can sign in", path="/sign-in")
 
 
 def queue_password_reset(user: User) -> None:

@@ -4,7 +4,8 @@ from allauth.account.adapter import DefaultAccountAdapter
 from allauth.usersessions.models import UserSession
 from django.core.validators import MaxLengthValidator
 from django.db import transaction
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
 from accounts.audit import audit
 from accounts.invites import hold_remembered_invite
@@ -29,6 +30,11 @@ class AccountAdapter(DefaultAccountAdapter):
         # A new password ends every other session. allauth records the current one again.
         UserSession.objects.filter(user=user).delete()
         audit("account.password_changed", user.email, by=user, workspace_id=None)
+
+    def respond_user_inactive(self, request: HttpRequest, user: User) -> HttpResponse:
+        if user.disabled_at:
+            return render(request, "account/account_disabled.html", status=403)
+        return super().respond_user_inactive(request, user)
 
     def clean_email(self, email: str) -> str:
         # allauth would truncate a longer address.

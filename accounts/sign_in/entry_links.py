@@ -26,7 +26,7 @@ def issue_link(user: User | None) -> str:
 
 
 def needs_first_account() -> bool:
-    return not User.objects.filter(is_active=True).exists()
+    return not User.objects.exclude(is_active=False, disabled_at=None).exists()
 
 
 def check_setup_link(token: str) -> None:

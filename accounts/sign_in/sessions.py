@@ -24,7 +24,12 @@ def sessions_of(actor: Actor) -> QuerySet[UserSession]:
 
 @transaction.atomic
 def end_other_sessions(actor: Actor, *, kept_key: str | None) -> None:
-    others = UserSession.objects.filter(user=actor.user).exclude(session_key=kept_key)
+    ended = end_sessions(actor.user, kept_key=kept_key)
+    audit("account.sessions_ended", actor.user.email, by=actor.user, workspace_id=None, count=ended)
+
+
+def end_sessions(user: User, *, kept_key: str | None = None) -> int:
+    others = UserSession.objects.filter(user=user).exclude(session_key=kept_key)
     ended, _ = Session.objects.filter(session_key__in=others.values("session_key")).delete()
     others.delete()
-    audit("account.sessions_ended", actor.user.email, by=actor.user, workspace_id=None, count=ended)
+    return ended

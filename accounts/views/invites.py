@@ -16,6 +16,8 @@ def by_link(request: HttpRequest, token: str) -> HttpResponse:
     """Only a POST uses up the invite, so a chat app that fetches the link for a preview does no harm."""
     actor = actor_of(request)
     invite = invites.invite_of_link(actor, token)
+    if invite.holder and not actor.is_signed_in:
+        return render(request, "accounts/invite_held.html", {"is_approved": invite.holder.is_active})
     if not actor.is_signed_in:
         invites.remember_for_sign_up(request, invite)
     elif request.method == "POST":

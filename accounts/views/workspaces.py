@@ -1,3 +1,5 @@
+from uuid import UUID
+
 from django.conf import settings as site
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -7,6 +9,7 @@ from django.views.decorators.http import require_POST
 
 from accounts import workspaces
 from accounts.actors import Permission, actor_of
+from accounts.hooks import SharedKeysUndecided
 from accounts.invites import create_invite, open_invites
 from accounts.models import Role
 from accounts.views.forms import CompanyForm, InviteForm, WorkspaceForm
@@ -64,7 +67,15 @@ def members(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def leave(request: HttpRequest) -> HttpResponse:
-    company = workspaces.leave_company(actor_of(request), workspace_id=as_uuid(request.POST.get("workspace")))
+    return _leave(request, as_uuid(request.POST.get("workspace")))
+
+
+def _leave(request: HttpRequest, workspace_id: UUID | None) -> HttpResponse:
+    actor, takes_keys = actor_of(request), {"remove": True, "keep": False}.get(request.POST.get("shared_keys", ""))
+    try:
+        company = workspaces.leave_company(actor, workspace_id=workspace_id, takes_shared_keys=takes_keys)
+    except SharedKeysUndecided as question:
+        return render(request, "accounts/shared_keys.html", {"question": question})
     messages.success(request, f"You have left {company.name}.")
     return redirect("profile")
 
@@ -72,9 +83,15 @@ def leave(request: HttpRequest) -> HttpResponse:
 @require_POST
 def change_member(request: HttpRequest, membership_id: int) -> HttpResponse:
     actor = actor_of(request)
-    role = None if "remove" in request.POST else request.POST.get("role", "")
-    if role is not None and role not in Role.values:
+    is_own = membership_id == actor.membership.id
+    if "remove" in request.POST:
+        if is_own:
+            return _leave(request, actor.workspace.id)
+        notes = workspaces.remove_member(actor, membership_id=membership_id)
+        messages.success(request, " ".join(["The member is removed, and their API keys and runs have ended.", *notes]))
+        return redirect("members")
+    if (role := request.POST.get("role", "")) not in Role.values:
         raise Invalid("Choose a role.")
     workspaces.change_role(actor, membership_id=membership_id, role=role)
-    messages.success(request, "The role is changed." if role else "The member is removed, and their keys have ended.")
-    return redirect("home" if membership_id == actor.membership.id else "members")
+    messages.success(request, "The role is changed.")
+    return redirect("home" if is_own else "members")

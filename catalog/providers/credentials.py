@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from urllib.parse import urlsplit
 from uuid import UUID
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet
 from pydantic import Field, StringConstraints, model_validator
 
@@ -90,13 +90,38 @@ def save_credential(actor: Actor, *, spec: CredentialSpec, must_be_new: bool = F
             credential.encrypted_key = encrypt_key(credential, spec.api_key)
         if provider.needs_key and not credential.encrypted_key:
             raise Invalid(f"{provider.label} needs an API key.")
-        credential.owner, credential.provider, credential.base_url = actor.user, provider.id, base_url
+        # The owner is whoever gave the key and the address, not the last admin to edit the rest.
+        if spec.api_key is not None or credential.base_url != base_url:
+            credential.owner = actor.user
+        credential.provider, credential.base_url = provider.id, base_url
         credential.model_names = list(dict.fromkeys(spec.models))
         credential.max_concurrency = spec.max_concurrency or provider.concurrency
         credential.input_price, credential.output_price = spec.input_price, spec.output_price
         credential.any_address_allowed = any_address
         credential.save()
         _audit(actor, "credential.saved", credential)
+    return credential
+
+
+def can_change_sharing(actor: Actor, credential: Credential) -> bool:
+    is_company_admin = actor.can(Permission.ADMINISTER) and not actor.workspace.is_personal
+    return is_company_admin and credential.owner_id == actor.user_id
+
+
+@transaction.atomic
+def set_sharing(actor: Actor, *, credential_id: UUID, shared: bool) -> Credential:
+    lock_workspace(actor.workspace.id)
+    credential = access_credential(actor, credential_id)
+    if not can_change_sharing(actor, credential):
+        raise Forbidden("Only a company's admin can share a provider or stop sharing it, and only with their own key.")
+    credential.shared = shared
+    try:
+        with transaction.atomic():
+            credential.save(update_fields=["shared"])
+    except IntegrityError:
+        whose = "The workspace already shares" if shared else "You already have"
+        raise Conflict(f"{whose} another provider named {credential.name}. Remove that one first.") from None
+    _audit(actor, "credential.shared" if shared else "credential.unshared", credential)
     return credential
 
 

@@ -5,7 +5,15 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from accounts.actors import actor_of
-from catalog.access import access, challenge_version, count_public_cases, is_maintainer, may_remove, public_cases
+from catalog.access import (
+    access,
+    challenge_version,
+    count_public_cases,
+    is_maintainer,
+    may_remove,
+    may_run,
+    public_cases,
+)
 from catalog.challenges.search import find_challenges
 from catalog.environments import version_for
 from catalog.models import Challenge
@@ -46,6 +54,7 @@ def challenge_page(request: HttpRequest, reference: str) -> HttpResponse:
         "cases": list(public_cases(version, row_slice(page))),
         "versions": challenge.versions.select_related("created_by").defer("brief", "dimensions").order_by("-number"),
         "environment": version_for(actor, challenge, None) if challenge.workspace_id in actor.roles else None,
+        "may_run": may_run(actor, challenge),
         "is_maintainer": is_maintainer(actor, challenge),
         "may_remove": may_remove(actor, challenge),
     }

@@ -10,6 +10,7 @@ from accounts.actors import Actor, Permission, actor_of
 from catalog.forms.credential import CredentialForm, initial_for_credential, initial_for_provider
 from catalog.models import Credential
 from catalog.providers import credentials
+from catalog.providers.departures import left_behind
 from catalog.providers.endpoints import test_connection
 from common.web.forms import posted, refusals_on
 from versalist.errors import Forbidden
@@ -19,8 +20,15 @@ from versalist.providers.directory import PROVIDERS
 @require_GET
 def integrations(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
+    ownerless = set(left_behind(actor.workspace.id).values_list("id", flat=True))
     rows = [
-        {"credential": each, "provider": PROVIDERS[each.provider], "editable": credentials.can_edit(actor, each)}
+        {
+            "credential": each,
+            "provider": PROVIDERS[each.provider],
+            "editable": credentials.can_edit(actor, each),
+            "can_change_sharing": credentials.can_change_sharing(actor, each),
+            "owner_has_left": each.id in ownerless,
+        }
         for each in credentials.listed_credentials(actor)
     ]
     return render(request, "catalog/integrations.html", {"rows": rows, "providers": PROVIDERS.values()})
@@ -77,6 +85,14 @@ def test(request: HttpRequest, credential_id: UUID) -> HttpResponse:
 @require_POST
 def approve(request: HttpRequest, credential_id: UUID) -> HttpResponse:
     credentials.set_approval(actor_of(request), credential_id=credential_id, address=request.POST.get("address"))
+    return redirect("providers")
+
+
+@require_POST
+def share(request: HttpRequest, credential_id: UUID) -> HttpResponse:
+    shared = request.POST.get("shared") == "yes"
+    credential = credentials.set_sharing(actor_of(request), credential_id=credential_id, shared=shared)
+    messages.success(request, f"{credential.name} is {'shared with the workspace' if shared else 'yours alone'}.")
     return redirect("providers")
 
 

@@ -25,6 +25,7 @@ from versalist.utils.validation import validate
 def choose_skill(request: HttpRequest) -> HttpResponse:
     """Skips the choice if the query names a run, or a finding from a run, that used a skill."""
     actor = actor_of(request)
+    actor.require(Permission.AUTHOR)
     skills = in_use(actor, Skill).defer("current_version__content")
     source = workspace_findings(actor).filter(id__in=[as_uuid(request.GET.get("finding"))]).values("run_id")
     run_id = as_uuid(request.GET.get("run"))

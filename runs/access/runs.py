@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor, Permission
+from accounts.workspaces import present_members
 from catalog.access import can_open, withheld_positions
 from runs.models import ACTIVE, Origin, Run
 from runs.recording.tally import Tally
@@ -45,6 +46,20 @@ class RunAccess:
     @property
     def may_cancel(self) -> bool:
         return self.actor.owns_or_administers(self.run.owner_id, self.run.workspace_id)
+
+    @property
+    def may_delete(self) -> bool:
+        run = self.run
+        if self.is_owner:
+            return self.actor.may_change_own(run.owner_id, run.workspace_id)
+        is_admin = self.actor.can(Permission.ADMINISTER, run.workspace_id)
+        return is_admin and not present_members(run.workspace_id).filter(user_id=run.owner_id).exists()
+
+    @property
+    def may_add_spans(self) -> bool:
+        return self.run.origin != Origin.PLATFORM and self.actor.may_change_own(
+            self.run.owner_id, self.run.workspace_id
+        )
 
     @property
     def may_save_findings(self) -> bool:

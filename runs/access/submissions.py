@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from typing_extensions import TypedDict
 
 from accounts.actors import Actor
+from catalog.access import is_maintainer
 from runs.access.runs import access_runs
 from runs.access.shapes import RunSummary
 from runs.access.summaries import summary_of
@@ -21,6 +22,7 @@ class SubmissionView(TypedDict):
     challenge_version: int
     author: str
     is_author: bool
+    can_withdraw: bool
     title: str
     description: str
     url: str | None
@@ -35,6 +37,11 @@ def visible_submissions(actor: Actor) -> QuerySet[Submission]:
 
 def own_submissions(actor: Actor) -> QuerySet[Submission]:
     return visible_submissions(actor).filter(author=actor.user, workspace_id__in=list(actor.roles))
+
+
+def may_withdraw(actor: Actor, submission: Submission) -> bool:
+    is_own = actor.may_change_own(submission.author_id, submission.workspace_id)
+    return is_own or is_maintainer(actor, submission.challenge)
 
 
 def submission_views(actor: Actor, submissions: QuerySet[Submission], rows: slice) -> list[SubmissionView]:
@@ -52,6 +59,7 @@ def submission_views(actor: Actor, submissions: QuerySet[Submission], rows: slic
             "challenge_version": each.challenge_version.number,
             "author": each.author.display_name,
             "is_author": actor.owns(each.author_id, each.workspace_id),
+            "can_withdraw": may_withdraw(actor, each),
             "title": each.title,
             "description": each.description,
             "url": each.url,

@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from accounts.actors import Actor, actor_of
-from catalog.access import access
+from catalog.access import access, may_run
 from catalog.models import Challenge, Maintained, Skill
 from common.web.paging import after_row
 from common.web.parameters import as_uuid
@@ -49,7 +49,8 @@ def challenge_runs(request: HttpRequest, reference: str) -> HttpResponse:
     challenge = access(actor_of(request), Challenge, reference)
     actor = _actor_for_runs_of(actor_of(request), challenge)
     runs = summaries(actor, filtered_runs(actor, RunFilter(challenge=challenge.id))[:_RUNS_IN_A_PANEL])
-    return render(request, "runs/panels.html#challenge", {"runs": runs, "challenge": challenge})
+    context = {"runs": runs, "challenge": challenge, "may_run": may_run(actor, challenge)}
+    return render(request, "runs/panels.html#challenge", context)
 
 
 @require_GET

@@ -11,8 +11,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET
 from django_htmx.http import trigger_client_event
 
-from accounts.actors import Permission, actor_of
-from catalog.access import is_maintainer
+from accounts.actors import actor_of
+from catalog.access import is_maintainer, may_run
 from common.web.paging import page_of, row_slice
 from runs.access.confusion import confusion_tables
 from runs.access.detail import detail_of
@@ -22,7 +22,7 @@ from runs.access.shapes import RunDetail
 from runs.access.steps import keys_of
 from runs.access.suggestions import scorer_suggestions
 from runs.access.trace import count_events, trace_of
-from runs.models import ACTIVE, Origin
+from runs.models import ACTIVE
 from runs.outcomes import OUTCOMES, UNSCORED
 from runs.views import charts
 from runs.views.forms import NO_SKILL
@@ -62,7 +62,7 @@ def trace(request: HttpRequest, run_id: UUID) -> HttpResponse:
         "finding_url": reverse("finding_new", args=[run_id]),
         "page": page,
         "errors_only": errors_only,
-        "takes_spans": access.is_owner and access.run.origin != Origin.PLATFORM,
+        "takes_spans": access.may_add_spans,
         "takes_findings": access.may_save_findings,
         "waterfall": charts.waterfall(found["events"], keys_of(access, {event["step"] for event in found["events"]})),
     }
@@ -79,7 +79,9 @@ def _overview(access: RunAccess) -> dict[str, Any]:
     run = detail_of(access)
     is_active, private = run["status"] in ACTIVE, run["private_cases"]
     tags = run["tag_scores"] or []
-    can_run_again = access.run.calls_its_agent and access.can_open_challenge and access.actor.can(Permission.RUN)
+    can_run_again = (
+        access.run.calls_its_agent and access.can_open_challenge and may_run(access.actor, access.run.challenge)
+    )
     return {
         "run": run,
         "is_active": is_active,
@@ -88,6 +90,7 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "is_member": access.run.workspace_id in access.actor.roles,
         "leaves_out_cases": access.run.step_count < access.run.challenge_version.case_count,
         "can_cancel": is_active and access.may_cancel,
+        "can_delete": not is_active and access.may_delete,
         "retry_key": uuid.uuid4() if access.can_retry else None,
         "can_score_again": access.can_score_again,
         "suggestions": scorer_suggestions(access),

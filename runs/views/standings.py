@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import Actor, actor_of
-from catalog.access import access, challenge_version, is_maintainer, visible
+from catalog.access import access, challenge_version, visible
 from catalog.models import Challenge
 from common.db.time_spans import TimeSpan
 from common.web.paging import capped_page_of, page_of, row_slice
@@ -54,7 +54,6 @@ def challenge_submissions(request: HttpRequest, reference: str) -> HttpResponse:
         "version": version,
         "page": page,
         "submissions": submission_views(actor, found, row_slice(page)),
-        "is_maintainer": is_maintainer(actor, challenge),
     }
     return render(request, "runs/standings.html#submissions", context)
 

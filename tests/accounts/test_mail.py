@@ -1,37 +1,18 @@
 import re
 import uuid
 
-import pytest
-from django.utils import timezone
-
-from accounts.mail.sending import MAIL_INTERVAL, send_due_mail
 from accounts.models import Notice, User
 from runs.engine.execution import execute_run
 from tests.support.governance import approve_model
+from tests.support.mail import delivered
 from tests.support.mail_server import MailServer
 from tests.support.markers import plant
-from tests.support.people import PASSWORD, Caller, echo_cases, ok
+from tests.support.people import PASSWORD, Caller, Person, echo_cases, ok
 from tests.support.server import wait_for
-
-
-@pytest.fixture
-def post(settings):
-    with MailServer() as server:
-        settings.SENDS_MAIL, settings.EMAIL_BACKEND = True, "django.core.mail.backends.smtp.EmailBackend"
-        settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
-        yield server
 
 
 def subscribe(person):
     person.submit("/profile/notifications", mails_ended_runs="on", mails_reviews="on")
-
-
-def delivered(post, *, later=False):
-    if later:
-        User.objects.update(mailed_at=timezone.now() - MAIL_INTERVAL)
-    post.received.clear()
-    send_due_mail()
-    return {mail["To"].partition("@")[0]: f"{mail['Subject']}\n{mail.get_content()}" for mail in post.received}
 
 
 def test_the_worker_mails_when_a_run_ends(new_server, model):
@@ -122,3 +103,20 @@ def test_a_forgotten_password_is_reset_by_a_link_that_works_once(owner, post):
     assert owner.get("/api/v1/me").status_code == 401
     assert "already used" in Caller().page(link)
     assert visitor.submit("/accounts/login/", login=owner.user.email, password=new).url == "/workspace"
+
+
+def test_a_newcomer_is_told_the_truth_at_each_step(admin, stranger, post):
+    link, visitor, email = admin.invite("member"), Caller(), "new@example.com"
+    visitor.page(link)
+    visitor.submit("/accounts/signup/", email=email, password1=PASSWORD, password2=PASSWORD)
+    assert "waits for a site admin's approval" in visitor.page(link)
+    assert "Another account has signed up" in stranger.get(link).text
+    assert "waits for approval, or is disabled, gets no link" in visitor.page(
+        visitor.submit("/accounts/password/reset/", email=email).url
+    )
+    assert delivered(post) == {}
+    Person("operator", site_admin=True).submit(f"/site/accounts/{User.objects.get(email=email).id}")
+    assert "Your account is approved" in delivered(post)["new"]
+    assert "sign in to join" in visitor.page(link)
+    assert visitor.submit("/accounts/login/", login=email, password=PASSWORD, next=link).url == link
+    assert "You have joined Acme" in visitor.page(visitor.submit(link).url)

@@ -6,6 +6,8 @@ from versalist.client.cli.output import add_json_flag, report
 from versalist.errors import Invalid
 from versalist_site.commands import backup
 
+_ROLES = ["admin", "member", "viewer"]
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -16,9 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--site-admin", action="store_true", help="approves accounts, and registers non-public endpoints"
     )
     create.add_argument("--company", metavar="NAME", help="join this company, making it if need be")
-    create.add_argument(
-        "--role", choices=["admin", "member", "viewer"], help="default: member, or admin of a new company"
-    )
+    create.add_argument("--role", choices=_ROLES, help="default: member, or admin of a new company")
     create.add_argument("--with-key", action="store_true", help="also make an API key with every scope")
     create.set_defaults(handler=create_user)
 
@@ -29,6 +29,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     lost.add_argument("email", metavar="EMAIL")
     add_json_flag(lost)
     lost.set_defaults(handler=remove_two_factor)
+
+    disable = actions.add_parser("disable-user", help="End an account's sign-in, sessions, API keys and active runs")
+    enable = actions.add_parser("enable-user", help="Let a disabled account sign in again")
+    role = actions.add_parser("set-role", help="Give an account a role in a company")
+    role.add_argument("--company", metavar="NAME", required=True)
+    role.add_argument("--role", choices=_ROLES, required=True)
+    for command, handler in ((disable, disable_user), (enable, enable_user), (role, set_role)):
+        command.add_argument("email", metavar="EMAIL")
+        add_json_flag(command)
+        command.set_defaults(handler=handler)
 
     rotate = actions.add_parser("rotate-keys", help="Encrypt providers' keys and payloads with a new key")
     add_json_flag(rotate)
@@ -101,6 +111,39 @@ def remove_two_factor(options: argparse.Namespace) -> None:
 
     user = two_factor.remove_two_factor(email=options.email)
     report({"user_id": str(user.id)}, f"{user.email} now signs in without a code.", as_json=options.json)
+
+
+def disable_user(options: argparse.Namespace) -> None:
+    _open_database()
+
+    from accounts import disabling, users
+
+    user = users.account_of(options.email)
+    disabling.disable_account(user, by=None)
+    notes = disabling.admins_needed(user)
+    lines = [f"{user.email} is disabled. Its sessions, API keys and active runs have ended.", *notes]
+    report({"user_id": str(user.id), "notes": notes}, "\n".join(lines), as_json=options.json)
+
+
+def enable_user(options: argparse.Namespace) -> None:
+    _open_database()
+
+    from accounts import disabling, users
+
+    user = users.account_of(options.email)
+    disabling.enable_account(user, by=None)
+    report({"user_id": str(user.id)}, f"{user.email} can sign in again.", as_json=options.json)
+
+
+def set_role(options: argparse.Namespace) -> None:
+    _open_database()
+
+    from accounts import users, workspaces
+
+    user = users.account_of(options.email)
+    company = workspaces.place_in_company(user=user, name=options.company, role=options.role, must_exist=True)
+    result = {"user_id": str(user.id), "workspace_id": str(company.id)}
+    report(result, f"{user.email} has the role {options.role} in {company.name}.", as_json=options.json)
 
 
 def rotate_keys(options: argparse.Namespace) -> None:

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_GET
 from accounts.actors import Permission, actor_of
 from accounts.invites import held_invites
 from accounts.users import waiting_accounts
+from catalog.providers.departures import keys_to_replace
 from governance.metrics import open_amendments_and_waiting_ids
 from runs.access.history import RunFilter, filtered_runs
 from runs.access.summaries import summaries
@@ -25,6 +26,7 @@ def workspace(request: HttpRequest) -> HttpResponse:
     context = {
         "invites": list(held_invites(actor)),
         "new_accounts": waiting_accounts(actor).count() if actor.user.is_site_admin else 0,
+        "keys_to_replace": keys_to_replace(actor),
         "amendments": [each for each in amendments if each["id"] in waiting],
         "has_own_runs": bool(mine),
         # Someone with no run of their own is shown the team's.

@@ -9,7 +9,7 @@ FIELDS = {
         "lease_token lease_expires_at claim_count claims_without_progress step_count public_step_count "
         "scored_step_count scored_public_step_count void_trial_count total_score percentage "
         "has_wrong_answers has_broken_programs has_unscored_trials cost_usd stopped_early is_qualified "
-        "lowest_percentage highest_percentage output_checksum trace_totals outcome_codes",
+        "lowest_percentage highest_percentage output_checksum assumed_cost_usd trace_totals outcome_codes",
         authored="label",
         output="error_message snapshot tally",
     ),
@@ -19,14 +19,15 @@ FIELDS = {
     ),
     "Trial": declare(
         metadata="id run position number status category cause score duration_ms model_ms sandbox_ms input_tokens "
-        "output_tokens cost_usd command_count no_answer cut_off void_fields scores",
+        "output_tokens cost_usd command_count no_answer cut_off void_fields scores "
+        "total_input_tokens total_output_tokens total_cost_usd assumed_cost_usd",
         output="reasons error output trajectory choices",
     ),
     "HeldAnswer": declare(metadata="id run position number", output="trial"),
     "TraceEvent": declare(
         metadata="id run trace_id span_id parent_span_id position trial type ok cause http_status attempt model "
         "name started_us latency_ms input_tokens output_tokens cached_tokens reasoning_tokens cost_usd "
-        "input_bytes output_bytes stderr_bytes exit_code input_digest output_digest response_digest"
+        "assumed_cost_usd input_bytes output_bytes stderr_bytes exit_code input_digest output_digest response_digest"
     ),
     "Submission": declare(
         metadata="id workspace author challenge challenge_version run visibility created_at",
@@ -37,6 +38,9 @@ FIELDS = {
         "runs steps"
     ),
     "ProviderSlotGrant": declare(metadata="id credential holder slots expires_at"),
-    "DailySpend": declare(metadata="id workspace day usd"),
+    "DailySpend": declare(metadata="id workspace day usd assumed_usd"),
+    "Reservation": declare(
+        metadata="id workspace holder reserved_usd wanted_usd at_risk_usd settled_usd assumed_usd day expires_at"
+    ),
     "SandboxUsage": declare(metadata="id workspace day outcome clean_up attempts milliseconds"),
 }

@@ -104,6 +104,8 @@ class EventRecord:
     name: str | None = None
     exit_code: int | None = None
     stderr_bytes: int | None = None
+    # What a priced call is taken to have cost, where it reported no token counts.
+    assumed_cost_usd: float | None = None
 
 
 @dataclass(slots=True, frozen=True)

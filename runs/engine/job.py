@@ -14,6 +14,7 @@ from catalog.challenges.versions import rubric_of
 from catalog.environments import PYTHON_SANDBOX, why_unavailable
 from runs.engine.alternation import Alternation
 from runs.engine.db_retry import DatabaseRetry
+from runs.engine.funding import funded
 from runs.engine.leases import Lease, LeaseLost
 from runs.engine.preparation import connections_for, unfinished_tasks
 from runs.engine.programs import CORES, ProgramRunner
@@ -24,11 +25,14 @@ from runs.models import Run
 from runs.models.snapshot import Snapshot
 from runs.recording.results import record_trials
 from runs.recording.sandbox_usage import SandboxUse, add_usage
-from runs.recording.spending import CAP_REACHED, add_spend, left_today
 from versalist.errors import Refusal
 from versalist.formats.skills.front_matter import instructions_of
+from versalist.providers.allowance import Allowance
+from versalist.providers.call_costs import CallCosts
 from versalist.providers.caller import Caller, NotStarted
+from versalist.providers.calls import CAP_REACHED, CallRefused
 from versalist.providers.client import ChatClient
+from versalist.providers.meter import Meter
 from versalist.records import TrialRecord
 
 TICK_SECONDS = 0.25
@@ -46,10 +50,12 @@ class Job:
         self._callers: dict[str, Caller] = {}
         self._programs = self._program_runner()
         self._results: list[TrialRecord] = []
-        costs_money = any(each.price and not each.price.is_free for each in self._snapshot.models.values())
-        # The most that this job may spend under the daily cap. It is read again at each tick, as other jobs spend too.
-        self._budget = left_today(run.workspace_id) if costs_money else None
-        self._stored_spend = 0.0
+        calls_at_once = sum(each.max_concurrency for each in self._connections.values())
+        self._width = min(len(self._tasks), max(1, calls_at_once + (CORES if self._programs else 0)))
+        self._costs = {name: CallCosts(each.price) for name, each in self._snapshot.models.items() if each.price}
+        paid = [each for each in self._costs.values() if not each.price.is_free]
+        first_hold = sum(each.hold(0, self._snapshot.settings.max_output_tokens) for each in paid)
+        self._allowance = Allowance(self._width, first_hold) if paid else None
         self.unfinished = len(self._tasks)
         self.stop_reason: str | None = None
         self._slots: dict[UUID, ProviderSlots] = {
@@ -61,7 +67,8 @@ class Job:
         return self.unfinished > 0 and self.stop_reason is None
 
     def _demand(self) -> int:
-        return self.unfinished if self.stop_reason is None else 0
+        """The trials that began before a stop still need slots for their judges."""
+        return self.unfinished - (len(self._tasks) if self.stop_reason else 0)
 
     @property
     def _group(self) -> UUID:
@@ -79,16 +86,19 @@ class Job:
         async with contextlib.AsyncExitStack() as stack:
             stack.callback(alternation.end)
             runner = self._runner(stack)
-            calls_at_once = sum(each.max_concurrency for each in self._connections.values())
-            width = min(len(self._tasks), max(1, calls_at_once + (CORES if self._programs else 0)))
-            workers = {asyncio.create_task(self._work_through_tasks(runner, alternation)) for _ in range(width)}
+            renewing = None
+            if self._allowance:
+                renewing = await stack.enter_async_context(funded(self._allowance, self._run.workspace_id, self._retry))
+            workers = {asyncio.create_task(self._work_through_tasks(runner, alternation)) for _ in range(self._width)}
             try:
-                while workers and self.stop_reason is None and not giving_up.is_set():
+                # A stop waits for the calls under way, since they are paid for.
+                while workers and not giving_up.is_set():
                     await self._tick()
-                    if self.stop_reason is None:
-                        ended, workers = await asyncio.wait(workers, timeout=TICK_SECONDS)
-                        for worker in ended:
-                            worker.result()
+                    if renewing and renewing.done():
+                        renewing.result()
+                    ended, workers = await asyncio.wait(workers, timeout=TICK_SECONDS)
+                    for worker in ended:
+                        worker.result()
             finally:
                 for worker in workers:
                     worker.cancel()
@@ -104,10 +114,10 @@ class Job:
                 model_id,
                 client,
                 self._slots[pinned.credential_id].limiter,
-                pinned.price,
                 self._snapshot.settings.timeout_seconds,
                 run.workspace.digest_key_bytes,
                 run.owner_id.hex,
+                meter=Meter(self._costs.get(model_id), self._allowance),
                 group=self._group,
                 may_start=self._may_start,
             )
@@ -116,52 +126,56 @@ class Job:
         return TrialRunner(run.model_id, skill, rubric, self._snapshot, self._callers, self._programs)
 
     async def _work_through_tasks(self, runner: TrialRunner, alternation: Alternation) -> None:
-        while self._tasks and self.stop_reason is None and not draining.is_set():
+        while self._tasks and self._may_start():
             # No new calls while the database is down: a crash would lose answers that were paid for.
             while self._retry.is_waiting:
                 await asyncio.sleep(TICK_SECONDS)
-            await alternation.take(self)
-            if not self._tasks:
-                return
-            task = self._tasks.popleft()
-            if not self._tasks:
-                alternation.end()
             try:
-                trial, stop_reason = await runner.run(task)
+                async with self._allowance.trial() if self._allowance else contextlib.nullcontext():
+                    await alternation.take(self)
+                    if self._tasks and self._may_start():
+                        await self._run_next(runner, alternation)
             except NotStarted:
-                if not draining.is_set():
-                    self.stop_reason = self.stop_reason or CAP_REACHED
-                return
-            self._results.append(trial)
-            self.unfinished -= 1
-            self.stop_reason = self.stop_reason or stop_reason
+                self._stop(None)
+                break
+        alternation.end()
+
+    async def _run_next(self, runner: TrialRunner, alternation: Alternation) -> None:
+        task = self._tasks.popleft()
+        if not self._tasks:
+            alternation.end()
+        trial, stop_reason = await runner.run(task)
+        self._results.append(trial)
+        self.unfinished -= 1
+        if stop_reason:
+            self._stop(stop_reason)
+
+    def _stop(self, reason: str | None) -> None:
+        is_capped = self._allowance and self._allowance.has_refused
+        self.stop_reason = self.stop_reason or (CAP_REACHED if is_capped else reason)
 
     def _may_start(self) -> bool:
-        return not draining.is_set() and (self._budget is None or self._spent < self._budget)
-
-    @property
-    def _spent(self) -> float:
-        return sum(caller.spent_usd for caller in self._callers.values())
+        return self.stop_reason is None and not draining.is_set()
 
     async def _tick(self) -> None:
         results, self._results = self._results, []
         uses: list[SandboxUse] = []
         if self._programs:
             uses, self._programs.uses = self._programs.uses, uses
-        await sync_to_async(self._store_and_refresh)(results, uses, self._spent)
+        await sync_to_async(self._store_and_refresh)(results, uses)
 
-    def _store_and_refresh(self, results: list[TrialRecord], uses: list[SandboxUse], spent: float) -> None:
-        if not self._retry(partial(self._store, results, uses, spent)):
+    def _store_and_refresh(self, results: list[TrialRecord], uses: list[SandboxUse]) -> None:
+        if not self._retry(partial(self._store, results, uses)):
             raise LeaseLost
         self._retry(self._refresh_limits)
 
-    def _store(self, results: list[TrialRecord], uses: list[SandboxUse], spent: float) -> bool:
-        """Returns whether the job still has its lease. The spending is recorded even if it has not."""
+    def _store(self, results: list[TrialRecord], uses: list[SandboxUse]) -> bool:
+        """Returns whether the job still has its lease. The use of the sandbox is recorded even if it has not."""
         self._lease.renew_if_due()
-        if not (results or uses or spent > self._stored_spend):
+        if not (results or uses):
             return self._lease.holds(self.run_id)
         with transaction.atomic():
-            # If no trial is new, this is a retry of a commit that succeeded, and its spending is already counted.
+            # If no trial is new, this is a retry of a commit that succeeded, and its usage is already counted.
             is_repeat = False
             if run := self._lease.lock(self.run_id):
                 if results:
@@ -169,22 +183,20 @@ class Job:
                 is_repeat = not record_trials(run, results) and bool(results)
             if not is_repeat:
                 add_usage(self._run.workspace_id, uses)
-                add_spend(self._run.workspace_id, spent - self._stored_spend)
-        self._stored_spend = spent
         return run is not None
 
     def _refresh_limits(self) -> None:
-        if self._budget is not None:
-            self._budget = self._stored_spend + left_today(self._run.workspace_id)
-        if self.unfinished and not self._must_stop():
+        if self.unfinished:
+            self._check_permissions()
             for slots in self._slots.values():
                 slots.refresh()
 
-    def _must_stop(self) -> bool:
+    def _check_permissions(self) -> None:
         if time.monotonic() - self._checked_at > RECHECK_SECONDS:
             self._checked_at = time.monotonic()
             try:
                 connections_for(self._run, self._snapshot)
             except Refusal as refusal:
-                self.stop_reason = self.stop_reason or refusal.message
-        return self.stop_reason is not None
+                self._stop(refusal.message)
+                for caller in self._callers.values():
+                    caller.stop(CallRefused(refusal.message))

@@ -19,6 +19,7 @@ from runs import hooks
 from runs.engine.provider_slots import delete_expired_slots
 from runs.engine.queue import Due, requeue_due_runs, take_task
 from runs.engine.shutdown import draining, giving_up
+from runs.recording.spending import delete_old_reservations
 
 logger = logging.getLogger(__name__)
 
@@ -104,7 +105,7 @@ class _Jobs:
 def _do_housekeeping() -> None:
     """Every worker runs these tasks, so each must be safe to run in several processes at once."""
     while not draining.is_set():
-        for task in (requeue_due_runs, delete_expired_slots, *hooks.housekeeping):
+        for task in (requeue_due_runs, delete_expired_slots, delete_old_reservations, *hooks.housekeeping):
             try:
                 task()
             except Exception as error:

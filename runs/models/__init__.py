@@ -4,4 +4,4 @@ from runs.models.run import RANKED, SCORED_IN_ONE_GO, Origin, Run, Scope
 from runs.models.run_state import ACTIVE, STATE_FIELDS, RunStatus
 from runs.models.submissions import Submission
 from runs.models.traces import TraceEvent
-from runs.models.usage import DailySpend, ProviderSlotGrant, SandboxUsage
+from runs.models.usage import DailySpend, ProviderSlotGrant, Reservation, SandboxUsage

@@ -64,6 +64,12 @@ class Trial(models.Model):
     input_tokens = models.BigIntegerField(null=True)
     output_tokens = models.BigIntegerField(null=True)
     cost_usd = models.FloatField(null=True)
+    # Over the trial's trace events, so with its judges' calls, and without any that an earlier run made.
+    total_input_tokens = models.BigIntegerField(null=True)
+    total_output_tokens = models.BigIntegerField(null=True)
+    total_cost_usd = models.FloatField(null=True)
+    # The part of that total which is for calls that reported no token counts.
+    assumed_cost_usd = models.FloatField(null=True)
     command_count = models.PositiveIntegerField()
     # Null in trials from before these were recorded.
     no_answer = models.BooleanField(null=True)

@@ -51,6 +51,8 @@ class RunTotals(models.Model):
     has_broken_programs = models.BooleanField(default=False)
     has_unscored_trials = models.BooleanField(default=False)
     cost_usd = models.FloatField(null=True)
+    # The part of it which is for calls that reported no token counts.
+    assumed_cost_usd = models.FloatField(null=True)
     # Hosted, traced and completed on all cases, with no void trial and nothing carried over.
     is_qualified = models.BooleanField(default=False)
     # The sum of the public outputs' hashes, which does not depend on the order in which they arrive.

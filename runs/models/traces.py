@@ -27,6 +27,7 @@ class TraceEvent(models.Model):
     cached_tokens = models.BigIntegerField(null=True)
     reasoning_tokens = models.BigIntegerField(null=True)
     cost_usd = models.FloatField(null=True)
+    assumed_cost_usd = models.FloatField(null=True)
     input_bytes = models.BigIntegerField(null=True)
     output_bytes = models.BigIntegerField(null=True)
     stderr_bytes = models.BigIntegerField(null=True)

@@ -1,40 +1,93 @@
-"""The daily cap on a workspace's estimated cost. Days are UTC."""
+"""The ledger behind a workspace's daily spending cap. Days are UTC."""
 
+from datetime import timedelta
+from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import F
+from django.conf import settings
+from django.db import transaction
+from django.db.models import F, Q, Sum
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from accounts.models import Workspace
 from common.web.template_tags import dollars
-from runs.models import DailySpend
+from runs.models import DailySpend, Reservation
 from versalist.errors import Refusal
+from versalist.providers.allowance import Statement
+from versalist.providers.budget import Block, Grant, grant
 
-CAP_REACHED = "The workspace reached its daily spending cap. An admin can raise it in the workspace's settings."
+
+class Spending(NamedTuple):
+    usd: float
+    # The part of it that no provider's token counts back up.
+    assumed_usd: float
 
 
-def spent_today(workspace_id: UUID) -> float:
+def spending_today(workspace_id: UUID) -> Spending:
     today = DailySpend.objects.filter(workspace_id=workspace_id, day=timezone.now().date())
-    return today.values_list("usd", flat=True).first() or 0
+    usd, assumed = today.values_list("usd", "assumed_usd").first() or (0, 0)
+    lost = Reservation.objects.filter(_abandoned_today(), workspace_id=workspace_id).aggregate(usd=Sum("at_risk_usd"))
+    return Spending(usd + (lost["usd"] or 0), assumed + (lost["usd"] or 0))
 
 
-def add_spend(workspace_id: UUID, usd: float) -> None:
-    if usd:
-        spend, _ = DailySpend.objects.get_or_create(workspace_id=workspace_id, day=timezone.now().date())
-        DailySpend.objects.filter(id=spend.id).update(usd=F("usd") + usd)
+def _abandoned_today() -> Q:
+    """Its job died with calls under way, which count as spent. If it only stalled, its next statement corrects that."""
+    return Q(expires_at__lt=Now(), day=timezone.now().date())
 
 
 def left_today(workspace_id: UUID) -> float:
-    cap = Workspace.objects.values_list("daily_cap_usd", flat=True).get(id=workspace_id)
-    return max(0.0, cap - spent_today(workspace_id))
+    return max(0.0, (_cap(workspace_id) or 0) - spending_today(workspace_id).usd)
+
+
+def _cap(workspace_id: UUID) -> float | None:
+    """None if the workspace was deleted."""
+    return Workspace.objects.filter(id=workspace_id).values_list("daily_cap_usd", flat=True).first()
 
 
 def require_budget(workspace: Workspace, estimate_usd: float | None) -> None:
-    left = left_today(workspace.id)
-    if estimate_usd and estimate_usd > left:
+    if estimate_usd and estimate_usd > (left := left_today(workspace.id)):
         raise Refusal(
             f"This run would cost about {dollars(estimate_usd)}, and {dollars(left)} is left of the workspace's "
             f"daily cap of {dollars(workspace.daily_cap_usd)}. An admin can raise it in the settings.",
             code="EVALUATION_BUDGET_EXCEEDED",
             status=429,
         )
+
+
+@transaction.atomic
+def settle_and_reserve(workspace_id: UUID, holder: UUID, statement: Statement) -> Grant:
+    """Adds a job's new spending to the day's, and replaces its block. Safe to repeat, as a statement holds totals."""
+    if (cap := _cap(workspace_id)) is None:
+        return grant(0, 0, statement.claim, [])
+    today = timezone.now().date()
+    # The lock on the day makes the workspace's jobs take turns.
+    day, _ = DailySpend.objects.select_for_update().get_or_create(workspace_id=workspace_id, day=today)
+    rows = Reservation.objects.filter(workspace_id=workspace_id).annotate(
+        is_live=Q(expires_at__gte=Now()), is_abandoned=_abandoned_today()
+    )
+    others = {row.holder: row for row in rows}
+    own = others.pop(holder, None) or Reservation(workspace_id=workspace_id, holder=holder)
+    if new := statement.spent - own.settled_usd:
+        DailySpend.objects.filter(id=day.id).update(
+            usd=F("usd") + new, assumed_usd=F("assumed_usd") + (statement.assumed - own.assumed_usd)
+        )
+    spent = day.usd + new + sum(row.at_risk_usd for row in others.values() if row.is_abandoned)
+    blocks = [Block(row.reserved_usd, row.wanted_usd) for row in others.values() if row.is_live]
+    granted = grant(cap, spent, statement.claim, blocks)
+    own.settled_usd, own.assumed_usd = statement.spent, statement.assumed
+    own.reserved_usd, own.wanted_usd = granted.reserved, statement.claim.wanted
+    own.at_risk_usd = granted.reserved * statement.share_at_risk
+    own.day, own.expires_at = today, Now() + timedelta(seconds=settings.LEASE_SECONDS)
+    own.save()
+    return granted
+
+
+def close_reservation(holder: UUID) -> None:
+    Reservation.objects.filter(holder=holder).delete()
+
+
+def delete_old_reservations() -> None:
+    """A week on, their jobs are surely dead. A job that woke without its row would settle all of its spending again."""
+    if (old := Reservation.objects.filter(expires_at__lt=Now() - timedelta(days=7))).exists():
+        old.delete()

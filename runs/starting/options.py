@@ -8,7 +8,7 @@ from catalog.environments import PYTHON_SANDBOX, version_for, why_unavailable
 from catalog.models import Challenge, EnvironmentVersion
 from catalog.providers.endpoints import usable_models
 from runs.models.snapshot import CallSettings
-from runs.recording.spending import spent_today
+from runs.recording.spending import spending_today
 from runs.starting.planning import make_plan
 from runs.starting.sandbox_policy import sandbox_seconds
 from versalist import limits
@@ -79,7 +79,7 @@ def run_options(actor: Actor, reference: str) -> RunOptions:
         "sandbox": _sandbox_status(actor, challenge, environment),
         "max_trials": limits.TRIALS,
         "daily_cap_usd": actor.workspace.daily_cap_usd,
-        "spent_today_usd": spent_today(actor.workspace.id),
+        "spent_today_usd": spending_today(actor.workspace.id).usd,
     }
 
 

@@ -21,12 +21,9 @@ from runs.starting.sandbox_policy import sandbox_seconds
 from versalist import limits
 from versalist.challenges import ExecutionMode
 from versalist.errors import Forbidden, Invalid, Refusal
+from versalist.providers.call_costs import ASSUMED_ANSWER_TOKENS, BYTES_PER_TOKEN
 from versalist.records import Usage
 from versalist.utils.validation import Visibility
-
-# For estimates only.
-CHARACTERS_PER_TOKEN = 4
-ASSUMED_ANSWER_TOKENS = 250
 
 
 class RunRequest(CallSettings):
@@ -74,8 +71,8 @@ class Plan:
     def estimated_cost(self) -> float | None:
         """Of the models that have a price, or None when none has."""
         answer = min(ASSUMED_ANSWER_TOKENS, self.snapshot.settings.max_output_tokens or ASSUMED_ANSWER_TOKENS)
-        question = self.version.mean_input_length // CHARACTERS_PER_TOKEN
-        skill = len(self.skill_version.content) // CHARACTERS_PER_TOKEN if self.skill_version else 0
+        question = self.version.mean_input_length // BYTES_PER_TOKEN
+        skill = len(self.skill_version.content) // BYTES_PER_TOKEN if self.skill_version else 0
         verdict = Usage(question + 2 * answer, ASSUMED_ANSWER_TOKENS)
         calls = [(self.model_id, Usage(skill + question, answer), 1.0)]
         calls += [(judge, verdict, times) for judge, times in judge_calls(self.version).items()]

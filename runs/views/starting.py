@@ -14,7 +14,7 @@ from catalog.models import Challenge
 from common.web.forms import posted, refusals_on
 from common.web.parameters import as_uuid
 from runs.deletion import delete_run
-from runs.recording.spending import spent_today
+from runs.recording.spending import spending_today
 from runs.starting import hosted
 from runs.starting.planning import ASSUMED_ANSWER_TOKENS, plan_request
 from runs.views.forms import RunForm
@@ -39,7 +39,7 @@ def estimate(request: HttpRequest, reference: str) -> HttpResponse:
     form = RunForm(actor, request.POST, {})
     context: dict[str, Any] = {
         "answer_tokens": ASSUMED_ANSWER_TOKENS,
-        "spent": spent_today(actor.workspace.id),
+        "spent": spending_today(actor.workspace.id).usd,
         "cap": actor.workspace.daily_cap_usd,
     }
     try:

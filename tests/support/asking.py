@@ -14,7 +14,7 @@ from versalist.records import EventType
 async def ask_all(url, prompts, provider="custom"):
     """The reply to each prompt, or its failure, with 32 calls at once."""
     client = ChatClient(Endpoint(PROVIDERS[provider], url, "sk-test", AddressPolicy(allowed=("127.0.0.1",))))
-    caller = Caller("model", client, Limiter(32), None, 30, b"", "")
+    caller = Caller("model", client, Limiter(32), 30, b"", "")
     try:
         calls = (caller.ask(prompt, EventType.MODEL_CALL, TrialTrace()) for prompt in prompts)
         return await asyncio.gather(*calls, return_exceptions=True)

@@ -1,20 +1,21 @@
-"""Calls one model: waits for a slot, retries, and records a trace event for each attempt."""
+"""Calls one model: waits for a slot and for money, retries, and records a trace event for each attempt."""
 
 import asyncio
 import random
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 
-from versalist.providers.calls import CallFailed, Prompt, Reply
+from versalist.providers.calls import PROBE, CallFailed, CallRefused, Prompt, Reply
 from versalist.providers.client import ChatClient, may_be_a_setting
 from versalist.providers.limiter import Limiter
-from versalist.providers.prices import Price
+from versalist.providers.meter import Charge, Meter
 from versalist.providers.rate_limit import RateLimit
 from versalist.providers.schema_support import SchemaSupport
-from versalist.records import Cause, EventRecord, EventType, Usage
+from versalist.records import Cause, EventRecord, EventType
 from versalist.utils.hashing import keyed_digest
 
 ATTEMPTS = 3
@@ -26,7 +27,7 @@ PROBE_AFTER_FAILURES = 40
 
 
 class NotStarted(Exception):
-    """`may_start` returned False before a trial's first call."""
+    """A trial's first call was not sent, as the cap is reached or the run is stopping."""
 
 
 def new_span_id() -> str:
@@ -46,16 +47,17 @@ class Caller:
     model_id: str
     client: ChatClient
     limiter: Limiter
-    price: Price | None
     timeout_seconds: float
     digest_key: bytes
     owner_id: str
+    meter: Meter = field(default_factory=Meter)
     # The limiter shares its slots fairly among groups.
     group: Hashable = None
-    # Checked after a trial's first call gets its slot, since the wait may be long.
+    # Checked after a trial's first call gets its slot and its money, since the wait may be long.
     may_start: Callable[[], bool] = lambda: True
     probe_after_failures: int = PROBE_AFTER_FAILURES
-    spent_usd: float = 0
+    # Once this is set, no more calls are sent.
+    _stopped_by: CallFailed | None = None
     _has_answered: bool = False
     _failures: int = 0
     # What a probe found that fails every call.
@@ -73,16 +75,20 @@ class Caller:
                 # The probe may have found the cause, such as a refused setting.
                 failure.summary = fault.summary if fault.breaks_every_call else failure.summary
                 failure.breaks_every_call = True
+            if failure.breaks_every_call:
+                self.stop(failure)
             raise
+
+    def stop(self, failure: CallFailed) -> None:
+        """Calls under way finish. Any other is refused, with this failure's cause and summary."""
+        self._stopped_by = self._stopped_by or failure
 
     async def _retrying(self, prompt: Prompt, *, kind: EventType, trace: TrialTrace, attempts: Iterator[int]) -> Reply:
         failed = limited = 0
         while True:
             try:
-                async with self.limiter.slot(self.group):
-                    if not (trace.events or self.may_start()):
-                        raise NotStarted
-                    return await self._attempt(prompt, kind, trace, next(attempts))
+                async with self._turn(prompt, continues=bool(trace.events)) as charge:
+                    return await self._attempt(prompt, kind, trace, next(attempts), charge)
             except CallFailed as failure:
                 if failure.rate_limited:
                     limited += 1
@@ -99,18 +105,30 @@ class Caller:
                 if failure.retry_after is None:
                     await asyncio.sleep(FIRST_BACKOFF_SECONDS * 2 ** (failed - 1) * random.uniform(0.75, 1.25))
 
-    async def _attempt(self, prompt: Prompt, kind: EventType, trace: TrialTrace, attempt: int) -> Reply:
+    @asynccontextmanager
+    async def _turn(self, prompt: Prompt, *, continues: bool) -> AsyncIterator[Charge]:
+        """Every call is sent inside this. The slot comes first, so that money is held only for calls that can go."""
+        async with self.limiter.slot(self.group), self.meter.charge(prompt, continues=continues) as charge:
+            refusal = self._stopped_by or charge.refusal
+            if not continues and (refusal or not self.may_start()):
+                raise NotStarted
+            if refusal:
+                raise CallRefused(refusal.summary, refusal.cause)
+            charge.sent()
+            yield charge
+
+    async def _attempt(self, prompt: Prompt, kind: EventType, trace: TrialTrace, attempt: int, charge: Charge) -> Reply:
         event = EventRecord(kind, new_span_id(), time.time_ns() // 1000, None, parent_span_id=trace.span_id)
         event.attempt, event.model = attempt, self.model_id
         texts = [each["content"] for each in prompt.messages]
-        event.input_bytes = sum(len(text.encode()) for text in [prompt.system or "", *texts])
+        event.input_bytes = prompt.byte_count
         trace.events.append(event)
         started = time.monotonic()
         try:
             reply = await self.client.ask(prompt, seconds=self.timeout_seconds)
         except CallFailed as failure:
             event.ok, event.cause, event.http_status = False, failure.cause, failure.http_status
-            event.usage = self._charge(failure.usage)
+            event.usage, event.assumed_cost_usd = charge.ended(failure)
             self._ease_off(failure, started)
             raise
         finally:
@@ -120,7 +138,8 @@ class Caller:
         self._has_answered = True
         self._rate_limit.answered()
         self.limiter.increase()
-        event.usage, event.output_bytes = self._charge(reply.usage), len(reply.text.encode())
+        event.usage, event.assumed_cost_usd = charge.ended(reply)
+        event.output_bytes = len(reply.text.encode())
         # Include the input: otherwise a known answer to one case would reveal the same output on another.
         event.output_digest = keyed_digest(self.digest_key, [event.input_digest, reply.text])
         return reply
@@ -132,11 +151,6 @@ class Caller:
             self.limiter.pause(failure.retry_after or self._rate_limit.pause(FIRST_BACKOFF_SECONDS))
         if failure.cause == Cause.TIMEOUT or failure.rate_limited:
             self.limiter.decrease(call_started)
-
-    def _charge(self, usage: Usage) -> Usage:
-        cost = self.price.cost(usage) if self.price else None
-        self.spent_usd += cost or 0
-        return usage if cost is None else replace(usage, cost_usd=cost)
 
     async def _fault_of_every_call(self, failure: CallFailed, prompt: Prompt) -> CallFailed | None:
         """Probes a model that has never replied."""
@@ -159,7 +173,10 @@ class Caller:
         return None if self._has_answered else self._fault
 
     async def _probe(self, failure: CallFailed, prompt: Prompt) -> CallFailed | None:
-        async with self.limiter.slot(self.group):
+        async with self._turn(replace(prompt, system=None, messages=PROBE), continues=True) as charge:
             if may_be_a_setting(prompt, failure):
-                return await self.client.probe_settings(prompt, seconds=self.timeout_seconds)
-            return await self.client.connection.probe(prompt.model, seconds=self.timeout_seconds)
+                fault = await self.client.probe_settings(prompt, seconds=self.timeout_seconds)
+            else:
+                fault = await self.client.connection.probe(prompt.model, seconds=self.timeout_seconds)
+            charge.ended(fault or Reply(""))
+            return fault

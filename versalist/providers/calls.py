@@ -29,6 +29,10 @@ class Prompt:
     json_schema: dict[str, Any] | None = None
 
     @property
+    def byte_count(self) -> int:
+        return sum(len(text.encode()) for text in [self.system or "", *(each["content"] for each in self.messages)])
+
+    @property
     def settings(self) -> dict[str, float]:
         """Those that are set."""
         chosen = {"temperature": self.temperature, "max_output_tokens": self.max_output_tokens, "seed": self.seed}
@@ -65,6 +69,8 @@ class CallFailed(Exception):
     retry_after: float | None = None
     rate_limited: bool = False
     breaks_every_call: bool = False
+    # The model may have worked on it, so the provider may charge for it.
+    may_be_billed: bool = False
 
     @property
     def is_bad_request(self) -> bool:
@@ -74,3 +80,13 @@ class CallFailed(Exception):
     @property
     def message(self) -> str:
         return f"{self.summary} {self.detail}".strip()
+
+
+CAP_REACHED = "The workspace reached its daily spending cap. An admin can raise it in the workspace's settings."
+
+
+class CallRefused(CallFailed):
+    """We did not send the call, as the cap is reached or the run is stopping. Its trial keeps what it has."""
+
+    def __init__(self, reason: str, cause: Cause = Cause.POLICY_DENIED) -> None:
+        super().__init__(cause, reason, breaks_every_call=True)

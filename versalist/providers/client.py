@@ -39,7 +39,8 @@ class ChatClient:
                 return Reply("", cut_off=True)
             raise
         if len(reply.text.encode()) > limits.TEXT_BYTES:
-            raise CallFailed(Cause.INVALID_OUTPUT, "The model's reply is larger than 1 MB.", usage=reply.usage)
+            summary = "The model's reply is larger than 1 MB."
+            raise CallFailed(Cause.INVALID_OUTPUT, summary, usage=reply.usage, may_be_billed=True)
         return reply
 
     async def probe_settings(self, prompt: Prompt, *, seconds: float) -> CallFailed | None:

@@ -21,7 +21,8 @@ async def deadline(seconds: float) -> AsyncIterator[None]:
         async with asyncio.timeout(seconds):
             yield
     except TimeoutError:
-        raise CallFailed(Cause.TIMEOUT, f"The provider gave no answer within {seconds:g} s.", retryable=True) from None
+        summary = f"The provider gave no answer within {seconds:g} s."
+        raise CallFailed(Cause.TIMEOUT, summary, retryable=True, may_be_billed=True) from None
 
 
 class Connection:
@@ -73,5 +74,5 @@ class Connection:
         except (Invalid, TooLarge, LookupError, TypeError, AttributeError):
             summary = "The provider's reply is not a chat completion."
             failure = CallFailed(Cause.PROVIDER_ERROR, summary, http_status=response.status, retryable=True)
-        failure.usage = usage
+        failure.usage, failure.may_be_billed = usage, not (failure.rate_limited or failure.breaks_every_call)
         raise failure

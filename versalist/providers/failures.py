@@ -60,7 +60,7 @@ def refusal(response: Response, api_key: str) -> CallFailed:
     status = response.status
     failure = CallFailed(Cause.PROVIDER_ERROR, f"The provider answered HTTP {status}.", http_status=status)
     if status in (408, 504):
-        failure.cause = Cause.TIMEOUT
+        failure.cause, failure.may_be_billed = Cause.TIMEOUT, True
     failure.retryable = status in (408, 409) or status >= 500
     return _classified(failure, error, status, response, api_key)
 

@@ -63,21 +63,23 @@ class Transport:
             raise CallFailed(Cause.POLICY_DENIED, str(refused), breaks_every_call=True) from None
         except (httpcore2.ConnectError, httpcore2.ConnectTimeout, httpcore2.UnsupportedProtocol) as error:
             summary = f"The provider could not be reached ({storable(str(error)) or 'no answer'})."
+            raise CallFailed(Cause.PROVIDER_ERROR, summary, retryable=True) from None
         except (httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.TimeoutException, OSError):
             summary = "The connection broke before the reply was complete."
-        raise CallFailed(Cause.PROVIDER_ERROR, summary, retryable=True)
+            raise CallFailed(Cause.PROVIDER_ERROR, summary, retryable=True, may_be_billed=True) from None
 
 
 async def _read(response: httpcore2.Response) -> Response:
     headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers}
     if headers.get("content-encoding", "identity") != "identity":
-        raise CallFailed(Cause.PROVIDER_ERROR, "The provider compressed its reply, though it was asked not to.")
+        summary = "The provider compressed its reply, though it was asked not to."
+        raise CallFailed(Cause.PROVIDER_ERROR, summary, may_be_billed=True)
     content = bytearray()
     async for chunk in response.aiter_stream():
         content += chunk
         if len(content) > limits.PROVIDER_REPLY_BYTES:
-            megabytes = limits.PROVIDER_REPLY_BYTES // limits.MB
-            raise CallFailed(Cause.PROVIDER_ERROR, f"The provider's reply is larger than {megabytes} MB.")
+            summary = f"The provider's reply is larger than {limits.PROVIDER_REPLY_BYTES // limits.MB} MB."
+            raise CallFailed(Cause.PROVIDER_ERROR, summary, may_be_billed=True)
     return Response(response.status, headers, content.decode(errors="replace"))
 
 

@@ -46,7 +46,6 @@ class OllamaAgent:
             self.model,
             client,
             Limiter(self.concurrency),
-            None,
             self.timeout,
             digest_key=b"",
             owner_id="",

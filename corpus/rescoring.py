@@ -15,7 +15,7 @@ from runs.recording.held_answers import hold_answers
 from runs.recording.results import BATCH, record_trials
 from runs.recording.trials import stored_trials
 from runs.starting import hosted
-from runs.starting.kept_answers import unscored_copy
+from runs.starting.kept_answers import final_copy, unscored_copy
 from runs.starting.planning import Plan, scoring_snapshot
 from versalist.errors import Conflict
 from versalist.questions import as_asked
@@ -26,6 +26,7 @@ from versalist.utils.batching import batched
 from versalist.utils.hashing import content_hash
 
 NOT_KEPT = "OUTPUT_NOT_KEPT"
+_NO_OUTPUT = "The original run kept no output for this trial, so there is nothing to score."
 _PUBLIC_ONLY = "Stored outputs were scored again, and a private case's are never stored."
 
 
@@ -80,10 +81,12 @@ def _to_score(
         and original.origin == Origin.LOCAL
         and old.sandbox_ms is None
     ):
-        return score_worst(replace(old, position=position), rubric, category)
-    if old is None or (old.output is None and not _was_silent(old)):
-        missing = "The original run kept no output for this trial, so there is nothing to score."
-        return void_trial(position, number, cause=Cause.UNKNOWN, missing=["agent_output"], error=missing)
+        return score_worst(final_copy(old, position), rubric, category)
+    if old is None:
+        old = void_trial(position, number, cause=Cause.UNKNOWN, missing=["agent_output"], error="")
+    if old.output is None and not _was_silent(old):
+        why = (old.error or "").removeprefix(_NO_OUTPUT).strip()
+        return replace(final_copy(old, position), error=f"{_NO_OUTPUT} {why}".strip())
     return unscored_copy(old, position)
 
 

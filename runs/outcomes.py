@@ -48,6 +48,7 @@ CAUSE_WORDS: dict[str, str] = {
     Cause.TIMEOUT: "the provider timed out",
     Cause.INVALID_OUTPUT: "the reply was empty, or the judge or tests gave no verdict",
     Cause.POLICY_DENIED: "a policy refused the call",
+    Cause.INTERRUPTED: "the run ended after the agent answered, and before the last verdict",
     Cause.UNKNOWN: "no answer arrived",
 }
 

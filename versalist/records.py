@@ -37,6 +37,8 @@ class Cause(StrEnum):
     TIMEOUT = "timeout"
     INVALID_OUTPUT = "invalid_output"
     POLICY_DENIED = "policy_denied"
+    # The run was cancelled or stopped between the answer and its last verdict.
+    INTERRUPTED = "interrupted"
     UNKNOWN = "unknown"
 
 
@@ -124,6 +126,7 @@ class TrialRecord:
     number: int
     status: TrialStatus
     score: float | None = None
+    # A void trial has those that it got before its scoring broke off.
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     category: Category | None = None
     cause: Cause | None = None
@@ -143,6 +146,14 @@ class TrialRecord:
     cut_off: bool = False
     # For each `choice` dimension, the right option and the one that the answer settled on, if any.
     choices: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    # What judges have said so far on a dimension that has no verdict yet, as its id, a score and a reason.
+    judgements: list[tuple[str, float, str]] = field(default_factory=list)
+    # Its result was taken from an earlier run, so a failure in it is not a new one.
+    copied: bool = False
+
+    def leave_void(self, cause: Cause, missing: str, error: str) -> None:
+        self.status, self.category, self.cause = TrialStatus.VOID, Category.EXECUTION_ERROR, cause
+        self.void_fields, self.error = [missing], error
 
 
 def void_trial(position: int, number: int, *, cause: Cause, missing: list[str], error: str) -> TrialRecord:

@@ -55,6 +55,7 @@ def detail_of(access: RunAccess) -> RunDetail:
         "source": source,
         "provenance": provenance_of(run),
         "retry_of": run.retry_of_id,
+        "retried_by": access.retry_id,
         "replay_of": run.replay_of_id,
         "replay_mode": run.replay_mode,
         "error_message": run.error_message if is_owner and not (run.error_message and access.hidden_outputs) else None,

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, prefetch_related_objects
 
 from accounts.actors import Actor, Permission
 from accounts.workspaces import present_members
 from catalog.access import can_open, withheld_positions
-from runs.models import ACTIVE, Origin, Run
+from runs.models import ACTIVE, Origin, Run, RunStatus
 from runs.recording.tally import Tally
 from versalist.errors import NotFound
 
@@ -67,11 +67,28 @@ class RunAccess:
         return is_authored and self.actor.can(Permission.AUTHOR, self.run.workspace_id)
 
     @property
-    def can_retry(self) -> bool:
+    def ended_short(self) -> bool:
         run = self.run
-        ended_short = not run.is_active and (run.scored_step_count < run.step_count or run.void_trial_count > 0)
-        may_run = self.is_owner and self.actor.can(Permission.RUN, run.workspace_id)
-        return ended_short and may_run and run.calls_its_agent
+        return not run.is_active and (run.status != RunStatus.COMPLETED or run.void_trial_count > 0)
+
+    @property
+    def has_work_for_a_retry(self) -> bool:
+        """Where the agent is out of this server's reach, that is an answer which has no score."""
+        if not self.ended_short or self.run.origin == Origin.IMPORT:
+            return False
+        unscored = self.run.trials.filter(score=None, output__isnull=False).exclude(no_answer=True)
+        return self.run.calls_its_agent or unscored.exists()
+
+    @cached_property
+    def retry_id(self) -> UUID | None:
+        retries = self.run.retries.all() if self.ended_short else []
+        seen = [run for run in retries if self.actor.may_see(run.visibility, run.owner_id, run.workspace_id)]
+        return max(seen, key=lambda run: run.created_at).id if seen else None
+
+    @property
+    def can_retry(self) -> bool:
+        may_run = self.is_owner and self.actor.can(Permission.RUN, self.run.workspace_id)
+        return may_run and not self.retry_id and self.has_work_for_a_retry
 
     @property
     def can_score_again(self) -> bool:
@@ -98,7 +115,9 @@ def _with_labels(runs: QuerySet[Run]) -> QuerySet[Run]:
 def access_runs(actor: Actor, runs: QuerySet[Run], rows: slice = slice(None)) -> list[RunAccess]:
     """Leaves out the runs that the actor may not open."""
     found = _with_labels(runs).prefetch_related("environment_version")[rows]
-    return [RunAccess(actor, run) for run in found if actor.may_see(run.visibility, run.owner_id, run.workspace_id)]
+    seen = [RunAccess(actor, run) for run in found if actor.may_see(run.visibility, run.owner_id, run.workspace_id)]
+    prefetch_related_objects([access.run for access in seen if access.ended_short], "retries")
+    return seen
 
 
 def visible_run(actor: Actor, run: Run | None) -> Run:

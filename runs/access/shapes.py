@@ -163,6 +163,7 @@ class RunDetail(RunSummary):
     source: Source | None
     provenance: Provenance
     retry_of: UUID | None
+    retried_by: UUID | None
     replay_of: UUID | None
     replay_mode: str | None
     error_message: str | None

@@ -24,6 +24,7 @@ from runs.models import Run, RunStatus
 from runs.starting import hosted
 from runs.starting.options import RunOptions, run_options
 from runs.starting.planning import RunRequest
+from runs.starting.retrying import retry_unscored
 
 router = Router(tags=["Runs"])
 READ = RUN_READING_SCOPES
@@ -125,8 +126,8 @@ def cancel_episode(request: HttpRequest, run_id: UUID) -> HttpResponse:
 
 @router.post("/episodes/{uuid:run_id}/retry", auth=key_or_session("start:runs"), response={202: Accepted})
 def retry_episode(request: HttpRequest, run_id: UUID, key: UUID = Header(alias="Idempotency-Key")) -> HttpResponse:
-    """Makes a new run that carries over the scored trials, and tries the others again."""
-    return _accepted(hosted.retry_unscored(actor_of(request), run_id=run_id, idempotency_key=key))
+    """Makes a new run that carries over every answer and verdict, and does the rest. A run has only one retry."""
+    return _accepted(retry_unscored(actor_of(request), run_id=run_id, idempotency_key=key))
 
 
 @router.get(

@@ -19,7 +19,7 @@ from runs.access.runs import access_run, workspace_runs
 from runs.access.shapes import RunDetail, RunSummary, RunWithSteps
 from runs.access.summaries import summaries
 from runs.api import episodes
-from runs.models import Origin
+from runs.models import Origin, Run
 from runs.reported import protocol
 from runs.reported.steps import SentStep
 from runs.reported.trace_tokens import issue_token
@@ -51,6 +51,21 @@ class Begun(TypedDict):
     cases: list[CaseToAnswer]
 
 
+class CaseToResume(CaseToAnswer):
+    missing_trials: list[int]
+
+
+class Resumed(TypedDict):
+    id: UUID
+    status: str
+    # False if the run is being scored, or is whole.
+    takes_steps: bool
+    trials: int
+    skill: str | None
+    trace_token: str
+    cases: list[CaseToResume]
+
+
 class Batch(Strict):
     steps: list[SentStep] = Field(max_length=limits.STEPS_AT_ONCE, fail_fast=True)
 
@@ -74,15 +89,29 @@ def begin(request: HttpRequest, body: protocol.OwnRunRequest) -> HttpResponse:
     run = protocol.begin_run(_caller(request), request=body)
     version = run.challenge_version
     cases = public_cases(version, slice(None))
-    begun: Begun = {
+    return json_reply({**_for_runner(run), "cases": [_to_answer(case, version.prompt) for case in cases]}, 201)
+
+
+def resume(request: HttpRequest, run_id: UUID) -> HttpResponse:
+    """Safe to repeat. If the run has ended with unscored trials, `id` is that of its retry, which has its answers."""
+    run = protocol.resume_run(_caller(request), run_id=run_id)
+    version, missing = run.challenge_version, protocol.missing_trials(run)
+    cases = [
+        {**_to_answer(case, version.prompt), "missing_trials": missing[case.position]}
+        for case in public_cases(version, slice(None))
+        if case.position in missing
+    ]
+    return json_reply({**_for_runner(run), "takes_steps": run.awaits_results, "cases": cases})
+
+
+def _for_runner(run: Run) -> dict[str, Any]:
+    return {
         "id": run.id,
         "status": run.status,
         "trials": run.trial_count,
         "skill": run.skill_version.content if run.skill_version else None,
         "trace_token": issue_token(run),
-        "cases": [_to_answer(case, version.prompt) for case in cases],
     }
-    return json_reply(begun, 201)
 
 
 def _to_answer(case: StoredCase, prompt: str) -> CaseToAnswer:
@@ -132,6 +161,7 @@ _OPERATIONS: list[tuple[str, str, Callable[..., HttpResponse], tuple[str, ...], 
     ("GET", "", list_own, episodes.READ, Listing[RunSummary]),
     ("GET", "/{uuid:run_id}", read, episodes.READ, RunWithSteps),
     ("POST", "/{uuid:run_id}/steps", send, SEND, Stored),
+    ("POST", "/{uuid:run_id}/resume", resume, SEND, Resumed),
     ("POST", "/{uuid:run_id}/complete", complete, SEND, RunDetail),
     ("POST", "/{uuid:run_id}/cancel", cancel, SEND, episodes.Accepted),
 ]

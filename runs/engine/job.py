@@ -19,10 +19,12 @@ from runs.engine.leases import Lease, LeaseLost
 from runs.engine.preparation import connections_for, unfinished_tasks
 from runs.engine.programs import CORES, ProgramRunner
 from runs.engine.provider_slots import ProviderSlots, provider_slots
+from runs.engine.scoring_progress import ScoringProgress
 from runs.engine.shutdown import draining, giving_up
 from runs.engine.trial import TrialRunner
 from runs.models import Run
 from runs.models.snapshot import Snapshot
+from runs.recording.held_answers import hold_progress
 from runs.recording.results import record_trials
 from runs.recording.sandbox_usage import SandboxUse, add_usage
 from versalist.errors import Refusal
@@ -50,6 +52,7 @@ class Job:
         self._callers: dict[str, Caller] = {}
         self._programs = self._program_runner()
         self._results: list[TrialRecord] = []
+        self._progress = ScoringProgress()
         calls_at_once = sum(each.max_concurrency for each in self._connections.values())
         self._width = min(len(self._tasks), max(1, calls_at_once + (CORES if self._programs else 0)))
         self._costs = {name: CallCosts(each.price) for name, each in self._snapshot.models.items() if each.price}
@@ -123,7 +126,7 @@ class Job:
             )
         skill = instructions_of(run.skill_version.content) if run.skill_version else None
         rubric = rubric_of(run.challenge_version)
-        return TrialRunner(run.model_id, skill, rubric, self._snapshot, self._callers, self._programs)
+        return TrialRunner(run.model_id, skill, rubric, self._snapshot, self._callers, self._programs, self._progress)
 
     async def _work_through_tasks(self, runner: TrialRunner, alternation: Alternation) -> None:
         while self._tasks and self._may_start():
@@ -162,17 +165,19 @@ class Job:
         uses: list[SandboxUse] = []
         if self._programs:
             uses, self._programs.uses = self._programs.uses, uses
-        await sync_to_async(self._store_and_refresh)(results, uses)
+        await sync_to_async(self._store_and_refresh)(results, self._progress.take(), uses)
 
-    def _store_and_refresh(self, results: list[TrialRecord], uses: list[SandboxUse]) -> None:
-        if not self._retry(partial(self._store, results, uses)):
+    def _store_and_refresh(
+        self, results: list[TrialRecord], unscored: list[TrialRecord], uses: list[SandboxUse]
+    ) -> None:
+        if not self._retry(partial(self._store, results, unscored, uses)):
             raise LeaseLost
         self._retry(self._refresh_limits)
 
-    def _store(self, results: list[TrialRecord], uses: list[SandboxUse]) -> bool:
+    def _store(self, results: list[TrialRecord], unscored: list[TrialRecord], uses: list[SandboxUse]) -> bool:
         """Returns whether the job still has its lease. The use of the sandbox is recorded even if it has not."""
         self._lease.renew_if_due()
-        if not (results or uses):
+        if not (results or unscored or uses):
             return self._lease.holds(self.run_id)
         with transaction.atomic():
             # If no trial is new, this is a retry of a commit that succeeded, and its usage is already counted.
@@ -181,6 +186,7 @@ class Job:
                 if results:
                     run.claims_without_progress = 0
                 is_repeat = not record_trials(run, results) and bool(results)
+                hold_progress(run, unscored)
             if not is_repeat:
                 add_usage(self._run.workspace_id, uses)
         return run is not None

@@ -42,8 +42,9 @@ def connections_for(run: Run, snapshot: Snapshot) -> dict[UUID, Connection]:
 
 
 def unfinished_tasks(run: Run) -> list[Task]:
-    """A run that holds answers has those scored, and its agent is not called."""
-    done, held = set(run.trials.values_list("position", "number")), held_answers(run)
+    """An answer that the run holds is scored, and the agent is not asked for it."""
+    done = set(run.trials.values_list("position", "number"))
+    held = {(trial.position, trial.number): trial for trial in held_answers(run)}
     pending = run.steps.filter(status=StepStatus.PENDING).order_by("position")
     rows = pending.values_list("position", "private", "case__input", "case__expected", "case__details")
     prompt = run.challenge_version.prompt

@@ -2,14 +2,16 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from runs.engine.programs import ProgramRunner
+from runs.engine.scoring_progress import ScoringProgress
 from runs.engine.scoring_services import EngineServices
 from runs.models.snapshot import Snapshot
 from versalist.providers.caller import Caller, TrialTrace
 from versalist.providers.calls import CallFailed, Prompt, Reply, from_user
-from versalist.records import NO_USAGE, Category, EventRecord, EventType, TrialRecord, TrialStatus
+from versalist.records import NO_USAGE, EventRecord, EventType, TrialRecord, TrialStatus
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
 from versalist.scoring.reasoning import with_reasoning
@@ -21,7 +23,7 @@ class Task(NamedTuple):
     number: int
     private: bool
     case: Case
-    # Set where the answer was given elsewhere, and only needs scoring.
+    # What there is of the trial already: an answer from elsewhere or from before a crash, and any verdicts on it.
     answered: TrialRecord | None
 
 
@@ -33,6 +35,7 @@ class TrialRunner:
     snapshot: Snapshot
     callers: dict[str, Caller]
     programs: ProgramRunner | None
+    progress: ScoringProgress
 
     async def run(self, task: Task) -> tuple[TrialRecord, str | None]:
         """Returns the trial, and a reason to stop the run if every other call would fail too."""
@@ -42,17 +45,28 @@ class TrialRunner:
             if trial.output is None:
                 reply = await self._ask_agent(task, trace)
                 trial.output, trial.cut_off = with_reasoning(reply.text, reply.reasoning), reply.cut_off
-            services = EngineServices(self.snapshot, self.callers, self.programs, trial, trace)
+            keep = partial(self._keep, task, trial, trace)
+            services = EngineServices(self.snapshot, self.callers, self.programs, trial, trace, keep)
             await score_trial(trial, self.rubric, task.case, services)
         except CallFailed as failure:
             who, missing = ("", "agent_output") if trial.output is None else ("The judge failed. ", "judge_verdict")
-            trial.category, trial.cause, trial.void_fields = Category.EXECUTION_ERROR, failure.cause, [missing]
-            trial.error = who + failure.message
+            trial.leave_void(failure.cause, missing, who + failure.message)
             if failure.breaks_every_call:
                 # The provider's message may quote the case, so a private case gets only the summary.
                 stop_reason = who + (failure.summary if task.private else failure.message)
         _attach_calls(trial, trace)
+        self.progress.forget(trial)
         return trial, stop_reason
+
+    def _keep(self, task: Task, trial: TrialRecord, trace: TrialTrace) -> None:
+        """A private case's answer is never written. One that came with the task is, until a call adds to it."""
+        if trace.events and not task.private:
+            # A copy, since scoring goes on while another thread writes it.
+            so_far = replace(
+                trial, verdicts={**trial.verdicts}, judgements=[*trial.judgements], trajectory=[*trial.trajectory]
+            )
+            _attach_calls(so_far, trace)
+            self.progress.note(so_far)
 
     async def _ask_agent(self, task: Task, trace: TrialTrace) -> Reply:
         settings, name = self.snapshot.settings, self.snapshot.models[self.model_id].name
@@ -66,7 +80,9 @@ def _attach_calls(trial: TrialRecord, trace: TrialTrace) -> None:
     """A trial's time and usage count the agent's calls only: not the judge's, and not the waits between retries."""
     answers = [event for event in trace.events if event.type == EventType.MODEL_CALL]
     if not answers:
-        trial.events = [replace(event, parent_span_id=None) for event in trace.events]
+        # After a crash, the trial has the calls that were made before it, under the agent's turn.
+        turn = next((event.span_id for event in trial.events if event.type == EventType.AGENT_TURN), None)
+        trial.events = [*trial.events, *(replace(event, parent_span_id=turn) for event in trace.events)]
         return
     trial.usage = sum((event.usage for event in answers), NO_USAGE)
     trial.duration_ms = trial.model_ms = answers[-1].latency_ms

@@ -83,6 +83,10 @@ class Trial(models.Model):
     trajectory = OrjsonField(null=True)
     # `TrialRecord.choices` as JSON. It is text, so that equal ones can be counted in the database.
     choices = models.TextField(null=True)
+    # `TrialRecord.judgements`, for a void trial.
+    judgements = OrjsonField(null=True)
+    # True or null.
+    copied = models.BooleanField(null=True)
 
     class Meta:
         constraints = [
@@ -95,7 +99,10 @@ class Trial(models.Model):
 
 
 class HeldAnswer(models.Model):
-    """A public case's answer that a job has yet to score. It goes when the run ends."""
+    """A trial that is not stored yet, with no text if its case is private.
+
+    When the run ends it becomes a void trial. One that arrives after a cancel stays here, for a retry.
+    """
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="held_answers", db_index=False)
     position = models.PositiveIntegerField()

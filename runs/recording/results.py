@@ -21,12 +21,13 @@ from runs.models import STATE_FIELDS, Origin, Run, RunStatus, Scope, Step, StepS
 from runs.outcomes import BROKEN, CAUSE_WORDS, NOT_RUN, UNSCORED, WRONG
 from runs.recording import tracing
 from runs.recording.counts import count_run
+from runs.recording.held_answers import held_answers
 from runs.recording.silent_runs import is_silent, void_trials, why_silent
 from runs.recording.step_aggregation import StepResult, aggregate_trials
 from runs.recording.tally import CriticalTally, Tally
 from runs.recording.trace_totals import DROP_RATE_TARGET, TraceTotals
 from runs.recording.trials import insert_trials, stored_trials
-from versalist.records import TrialRecord
+from versalist.records import Cause, TrialRecord
 from versalist.scoring.scales import Scale
 from versalist.stats.arithmetic import exact, percentage, share_range
 from versalist.utils.batching import batched
@@ -89,6 +90,7 @@ def record_trials(run: Run, trials: Iterable[TrialRecord]) -> int:
 
 def finish_run(run: Run, *, cancelled: bool = False, error: str | None = None) -> None:
     """`error` says why the run stopped early. It must not come from a private case."""
+    _keep_unscored_answers(run)
     tally, pending = Tally.of(run), run.steps.filter(status=StepStatus.PENDING)
     # An import's cases may have fewer trials than `trial_count`. In any other run, such a step was cut short.
     if run.origin == Origin.IMPORT:
@@ -98,8 +100,6 @@ def finish_run(run: Run, *, cancelled: bool = False, error: str | None = None) -
         tally = _take_back_scores(run, tally)
     if tally.finished_count < run.step_count:
         pending.update(status=StepStatus.CANCELLED)
-    if run.holds_answers or run.carried_step_count:
-        run.held_answers.all().delete()
     error = error or run.error_message
     if cancelled:
         run.status = RunStatus.CANCELLED
@@ -117,6 +117,18 @@ def finish_run(run: Run, *, cancelled: bool = False, error: str | None = None) -
     count_run(run, tally)
     for hook in hooks.run_finished:
         hook(run)
+
+
+def _keep_unscored_answers(run: Run) -> None:
+    """They become void trials, which their owner can read and a retry can score."""
+    if run.held_answers.exists():
+        record_trials(run, map(_interrupted, held_answers(run)))
+        run.held_answers.all().delete()
+
+
+def _interrupted(trial: TrialRecord) -> TrialRecord:
+    trial.leave_void(Cause.INTERRUPTED, "scorer_verdict", "A retry gets the verdicts that are missing.")
+    return trial
 
 
 def _take_back_scores(run: Run, tally: Tally) -> Tally:

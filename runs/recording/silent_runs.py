@@ -12,7 +12,8 @@ def is_silent(run: Run, tally: Tally) -> bool:
     """Crashes alone do not make a run silent: they say what went wrong, and score zero."""
     if tally.points.won or not tally.unanswered_trials:
         return False
-    answered = run.trials.filter(score__isnull=False).exclude(no_answer=True)
+    awaits_a_verdict = Q(void_fields__in=("judge_verdict", "scorer_verdict"))
+    answered = run.trials.filter(Q(score__isnull=False) | awaits_a_verdict).exclude(no_answer=True)
     if run.origin == Origin.LOCAL:
         answered = answered.exclude(Q(output=None) | Q(output=""), category__in=PROGRAM_FAILURES)
     return not answered.exists()

@@ -37,9 +37,14 @@ class StepResult:
         return outcome_of(self.category, no_answer=all(trial.no_answer for trial in alike))
 
     @property
+    def is_copied(self) -> bool:
+        """Whether all that gave the step its category happened in an earlier run."""
+        return all(trial.copied for trial in self.trials if trial.category == self.category)
+
+    @property
     def failure_class(self) -> str | None:
-        """In the `failure-v1` taxonomy, where a plain wrong answer has none."""
-        if self.category in (None, Category.RUBRIC_SHORTFALL):
+        """In the `failure-v1` taxonomy, where a plain wrong answer has none, nor does one that awaits a retry."""
+        if self.category in (None, Category.RUBRIC_SHORTFALL) or self.cause == Cause.INTERRUPTED:
             return None
         return str(Cause.INVALID_OUTPUT if self.category == Category.OUTPUT_LIMIT else self.cause or self.category)
 

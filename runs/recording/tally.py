@@ -60,6 +60,8 @@ class CaseSetTally:
     outcomes: Annotated[dict[str, int], Field(alias="marks")] = field(default_factory=dict)
     causes: dict[str, int] = field(default_factory=dict)
     classes: dict[str, int] = field(default_factory=dict)
+    # The part of `classes` that a retry or a replay took from an earlier run.
+    copied_classes: dict[str, int] = field(default_factory=dict)
     flaky: int = 0
     deterministic: int = 0
     passed_trials: int = 0
@@ -136,8 +138,11 @@ class Tally:
         return "unknown" if run.status == RunStatus.FAILED else None
 
     def failed_steps(self, run: Run) -> dict[str, int]:
-        """Failed public steps by class. A failed run with no such step gives its own class, with a count of 0."""
-        return self.public.classes or ({overall: 0} if (overall := self.failure_class(run)) else {})
+        """Public steps' new failures, by class. A failed run with no failed public step gives its own class, and 0."""
+        public, private = (Counter(part.classes) - Counter(part.copied_classes) for part in (self.public, self.private))
+        if self.public.classes or (self.private.classes and not private):
+            return dict(public)
+        return {overall: 0} if (overall := self.failure_class(run)) else {}
 
     def add(
         self, step: StepResult, *, private: bool, key: str, tags: list[str], max_score: float, scales: dict[str, Scale]
@@ -153,6 +158,8 @@ class Tally:
         part.deterministic += step.deterministic
         if failure_class := step.failure_class:
             _count(part.classes, failure_class)
+            if step.is_copied:
+                _count(part.copied_classes, failure_class)
         if step.score is None:
             _count(part.causes, str(step.cause))
             return

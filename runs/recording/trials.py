@@ -24,6 +24,7 @@ def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
         "output": trial.output,
         "trajectory": json_column(trial.trajectory) if trial.trajectory else None,
         "choices": json_column(trial.choices) if trial.choices else None,
+        "judgements": json_column(trial.judgements) if trial.judgements and trial.score is None else None,
     }
     return {
         "run_id": run_id,
@@ -42,6 +43,7 @@ def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
         "command_count": trial.command_count,
         "no_answer": trial.no_answer,
         "cut_off": trial.cut_off,
+        "copied": trial.copied or None,
         "void_fields": " ".join(trial.void_fields),
         "scores": json_column({name: verdict.score for name, verdict in trial.verdicts.items()}),
         # No text of a private case's trial is ever stored.
@@ -78,4 +80,6 @@ def _record(row: Any) -> TrialRecord:
         cut_off=bool(row["cut_off"]),
         trajectory=row["trajectory"] or [],
         choices=orjson.loads(row["choices"]) if row["choices"] else {},
+        judgements=[tuple(each) for each in row["judgements"] or ()],
+        copied=bool(row["copied"]),
     )

@@ -17,13 +17,15 @@ from catalog.environments import version_for
 from catalog.models import Challenge, Skill
 from catalog.providers.endpoints import usable_models
 from common.web.parameters import whole_number
-from runs.access.runs import visible_run
+from runs.access.runs import RunAccess, visible_run
 from runs.engine.queue import enqueue
 from runs.models import Origin, Run, RunStatus, Scope
 from runs.recording.held_answers import hold_answers
 from runs.recording.results import find_run, finish_run, lock_run, open_run, record_trials
 from runs.reported.steps import SentStep, trial_of
+from runs.starting.hosted import require_still_public
 from runs.starting.planning import judge_ids, scoring_snapshot
+from runs.starting.retrying import locked_retry_of, open_retry
 from versalist import limits
 from versalist.errors import Conflict, Forbidden, Invalid
 from versalist.providers.prices import priced
@@ -87,12 +89,43 @@ def begin_run(actor: Actor, *, request: OwnRunRequest) -> Run:
     return run
 
 
+@transaction.atomic
+def resume_run(actor: Actor, *, run_id: UUID) -> Run:
+    """The run that takes the answers which this one lacks: itself, or since an ended run never changes, its retry.
+
+    If that run no longer awaits results, it is being scored or it is whole.
+    """
+    run = _own(actor, lock_run(run_id))
+    while retry := locked_retry_of(run):
+        run = _own(actor, lock_run(retry.id))
+    if run.replay_mode:
+        raise Conflict("This run scored stored outputs again. Resume the run that they came from.")
+    access(actor, Challenge, run.challenge_id)
+    if run.skill_id:
+        access(actor, Skill, run.skill_id)
+    require_still_public(run)
+    if RunAccess(actor, run).ended_short:
+        started = {"status": RunStatus.RUNNING, "started_at": timezone.now(), "awaits_results": True}
+        run = open_retry(actor.within(run.workspace_id), run, **started)
+    if run.awaits_results:
+        run.lease_expires_at = _idle_deadline(run)
+        run.save(update_fields=["lease_expires_at"])
+    return run
+
+
+def missing_trials(run: Run) -> dict[int, list[int]]:
+    """By position, the numbers of the trials that the run still takes."""
+    sent, numbers = _sent(run), range(1, run.trial_count + 1)
+    positions = range(run.step_count if run.awaits_results else 0)
+    return {at: left for at in positions if (left := [number for number in numbers if (at, number) not in sent])}
+
+
 def send_steps(actor: Actor, *, run_id: UUID, steps: list[SentStep]) -> int:
     """Returns how many trials were new. An empty batch says that the runner is still at work."""
     trials = _trials(_own(actor, find_run(run_id)), steps)
     with transaction.atomic():
         run = _own(actor, lock_run(run_id))
-        if run.awaits_results and not run.holds_answers:
+        if run.awaits_results and not (run.holds_answers or run.carried_step_count):
             run.lease_expires_at = _idle_deadline(run)
             return record_trials(run, (trial for trial, _ in trials.values()))
         sent = _sent(run, position__in={position for position, _ in trials})
@@ -118,7 +151,7 @@ def stop_waiting(run: Run, *, error: str | None) -> None:
     if run.trial_count > 1:
         record_trials(run, _never_sent(run))
     run.awaits_results, run.error_message = False, error
-    if run.holds_answers and run.held_answers.exists():
+    if run.held_answers.exists():
         enqueue(run)
         run.save()
     else:

@@ -50,7 +50,7 @@ class SentStep(Strict):
     failure_category: Literal["runtime_error", "timeout", "output_limit"] | None = Field(
         default=None, description="The agent's own program failed in this way, which scores zero"
     )
-    failure_cause: Cause = Cause.UNKNOWN
+    failure_cause: Literal["provider_error", "timeout", "invalid_output", "policy_denied", "unknown"] = "unknown"
     duration_ms: float | None = Field(default=None, ge=0, le=10**10)
     model_ms: float | None = Field(default=None, ge=0, le=10**10)
     sandbox_ms: float | None = Field(default=None, ge=0, le=10**10)
@@ -79,7 +79,9 @@ def trial_of(step: SentStep, position: int, rubric: list[DimensionSpec]) -> tupl
         trial.error = error
     elif output is None:
         missing = ["agent_output"]
-        trial = void_trial(position, step.trial, cause=step.failure_cause, missing=missing, error=error or "No answer.")
+        trial = void_trial(
+            position, step.trial, cause=Cause(step.failure_cause), missing=missing, error=error or "No answer."
+        )
     else:
         trial, has_answer = TrialRecord(position, step.trial, TrialStatus.VOID), True
     trial.output, trial.cut_off, trial.duration_ms = output, step.cut_off, step.duration_ms

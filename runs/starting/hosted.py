@@ -1,4 +1,4 @@
-"""Starting, retrying and cancelling hosted runs."""
+"""Starting and cancelling hosted runs."""
 
 import contextlib
 from collections.abc import Callable, Iterable
@@ -7,7 +7,6 @@ from typing import Any
 from uuid import UUID
 
 from django.db import DatabaseError, IntegrityError, transaction
-from django.db.models import Q
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
@@ -18,15 +17,10 @@ from runs.access.runs import access_run
 from runs.engine.queue import enqueue
 from runs.models import Run, Scope
 from runs.models.snapshot import Snapshot
-from runs.recording.held_answers import hold_answers
-from runs.recording.results import BATCH, finish_run, lock_run, open_run, record_trials
+from runs.recording.results import finish_run, lock_run, open_run
 from runs.recording.spending import require_budget
-from runs.recording.trials import stored_trials
-from runs.revisions import with_carried
-from runs.starting.kept_answers import unscored_copy
 from runs.starting.planning import Plan, RunRequest, make_plan, plan_request
 from versalist.errors import Conflict, Forbidden, Refusal
-from versalist.utils.batching import batched
 from versalist.utils.hashing import content_hash
 
 
@@ -45,33 +39,6 @@ def start_run(
         return open_planned(actor, plan, is_background=check_run_limit is not None, **chosen, **identity)
 
     return start_idempotently(actor, idempotency_key, request.model_dump(mode="json"), start)
-
-
-def retry_unscored(actor: Actor, *, run_id: UUID, idempotency_key: UUID) -> Run:
-    """A new run that carries over every score and answer, so that no miss gets a second chance, and tries the rest."""
-    run_access = access_run(actor, run_id)
-    if not run_access.is_owner:
-        raise Forbidden("Only a run's owner can retry it.", code=POLICY_BLOCKED)
-    original, actor = run_access.run, actor.within(run_access.run.workspace_id)
-    actor.require(Permission.RUN, code=POLICY_BLOCKED)
-    if not run_access.can_retry:
-        raise Conflict("Only a hosted run that ended with unscored trials can be retried.", code="NOTHING_TO_RETRY")
-
-    def start(identity: dict[str, Any]) -> Run:
-        plan = plan_again(actor, original)
-        scored = Q(score__isnull=False)
-        kept = original.trials.filter(scored | (Q(output__isnull=False) & ~Q(no_answer=True)))
-        positions = sorted(set(kept.values_list("position", flat=True)))
-        share_left = 1 - original.trials.filter(scored).count() / (original.step_count * original.trial_count)
-        require_budget(actor.workspace, (plan.estimated_cost or 0) * share_left)
-        if share_left < 1:
-            plan.snapshot.scorer_revisions = with_carried(plan.snapshot.scorer_revisions, original)
-        same = {name: getattr(original, name) for name in ("skill", "visibility", "comparison_role")}
-        run = open_planned(actor, plan, retry_of=original, carried_step_count=len(positions), **same, **identity)
-        _carry_over(original, run, positions)
-        return run
-
-    return start_idempotently(actor, idempotency_key, {"retry_of": run_id}, start)
 
 
 @transaction.atomic
@@ -131,11 +98,11 @@ def open_planned(actor: Actor, plan: Plan, **fields: Any) -> Run:
         execution_mode=plan.snapshot.execution_mode,
         model_id=plan.model_id,
         trial_count=plan.trials,
-        scope=plan.scope,
         snapshot=plan.snapshot.model_dump(mode="json"),
-        **fields,
+        **{"scope": plan.scope, **fields},
     )
-    enqueue(run)
+    if not run.awaits_results:
+        enqueue(run)
     open_run(run)
     audit("run.started", run.id, by=actor.user, workspace_id=run.workspace_id, model_id=run.model_id)
     return run
@@ -143,8 +110,7 @@ def open_planned(actor: Actor, plan: Plan, **fields: Any) -> Run:
 
 def plan_again(actor: Actor, original: Run) -> Plan:
     """The same versions, settings and scope, but with today's credentials: a rejected key may have been replaced."""
-    if withheld_positions(original.challenge, original.challenge_version):
-        raise Conflict("A case that this run asked in public is private now. Run the challenge's newest version.")
+    require_still_public(original)
     pinned = Snapshot.model_validate(original.snapshot)
     plan = make_plan(
         actor.workspace,
@@ -163,10 +129,9 @@ def plan_again(actor: Actor, original: Run) -> Plan:
     return replace(plan, snapshot=plan.snapshot.model_copy(update=kept))
 
 
-def _carry_over(original: Run, run: Run, positions: list[int]) -> None:
-    for batch in batched(positions, BATCH):
-        trials = [trial for siblings in stored_trials(original, batch).values() for trial in siblings]
-        record_trials(run, [trial for trial in trials if trial.score is not None])
-        answered = (each for each in trials if each.score is None and each.output is not None and not each.no_answer)
-        hold_answers(run, [unscored_copy(trial, trial.position) for trial in answered])
-        run.steps.filter(position__in=batch).update(carried_over=True)
+def require_still_public(run: Run) -> None:
+    if withheld_positions(run.challenge, run.challenge_version):
+        raise Conflict(
+            "A case that this run asked in public is private now. Run the challenge's newest version.",
+            code="CASE_NOW_PRIVATE",
+        )

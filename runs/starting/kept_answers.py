@@ -1,6 +1,13 @@
-"""An earlier run's answer, for a new run to score."""
+"""What an earlier run's trials hand on to a new run."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
+from common.db.queries import among
 from runs.engine.program_events import without_test_runs
+from runs.models import Run
+from runs.recording.held_answers import read_held
+from runs.recording.trials import stored_trials
 from versalist.records import TrialRecord, TrialStatus
 
 
@@ -19,3 +26,33 @@ def unscored_copy(old: TrialRecord, position: int) -> TrialRecord:
         trajectory=trajectory,
         command_count=sum(event["type"] == "command" for event in trajectory),
     )
+
+
+def final_copy(old: TrialRecord, position: int) -> TrialRecord:
+    """A result that stands as it is. Its calls stay in the earlier run's trace."""
+    return replace(old, position=position, copied=True, events=[])
+
+
+def partly_scored_copy(old: TrialRecord) -> TrialRecord | None:
+    """A void trial's answer with the verdicts that it got, or None if it has neither.
+
+    Of a private case's trial only the dimensions' scores are left. They stand, and a new answer gets the others.
+    """
+    if old.no_answer or (old.output is None and not old.verdicts):
+        return None
+    copy = replace(unscored_copy(old, old.position), output=old.output, judgements=old.judgements)
+    if not old.verdicts:
+        return copy
+    # Tests come first, so any that the rubric has are among the verdicts.
+    tests = {"trajectory": old.trajectory, "command_count": old.command_count, "sandbox_ms": old.sandbox_ms}
+    return replace(copy, verdicts=old.verdicts, **tests)  # type: ignore[arg-type]
+
+
+def furthest_trials(run: Run, positions: Collection[int]) -> list[TrialRecord]:
+    """An ended run's trials, with the answers and scores that reached it only after it was cancelled."""
+    trials = {(each.position, each.number): each for step in stored_trials(run, positions).values() for each in step}
+    for late in read_held(run.held_answers.filter(among("position", positions))):
+        stored = trials.get((late.position, late.number))
+        if stored is None or stored.score is None:
+            trials[late.position, late.number] = late
+    return list(trials.values())

@@ -17,6 +17,7 @@ from runs.deletion import delete_run
 from runs.recording.spending import spending_today
 from runs.starting import hosted
 from runs.starting.planning import ASSUMED_ANSWER_TOKENS, plan_request
+from runs.starting.retrying import retry_unscored
 from runs.views.forms import RunForm
 from versalist.errors import Conflict, Invalid, Refusal
 
@@ -54,7 +55,7 @@ def retry(request: HttpRequest, run_id: UUID) -> HttpResponse:
     key = as_uuid(request.POST.get("idempotency_key"))
     if key is None:
         raise Invalid("Reload the run's page, and press the button again.")
-    return redirect("run", hosted.retry_unscored(actor_of(request), run_id=run_id, idempotency_key=key).id)
+    return redirect("run", retry_unscored(actor_of(request), run_id=run_id, idempotency_key=key).id)
 
 
 @require_POST

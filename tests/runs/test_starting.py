@@ -161,5 +161,5 @@ def test_a_retry_carries_over_what_was_scored(runner, admin, model):
     ]
     assert (run["retry_of"], run["visibility"], run["provenance"]) == (original["id"], "public", original["provenance"])
     assert "Its answers to 2 cases were carried over" in runner.page(f"/runs/{run_id}")
-    assert runner.episode(original["id"]) == original
+    assert runner.episode(original["id"]) == original | {"retried_by": run["id"]}
     assert error_of(retry(runner, run_id)) == (409, "NOTHING_TO_RETRY")

@@ -292,6 +292,7 @@ for name in ("runs", "local-runs"):
         f"api/v1/{name}": [Rule(SIGNED_IN, scopes=READ_RUNS), post(SIGNED_IN, scopes=SEND)],
         f"api/v1/{name}/<run_id>": Rule(RUN_READERS, scopes=READ_RUNS),
         f"api/v1/{name}/<run_id>/steps": post(RUN_OWNER, scopes=SEND, body={"steps": []}, origin="local"),
+        f"api/v1/{name}/<run_id>/resume": post(RUN_OWNER, scopes=SEND, origin="local"),
         f"api/v1/{name}/<run_id>/complete": post(RUN_OWNER, scopes=SEND, origin="local"),
         f"api/v1/{name}/<run_id>/cancel": post(RUN_CANCELLERS, scopes=SEND, origin="local"),
     }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from versalist.records import Category, Cause, Message
+from versalist.records import Category, Cause, Message, Verdict
 
 T = TypeVar("T")
 
@@ -63,11 +63,14 @@ class JudgeRequest:
 class Services:
     """What a scorer cannot do alone. This one has no model and no sandbox; the engine's has both."""
 
+    def begin(self, dimension_id: str) -> None:
+        """Says which dimension the next requests are for."""
+
     async def compute(self, work: Callable[[], T]) -> T:
         """For work that may take long enough to hold up other trials."""
         return work()
 
-    async def ask_judge(self, request: JudgeRequest, read: Callable[[str], T]) -> T:
+    async def ask_judge(self, request: JudgeRequest, read: Callable[[str], Verdict]) -> Verdict:
         """Returns what `read` makes of the reply. If that raises NotScored, the call is traced as failed."""
         raise NotScored(Cause.UNKNOWN, "judge_verdict", "It takes a judge model.")
 

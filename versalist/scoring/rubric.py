@@ -21,24 +21,25 @@ def add_up(scores: Iterable[float]) -> float:
 
 
 async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case: Case, services: Services) -> None:
-    """Scores `trial.output`. One dimension without a verdict leaves the whole trial void."""
+    """Scores `trial.output` on the dimensions that have no verdict yet. If one gets none, the trial is void."""
     attempt = Attempt(part_reasoning(trial.output or "").answer)
     if not attempt.answer.strip():
         trial.no_answer = True
         score_worst(trial, rubric, Category.OUTPUT_LIMIT if trial.cut_off else Category.RUBRIC_SHORTFALL, NO_ANSWER)
         trial.choices = await _choices_made(rubric, case, "", services)
         return
-    verdicts = {}
+    verdicts = trial.verdicts
     try:
         for each in sorted(rubric, key=lambda dimension: dimension.scorer.needs):
-            verdicts[each.id] = await each.scorer.score(case, attempt, each.scale, services)
+            if each.id not in verdicts:
+                services.begin(each.id)
+                verdicts[each.id] = await each.scorer.score(case, attempt, each.scale, services)
     except ProgramFailed as failure:
         trial.error = failure.message
         score_worst(trial, rubric, failure.category)
         return
     except NotScored as fault:
-        trial.status, trial.category, trial.cause = TrialStatus.VOID, Category.EXECUTION_ERROR, fault.cause
-        trial.void_fields, trial.error = [fault.missing], fault.message
+        trial.leave_void(fault.cause, fault.missing, fault.message)
         return
     trial.verdicts = {each.id: verdicts[each.id] for each in rubric}
     trial.choices = await _choices_made(rubric, case, attempt.answer, services)

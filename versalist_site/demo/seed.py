@@ -30,8 +30,9 @@ from corpus.sweeps import SweepRequest, start_sweep
 from runs.engine.execution import execute_run
 from runs.models import Run
 from runs.starting.background import Target
-from runs.starting.hosted import cancel_run, retry_unscored, start_run
+from runs.starting.hosted import cancel_run, start_run
 from runs.starting.planning import RunRequest
+from runs.starting.retrying import retry_unscored
 from versalist.challenges import ChallengeSpec
 from versalist.client.cli.output import say
 from versalist.formats.casefiles.yaml_data import parse_yaml

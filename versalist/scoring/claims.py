@@ -62,7 +62,7 @@ _DENIED_AFTER = re.compile(
     rf"(?i){DRESS}(?:(?:is|are) (?:false|out|ruled out|unlikely|not)\b|(?:does|do|is|are)n't|(?:does|do) not"
     r"|(?:can't|cannot) be|can be (?:ruled out|eliminated)|\? no\b|[-:]? ?(?:✗|✘|❌))"
 )
-_DENIED_BEFORE = re.compile(rf"(?i)\b(?:except|partially|partly|(?<=\b[A-Z] )over){DRESS}\Z")
+_DENIED_BEFORE = re.compile(rf"(?i)\b(?:except|partially|partly|no(?= )|(?<=\b[A-Z] )over){DRESS}\Z")
 _CONDITIONAL = re.compile(r"(?:\bIf|\bHad) [^.\n]*\Z")
 SUPPOSED = re.compile(r"(?i)\b(?:if|whether|suppose|assum\w+|might think|may think|tempting to \w+)\b[^.,;:\n]{0,40}\Z")
 LINE_HEAD = re.compile(rf"(?i)(?<![^\n])[\s>#•-]{{0,8}}(?:\d{{1,2}}[.)] )?{DRESS}{_NOUN}{DRESS}\Z")

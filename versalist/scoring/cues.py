@@ -12,13 +12,16 @@ _DENIAL_BEFORE = re.compile(
     r"(?i)(?:(?:\bnot|n't|\bcannot|\bnever|\bno longer|\bhardly)"
     r"(?: (?:be|seem|look|at all|quite|very|in|as|considered|really|actually|entirely|completely|exactly"
     r"|choose|pick|say|(?:think|know if|know whether) (?:it's|it is|the answer is)|call (?:it|this))\b){0,3}"
-    r"|\b(?:neither|nor|rather than|instead of|unlike|as opposed to|anything but|rul(?:e|es|ed|ing) out|eliminate)"
-    rf"|\bnon-|不是){DRESS}(?:(?-i:[A-Z])\w* or )?(?:(?:an?|the|options?|choices?) {DRESS})?\Z"
+    r"|\b(?:neither|nor|rather than|instead of|unlike|as opposed to|anything but|far from"
+    r"|rul(?:e|es|ed|ing) out|eliminate)"
+    rf"|\bnon-|不是|(?<!\S)~~(?! )){DRESS}(?:(?-i:[A-Z])\w* or )?(?:(?:an?|the|options?|choices?) {DRESS})?\Z"
 )
 _DENIAL_AFTER = re.compile(
-    rf"(?i){DRESS}(?:is|are|was|would be|seems)(?: (?:also|both|all|clearly|therefore))? {DRESS}(?:wrong|incorrect)\b"
+    rf"(?i){DRESS}(?:is|are|was|would be|seems)(?: (?:also|both|all|clearly|therefore))? {DRESS}(?:wrong|incorrect)\b(?!-)"
     rf"|{DRESS}(?:is|are|was)(?: not|n't) (?:correct|right|it\b|the (?:\w+ )?answer)"
+    rf"|{DRESS}\? no[,.]"
 )
+SENTENCE_END = re.compile(r"[.!?]\s|\n")
 _REACH = 60
 _FEW_WORDS = 7
 

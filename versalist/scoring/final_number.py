@@ -4,9 +4,10 @@ import re
 from collections import deque
 from decimal import Decimal
 
-from versalist.scoring.cues import ANSWER, CORRECTION, DRESS, ends_before, is_denied
-from versalist.scoring.number_words import IN_WORDS, is_pronoun, value_of
+from versalist.scoring.cues import ANSWER, CORRECTION, DRESS, SENTENCE_END, ends_before, is_denied
+from versalist.scoring.number_words import with_digits
 from versalist.scoring.numbers import WIDE_ARITHMETIC, Found, Number, number_at, numbers_in, plain_numbers
+from versalist.scoring.run_on import without_run_on
 
 _MARK = re.compile(
     r"(?i)(?P<box>\\(?:boxed|fbox) ?\{)|####(?= *[-$€£*]*[\d.])|<answer>"
@@ -22,22 +23,30 @@ _LIST_ITEM = re.compile(r"[.):]\**[ \t]+\**[^\W\d]")
 _ALONE_ON_FIRST_LINE = re.compile(
     r"[*$ ]{0,4}(?:[a-z]{1,12}[*]{0,2})?\.?[*]{0,2}[ \t\r]*\n\s*(?![\s\d])|\**,? (?:because|since)\b"
 )
-_OR = re.compile(rf"(?i)(?: [a-z]{{1,12}})?{DRESS},? ?\(?or(?: maybe| perhaps| possibly)? {DRESS}[€£]?")
-_BETWEEN = re.compile(r"(?i)\bbetween [$€£]?[\d.,]+ and [$€£]?\Z")
+_OR = re.compile(rf"(?i)(?: [a-z]{{1,12}})?{DRESS},? ?\(?or(?: maybe| perhaps| possibly)? {DRESS}(?:[a-z] ?= ?)?[€£]?")
+_LIST_GOES_ON = re.compile(r"(?:,| to| and) [$€£]?-?\d+(?:\.\d+)?\**(?:\.?\Z|\.?\n|\. )")
+# The number ends a range, a time, an inequality or a formula.
+_ENDS_AN_EXPRESSION = re.compile(
+    r"(?i)(?:\bbetween [$€£]?[\d.,]+ and |\A[$€£]?[\d.,]+ to |\d%?[-:]"
+    r"|\b[a-z] ?[<>≤≥] |\b[a-z]/|\}\{|sqrt\()[$€£]?\Z"
+)
 _ASIDE = re.compile(
-    r"(?im)(?<!\\)\((?:[^()\n]{0,200})\)(?<!\\\))|(?<=[\w.])\[\d{1,3}\]|\bhttps?://\S+|^[ \t]*\d{1,2}[.)](?= \D)"
+    r"(?im)(?<!\\)\((?:[^()\n]{0,200})\)(?<!\\\))|(?:(?<=[\w.])|(?<=[\d.] ))\[\d{1,3}\]"
+    r"|\bhttps?://\S+|^[ \t]*\d{1,2}[.)](?= \D)"
     r"|\bstep \d{1,2}\b|\bin \d{1,2} steps\b|^[ \t*_]{0,8}(?:check|verification|note|confidence|source)[*_]{0,2}:.*"
 )
 _BOLD = re.compile(r"\*\*(?!Step|Part|Case)([^*\n]{1,80})(?<!:)\*\*(?!:)")
 _PREPOSITION = re.compile(
-    r"(?i)\b(?:after|in|for|over|per|out of|on|within|with|from|across|among) (?:the |all )?[$€£]?\Z"
+    r"(?i)\b(?:after|in|for|over|per|out of|on|within|with|from|across|among) (?:(?:the|all|her|his|its|their) )?[$€£]?\Z"
 )
-_SENTENCE_END = re.compile(r"[.!?]\s|\n")
-_IN_WORDS = re.compile(IN_WORDS, re.IGNORECASE)
+_BOUND = re.compile(r"(?i)\b(?:more|less|fewer|greater) than [$€£]?\Z")
+# What a box holds when it only repeats the form that was asked for.
+_PLACEHOLDER = re.compile(r"(?i)[\W_]*+(?:[a-z]|.{0,20}(?:answer|number|result|value).{0,10}|\\[lc]?dots)?\W*")
 _BRACE = re.compile("[{}]")
-_OTHER_BOX = re.compile(r"\\boxed\{-?\d+\}[$\\) ]+or[$\\( ]+\Z")
-_ONLY_A_LIST = re.compile(r"(?:-?\d+(?:, |\n)){2,}+-?\d+\.?")
+_OTHER_BOX = re.compile(r"\\boxed\{-?\d+\}[$\\) ]+(?:or|and)[$\\( ]+\Z")
+_ONLY_A_LIST = re.compile(r"(?:-?\d+(?:, |\n)){2,}+-?\d+\.?|\[(?:-?[\d.]+, )++-?[\d.]+\]")
 _SEVERAL = "the answer offers several numbers"
+_NOT_PLAIN = "its final answer is not one plain number"
 _BOX_LENGTH = 500
 # How many of the last marks and numbers are weighed.
 _LAST = 20
@@ -49,9 +58,9 @@ class NoNumber(Exception):
 
 def final_number(reply: str, question: str) -> Number:
     """The number that the reply marks as its answer, or else its last that is not an aside."""
-    text = plain_numbers(reply).strip()
+    text = plain_numbers(without_run_on(reply, question)).strip()
     if not re.search(r"[\dπ]", text):
-        text = _IN_WORDS.sub(lambda said: said[0] if is_pronoun(text, *said.span()) else str(value_of(said[0])), text)
+        text = with_digits(text)
     opening = _number_after(text, 0)
     if opening and opening.end == len(text):
         return opening.number
@@ -62,6 +71,8 @@ def final_number(reply: str, question: str) -> Number:
             if boxed := _in_box(text, mark.end()):
                 return boxed
         elif marked := _number_after(text, mark.end()):
+            if _LIST_GOES_ON.match(text, marked.end):
+                raise NoNumber(_SEVERAL)
             return _unhedged(text, marked)
     if _ONLY_A_LIST.fullmatch(text):
         raise NoNumber(_SEVERAL)
@@ -81,7 +92,7 @@ def _number_after(text: str, position: int) -> Found | None:
 
 
 def _in_box(text: str, start: int) -> Number | None:
-    """None for an empty box, which repeats the form that was asked for."""
+    """None for a placeholder."""
     depth, end = 1, min(len(text), start + _BOX_LENGTH)
     for brace in _BRACE.finditer(text, start, end):
         depth += 1 if brace[0] == "{" else -1
@@ -89,13 +100,15 @@ def _in_box(text: str, start: int) -> Number | None:
             end = brace.start()
             break
     content = re.sub(r"^\s*-\s+", "-", re.split("[=≈]", text[start:end])[-1])
-    found = list(numbers_in(content))
+    found = list(numbers_in(content)) or list(numbers_in(content := with_digits(content)))
     if not found:
-        return None
+        if _PLACEHOLDER.fullmatch(content):
+            return None
+        raise NoNumber("its final answer is no number")
     rest = content[: found[0].start] + content[found[0].end :]
     # What is left may be a unit, but no more arithmetic, and no unknown as in "2x".
     if len(found) > 1 or re.search(r"[+√π!<>≤≥±]|\\(?!mu)[a-z]|^\s*[\^/xyzni](?![a-z])", rest):
-        raise NoNumber("its final answer is not one plain number")
+        raise NoNumber(_NOT_PLAIN)
     return found[0].number
 
 
@@ -119,15 +132,19 @@ def _is_restated(first: Number, second: Number) -> bool:
 def _unmarked(whole: str, question: str) -> Number:
     without_asides = _ASIDE.sub(" ", whole)
     text = without_asides if next(numbers_in(without_asides), None) else whole
-    found = [each for each in deque(numbers_in(text), maxlen=_LAST) if not is_denied(text, each.start, each.end)]
+    found = [
+        each
+        for each in deque(numbers_in(text), maxlen=_LAST)
+        if not (is_denied(text, each.start, each.end) or ends_before(_BOUND, text, each.start))
+    ]
     if not found:
         raise NoNumber("the answer gives no number")
     if bold := _in_bold(text, found):
         return _unhedged(text, bold)
     while len(found) > 1 and _repeats_the_question(text, found[-2], found[-1], question):
         found.pop()
-    if ends_before(_BETWEEN, text, found[-1].start):
-        raise NoNumber(_SEVERAL)
+    if ends_before(_ENDS_AN_EXPRESSION, text, found[-1].start):
+        raise NoNumber(_NOT_PLAIN)
     if len(found) > 1 and (joint := _OR.match(text, found[-2].end)) and joint.end() == found[-1].start:
         return _unhedged(text, found[-2])
     return found[-1].number
@@ -150,6 +167,6 @@ def _repeats_the_question(text: str, earlier: Found, last: Found, question: str)
     """As the 3 in "She has 15 apples after 3 days"."""
     return bool(
         ends_before(_PREPOSITION, text, last.start)
-        and not _SENTENCE_END.search(text, earlier.end, last.start)
+        and not SENTENCE_END.search(text, earlier.end, last.start)
         and re.search(rf"(?<![\d.]){re.escape(text[last.start : last.end][:40])}(?!\d)", question)
     )

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from versalist.errors import Invalid
+from versalist.scoring.cues import ends_before
 from versalist.utils.json_text import parse_json, storable_data
 from versalist.utils.text import quoted, shorten
 
@@ -21,10 +22,11 @@ _BRACKET = re.compile(r"[\[{]")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{}]')
 # Tells JSON, valid or not, from brackets in prose, such as a link, a `{placeholder}` or the citation [1].
 _LOOKS_LIKE_DATA = re.compile(r"""\{\s*(?:["'}]|\w+\s*:)|\[\s*(?:["'\[{]|(?:-?[\d.]+|true|false|null)\s*,)""")
+_INTRODUCES_A_VALUE = re.compile(r"(?:[:=`\n]|\b(?:is|are|be|returns|gives|get)|\A)[ *]{0,4}\Z")
 
 
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
-    """The outermost JSON objects in a text, whatever prose or code fence surrounds them."""
+    """The outermost JSON objects in a text, whatever prose or code fence surrounds them. A broken one gives none."""
     end = 0
     outer_starts = (match.start() for match in _OBJECT_START.finditer(text) if match.start() >= end)
     for start in islice(outer_starts, _MAX_STARTS):
@@ -32,7 +34,7 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
             found, end = _DECODER.raw_decode(text, start)
             yield storable_data(found)
         except (ValueError, RecursionError, Invalid):
-            continue
+            end = _closing(text, start)
 
 
 def answered_json(reply: str) -> Any:
@@ -50,8 +52,10 @@ def answered_json(reply: str) -> Any:
     if fenced:
         return _parsed(fenced[-1])
     spans = list(_bracketed(reply))
-    data = [span for span in spans if _LOOKS_LIKE_DATA.match(span)]
-    return _parsed((data or spans or [body for _, body in blocks] or [reply])[-1])
+    data = [span for span in spans if _LOOKS_LIKE_DATA.match(reply, *span)]
+    # A value as plain as [1] counts only where the prose leads up to it.
+    data = data or [span for span in spans if ends_before(_INTRODUCES_A_VALUE, reply, span[0])]
+    return _parsed(reply[slice(*data[-1])] if data else blocks[-1][1] if blocks else reply)
 
 
 def _parsed(text: str) -> Any:
@@ -64,17 +68,22 @@ def _parsed(text: str) -> Any:
     return value
 
 
-def _bracketed(text: str) -> Iterator[str]:
-    """The outermost spans in brackets. One that never closes runs to the end."""
+def _bracketed(text: str) -> Iterator[tuple[int, int]]:
+    """The outermost spans in brackets."""
     end = 0
     while opening := _BRACKET.search(text, end):
-        start, end, depth = opening.start(), len(text), 0
-        for token in _STRING_OR_BRACKET.finditer(text, start):
-            depth += (token[0] in "[{") - (token[0] in "]}")
-            if not depth:
-                end = token.end()
-                break
-        yield text[start:end]
+        end = _closing(text, opening.start())
+        yield opening.start(), end
+
+
+def _closing(text: str, start: int) -> int:
+    """Where the bracket at `start` is closed. One that never is runs to the end."""
+    depth = 0
+    for token in _STRING_OR_BRACKET.finditer(text, start):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if not depth:
+            return token.end()
+    return len(text)
 
 
 def first_difference(given: Any, expected: Any, path: str = "") -> str | None:

@@ -27,11 +27,9 @@ _ASKS_FOR_A_LETTER = re.compile(
 )
 _BRACKET_OR_LINE = re.compile(r"(?:(?<!\w)\(|\n)\Z")
 _CLAUSE_ENDS = re.compile(rf"{DRESS}(?:[.,;:<\n]|\Z)|\)")
-# Labels that are also everyday words: "no doubt", "the correct label", "on the other hand".
-_EVERYDAY_USE = re.compile(
-    r"(?i)no (?!(?:or|and|nor|because|since|as|is|it|the|this|that|they|he|she|i|you|we)\b)\w"
-    r"|(?:correct|right) (?:answer|label|option|choice|category|class)|other (?:hand|words|options|labels|categories)"
-)
+_NONE_OF_THEM = re.compile(r"(?i)\bnone of (?:the above|these|them|the (?:options|choices))(?=\**(?:[.,;!\n]|\Z))")
+# What a reply names when it turns down every option.
+NO_OPTION = ""
 
 
 class Mention(NamedTuple):
@@ -48,10 +46,15 @@ def mentions_in(words: Words, options: Mapping[str, str]) -> list[Mention]:
     for name, phrase in [*options.items(), *((label, label) for label in options if not is_letter(label))]:
         if phrase.strip() and not (is_letter(letter := phrase.strip().upper()) and letter in options):
             spans = deque(words.find(phrase), maxlen=_MAX_MENTIONS)
-            found += [Mention(*span, name, False) for span in spans if not _is_everyday_use(text, *span)]
+            found += [Mention(*span, name, False) for span in spans]
+    if not any(
+        (wording or name).casefold().startswith(("none", "neither", "other")) for name, wording in options.items()
+    ):
+        refusals = deque(_NONE_OF_THEM.finditer(text), maxlen=_MAX_MENTIONS)
+        found += [Mention(*each.span(), NO_OPTION, False) for each in refusals]
 
     def is_spelt_otherwise(mention: Mention) -> bool:
-        return plain(options[mention.option] or mention.option) != text[mention.start : mention.end]
+        return plain(options.get(mention.option) or mention.option) != text[mention.start : mention.end]
 
     kept: list[Mention] = []
     for mention in sorted(found, key=lambda each: (each.start, -each.end)):
@@ -64,11 +67,6 @@ def mentions_in(words: Words, options: Mapping[str, str]) -> list[Mention]:
 
 def is_letter(name: str) -> bool:
     return len(name) == 1 and "A" <= name <= "Z"
-
-
-def _is_everyday_use(text: str, start: int, end: int) -> bool:
-    found = _EVERYDAY_USE.match(text, start)
-    return bool(found and " " not in text[start:end])
 
 
 def _letters(text: str, options: Mapping[str, str]) -> Iterator[Mention]:

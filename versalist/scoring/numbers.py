@@ -6,7 +6,7 @@ from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from typing import NamedTuple
 
 from versalist.errors import Invalid
-from versalist.scoring.number_words import SCALES
+from versalist.scoring.number_words import SCALES, is_unit_of, with_scales_in_words
 from versalist.utils.text import quoted
 
 # It traps nothing: a division by zero is infinite, and equals no expected value.
@@ -15,6 +15,7 @@ _PI = Decimal("3.14159265358979323846264338327950288")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _ALIKE = str.maketrans("−–‑﹣－\u00a0\u202f\u2009⁄．：％٫٬", "-----   /.:%.,")
 _VULGAR = {"½": "1/2", "⅓": "1/3", "⅔": "2/3", "¼": "1/4", "¾": "3/4", "⅕": "1/5", "⅛": "1/8", "⅜": "3/8", "⅝": "5/8"}
+_MYRIADS = {"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8}
 _ARGUMENT = r"\s?(?:\{\s?(-?)([\d.,√π]{1,40})\s?\}|(\d))"
 _FRACTION = re.compile(rf"(?:(?<=\d)( ?))?(-?)\\[dtc]?frac{_ARGUMENT}{_ARGUMENT}")
 _LATEX = [
@@ -37,16 +38,18 @@ _DIGITS = (
 )
 _EXPONENT = r"(?:\^|\*\*)[{(]?(?P<{}>[-+]?\d{1,4})(?![\d/]|\.\d)[})]?"
 _NUMBER = re.compile(
-    # A hyphen after a word or a digit, as in "3-4", is no minus sign. The digits of "CO2" and "m^2" are no number.
-    r"(?P<minus>(?<![A-Za-z\d)%-])-[$€£¥₹]?|(?<!\S)—|\b(?i:negative|(?<=is )minus) [$€£]?)?"
-    r"(?:(?<![A-Za-z\d^])(?<!\^[{(-])(?<!\^\{-)(?<!\w_)(?<!_\{)|(?<=Rs)|(?<=USD)|(?<=EUR))(?=[\d.√π])"
+    # A hyphen after a word or a digit, as in "3-4", is no minus sign. "CO2", "m^2" and "GPT-4" hold no number.
+    r"(?P<minus>(?<![A-Za-z\d)%-])-[$€£¥₹]?|(?<!\S)—|\b(?i:negative|(?:\A|(?<=is )|(?<=: ))minus) [$€£]?)?"
+    r"(?:(?<![A-Za-z\d^])(?<!\^[{(-])(?<!\^\{-)(?<!\w_)(?<!_\{)(?<![A-Z]{2}-)|(?<=Rs)|(?<=USD)|(?<=EUR))"
+    r"(?=[\d.√π])"
     r"(?:(?P<whole>\d{1,9})(?: | and )(?=[1-9]\d?/[1-9]\d?(?![\d/])))?"
     rf"(?:(?P<digits>{_DIGITS})(?:[eE](?P<e>[-+]?\d{{1,3}})(?!\d))?|(?=√\d|π))"
     rf"(?:{_EXPONENT.replace('{}', 'power')})?"
     r"(?: ?√(?P<root>\d{1,40}(?:\.\d{1,40})?))?(?P<pi> ?π)?"
     rf"(?: ?[×x*·] ?10{_EXPONENT.replace('{}', 'tens')})?"
     r"(?:(?:/| / )(?P<divisor>[1-9]\d*+(?:\.\d+)?)(?![\d/]))?"
-    rf"(?:(?P<percent> ?%| per ?cent\b)|(?P<scale> (?i:{'|'.join(SCALES)})|k|bn)\b)?"
+    r"(?P<half> and a half\b)?"
+    rf"(?:(?P<percent> ?%| per ?cent\b)| (?P<scale>(?ia:{'|'.join(SCALES)}))\b|(?P<myriads>[{''.join(_MYRIADS)}]))?"
 )
 # GSM8K and similar data sets put the final answer after this mark.
 _FINAL_ANSWER_MARK = "####"
@@ -66,7 +69,7 @@ class Found(NamedTuple):
 
 
 def plain_numbers(text: str) -> str:
-    """With one way to write each sign, power, root and fraction."""
+    """With one way to write each sign, power, root, fraction and scale."""
     if not text.isascii():
         text = re.sub("[⁰¹²³⁴-⁹⁻]+", lambda power: "^" + power[0].translate(_SUPERSCRIPTS), text.translate(_ALIKE))
         text = re.sub(
@@ -77,7 +80,7 @@ def plain_numbers(text: str) -> str:
         for pattern, replacement in _LATEX:
             text = pattern.sub(replacement, text)
         text = _FRACTION.sub(_plain_fraction, text)
-    return text
+    return with_scales_in_words(text)
 
 
 def _plain_fraction(found: re.Match[str]) -> str:
@@ -98,8 +101,7 @@ def number_at(text: str, position: int) -> Found | None:
 
 
 def _read(found: re.Match[str]) -> Number:
-    wide, value, written = WIDE_ARITHMETIC, _decimal(found), (found["scale"] or "").strip().lower()
-    scale = {"k": "thousand", "bn": "billion"}.get(written, written)
+    wide, value, scale = WIDE_ARITHMETIC, _decimal(found), (found["scale"] or "").lower()
     if found["power"]:
         value = wide.power(wide.plus(value), int(found["power"]))
     if found["root"]:
@@ -112,8 +114,10 @@ def _read(found: re.Match[str]) -> Number:
         value = wide.divide(value, Decimal(found["divisor"]))
     if found["whole"]:
         value = wide.add(value, int(found["whole"]))
-    if scale in SCALES:
-        value = wide.multiply(value, SCALES[scale])
+    if found["half"]:
+        value = wide.add(value, Decimal("0.5"))
+    if factor := SCALES.get(scale) or _MYRIADS.get(found["myriads"]):
+        value = wide.multiply(value, factor)
     return Number(value.copy_negate() if found["minus"] else value, bool(found["percent"]), scale)
 
 
@@ -124,6 +128,17 @@ def _decimal(found: re.Match[str]) -> Decimal:
     if found["dotted"] or (comma and "." not in rest and (len(rest) != 3 or not re.match(r"[1-9]\d{0,2}\b", whole))):
         return Decimal(digits.replace(".", "").replace(",", "."))
     return Decimal(digits.replace(",", ""))
+
+
+def readings(given: Number, expected: Number, question: str) -> Iterator[Decimal]:
+    """What `given` may be in the expected value's unit. 50% is 50 or 0.5, and "in millions" makes 3 million 3."""
+    yield given.value
+    if given.is_percent != expected.is_percent:
+        yield WIDE_ARITHMETIC.scaleb(given.value, -2 if given.is_percent else 2)
+    scale = given.scale or expected.scale
+    if not (given.scale and expected.scale) and scale and is_unit_of(question, scale):
+        convert = WIDE_ARITHMETIC.divide if given.scale else WIDE_ARITHMETIC.multiply
+        yield convert(given.value, SCALES[scale])
 
 
 def only_number(expected: str) -> Number:

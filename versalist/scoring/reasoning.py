@@ -5,10 +5,17 @@ from typing import NamedTuple
 
 from versalist import limits
 
-_NAME = "think|thinking|thought|reasoning"
+_CLOSING_TAGS = {
+    **{f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought", "reasoning", "seed:think")},
+    # Magistral's, Kimi's and gpt-oss's, which a server without their parsers leaves in the text.
+    "[think]": "[/think]",
+    "◁think▷": "◁/think▷",
+    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
+}
+_TAG = f"(?P<tag>{'|'.join(map(re.escape, _CLOSING_TAGS))})"
 # Only at the start of the reply or of a line, and outside code: elsewhere the answer is talking about the tag.
-_OPENING = re.compile(rf"(?P<fence>^[ \t]*```)|^[ \t]*<(?P<name>{_NAME})>", re.IGNORECASE | re.MULTILINE)
-_NEXT_OPENING = re.compile(rf"\s*<(?P<name>{_NAME})>", re.IGNORECASE)
+_OPENING = re.compile(rf"(?P<fence>^[ \t]*```)|^[ \t]*(?ai:{_TAG})", re.MULTILINE)
+_NEXT_OPENING = re.compile(rf"\s*(?ai:{_TAG})")
 # Some chat templates put the opening tag in the prompt. Quoted, or between words, the closing tag is a mention.
 _LONE_CLOSING = re.compile(r"^[ \t]*</think>|(?<![`'\"“‘ ])</think>(?![`'\"”’])|(?<=[.!?] )</think>", re.MULTILINE)
 _ANSWER_TAGS = re.compile(r"<answer>((?:(?!</?answer>).)*+)</answer>", re.DOTALL | re.IGNORECASE)
@@ -22,7 +29,7 @@ class Parted(NamedTuple):
 
 def part_reasoning(output: str) -> Parted:
     """An output with no reasoning is the answer, unchanged. Reasoning that never closes leaves no answer."""
-    if "<" not in output:
+    if "<" not in output and "[THINK]" not in output and "◁" not in output:
         return Parted(output, "")
     thoughts, answer, position = [], [], 0
     if not _NEXT_OPENING.match(output) and (lone := _LONE_CLOSING.search(output)):
@@ -30,7 +37,9 @@ def part_reasoning(output: str) -> Parted:
         if "<think>" not in before and before.count("```") % 2 == 0:
             thoughts, position = [before], lone.end()
     while opening := _NEXT_OPENING.match(output, position) or _opening_outside_code(output, position):
-        closing = re.compile(f"</{opening['name']}>", re.IGNORECASE).search(output, opening.end())
+        closing = re.compile(re.escape(_CLOSING_TAGS[opening["tag"].lower()]), re.IGNORECASE).search(
+            output, opening.end()
+        )
         answer.append(output[position : opening.start()])
         thoughts.append(output[opening.end() : closing.start() if closing else None])
         position = closing.end() if closing else len(output)

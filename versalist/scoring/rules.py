@@ -2,7 +2,6 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -13,8 +12,7 @@ from versalist.errors import Invalid
 from versalist.scoring.base import Rule
 from versalist.scoring.final_number import NoNumber, final_number
 from versalist.scoring.json_values import answered_json, first_difference
-from versalist.scoring.number_words import SCALES
-from versalist.scoring.numbers import WIDE_ARITHMETIC, Number, only_number
+from versalist.scoring.numbers import WIDE_ARITHMETIC, Number, only_number, readings
 from versalist.scoring.patterns import Pattern, compile_pattern, search
 from versalist.scoring.protocol import Case
 from versalist.scoring.schemas import Schema, schema_of
@@ -121,27 +119,13 @@ class Numeric(Rule):
             given = final_number(answer, question)
         except NoNumber as reason:
             return f"Expected {_shown(accepted)}, but {reason}."
-        if any(self._is_close(*pair) for each in accepted for pair in _readings(given, each, question)):
+        if any(self._is_close(value, each.value) for each in accepted for value in readings(given, each, question)):
             return None
         return f"Expected {_shown(accepted)}, got {_shown([given])}."
 
     def _is_close(self, given: Decimal, expected: Decimal) -> bool:
         difference = WIDE_ARITHMETIC.subtract(given, expected).copy_abs()
         return difference.is_finite() and difference <= Decimal(repr(self.tolerance))
-
-
-def _readings(given: Number, expected: Number, question: str) -> Iterator[tuple[Decimal, Decimal]]:
-    """The pairs to compare, in the expected value's unit. 50% is 50 or 0.5, and "in millions" makes 3 million 3."""
-    yield given.value, expected.value
-    if given.is_percent != expected.is_percent:
-        yield WIDE_ARITHMETIC.scaleb(given.value, -2 if given.is_percent else 2), expected.value
-    if (
-        (scale := given.scale or expected.scale) in SCALES
-        and scale in question.lower()
-        and given.scale != expected.scale
-    ):
-        convert = WIDE_ARITHMETIC.divide if given.scale else WIDE_ARITHMETIC.multiply
-        yield convert(given.value, SCALES[scale]), expected.value
 
 
 def _shown(numbers: list[Number]) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 from versalist.scoring.claims import STANDS_ALONE, SUPPOSED, Claim, Weight, claims_in
 from versalist.scoring.cues import CORRECTION, ends_before, without_echo
-from versalist.scoring.mentions import mentions_in
+from versalist.scoring.mentions import NO_OPTION, mentions_in
 from versalist.scoring.option_lists import weigh_option_list
+from versalist.scoring.run_on import without_run_on
 from versalist.scoring.words import Words
 
 _TURN = re.compile(rf"(?i){CORRECTION}|\b(?:no,|instead)")
@@ -21,13 +22,13 @@ def settled_on(reply: str, options: Mapping[str, str], question: str = "") -> st
     """`options` has each letter with its text, or each label with none."""
     if (bare := reply.strip()) in options:
         return bare
-    bare = without_echo(bare, question).strip()
+    bare = without_echo(without_run_on(bare, question), question).strip()
     words = Words(_OUT_OF.sub("", bare) if "1" in options else bare)
     text = words.text
     claims = claims_in(text, mentions_in(words, options), options)
     weigh_option_list(text, claims)
     chosen = _decisive(text, claims)
-    return next(iter(chosen)) if len(chosen) == 1 else None
+    return next(iter(chosen)) if len(chosen) == 1 and NO_OPTION not in chosen else None
 
 
 def _decisive(text: str, claims: list[Claim]) -> set[str]:

@@ -7,7 +7,8 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, islice
 from typing import NamedTuple
 
-from versalist.scoring.number_words import FIRST_WORDS, IN_WORDS, is_pronoun, value_of
+from versalist.scoring.everyday_words import is_everyday_use
+from versalist.scoring.number_words import FIRST_WORDS, IN_WORDS, value_of, with_money_in_words
 
 Span = tuple[int, int]
 
@@ -60,13 +61,13 @@ _CACHED_LENGTH = 1_000
 
 
 def plain(text: str) -> str:
-    """Without accents and LaTeX's markup, and with one way to write a date and U.S.A. Letter case is kept."""
+    """Without accents and LaTeX's markup, and with one way to write a date, $5M and U.S.A. Letter case is kept."""
     if not text.isascii():
         decomposed = unicodedata.normalize("NFKD", _MARKS_AFTER_A_WORD.sub("", text))
         text = unicodedata.normalize("NFC", _IGNORED.sub("", decomposed)).translate(_ALIKE)
     if "\\" in text:
         text = _LATEX_FRACTION.sub(r"\1/\2", _LATEX.sub("", text))
-    text = _DOTTED.sub(lambda letters: letters[0].replace(".", ""), text)
+    text = _DOTTED.sub(lambda letters: letters[0].replace(".", ""), with_money_in_words(text))
     return _DATE.sub(lambda date: f"{date['day'] or date['day_last']} {date['month'] or date['month_first']}", text)
 
 
@@ -165,7 +166,7 @@ class Words:
             has_another_letter = phrase.starts_with_a and _LONE_LETTER_BEFORE.search(
                 self.text, max(0, start - 3), start
             )
-            if not (has_another_letter or is_pronoun(self.text, start, end)):
+            if not (has_another_letter or is_everyday_use(self.text, start, end, written)):
                 yield start, end
 
     def _find_literally(self, written: str) -> Iterator[Span]:

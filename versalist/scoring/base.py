@@ -93,7 +93,7 @@ class BaseScorer(Strict):
         """What this scorer must know of the other cases, to score one."""
         return []
 
-    def knowing(self, labels: list[str]) -> Self:
+    def with_labels(self, labels: list[str]) -> Self:
         return self
 
     def accepted(self, case: Case) -> list[str]:

@@ -38,6 +38,6 @@ def with_case_needs(rubric: Sequence[DimensionSpec], needs: Mapping[str, Any]) -
     """The rubric, ready to score. Written out again, it is still the rubric as it was."""
     labels = needs.get("labels", {})
     return [
-        each.model_copy(update={"scorer": each.scorer.knowing(labels[each.id])}) if each.id in labels else each
+        each.model_copy(update={"scorer": each.scorer.with_labels(labels[each.id])}) if each.id in labels else each
         for each in rubric
     ]

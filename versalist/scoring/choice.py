@@ -22,10 +22,10 @@ MAX_LABELS = 1_000
 _OPTION_LINE = re.compile(r"(?m)^[ \t]*\(?([A-Z])[.):][ \t]+(\S.*)")
 
 
-class Offer(NamedTuple):
+class Options(NamedTuple):
     # Each option's name, a letter or a label, with its text if it has one.
-    options: dict[str, str]
-    right: list[str]
+    offered: tuple[tuple[str, str], ...]
+    right: tuple[str, ...]
     question: str
 
 
@@ -47,15 +47,15 @@ class Choice(Rule):
             )
         return sorted(found)
 
-    def knowing(self, labels: list[str]) -> Self:
+    def with_labels(self, labels: list[str]) -> Self:
         scorer = self.model_copy()
         scorer._found = labels
         return scorer
 
-    def target(self, case: Case) -> Offer:
+    def target(self, case: Case) -> Options:
         expected = [label.strip() for label in self.accepted(case)]
         if case.choices:
-            options = dict(zip(ascii_uppercase, case.choices, strict=False))
+            options = case.options
             names = _by_folded_name(options)
         else:
             # A case that is yet to be saved may bring a label of its own.
@@ -66,10 +66,10 @@ class Choice(Rule):
                 options = options | {letter: text for letter, text in listed if letter in options}
         if unknown := next((label for label in expected if label.casefold() not in names), None):
             raise Invalid(f"the expected value {quoted(unknown)} is not one of the options.")
-        return Offer(options, [names[label.casefold()] for label in expected], case.input)
+        return Options(tuple(options.items()), tuple(names[label.casefold()] for label in expected), case.input)
 
-    def shortfall(self, answer: str, target: Offer) -> str | None:
-        chosen = settled_on(answer, target.options, target.question)
+    def shortfall(self, answer: str, target: Options) -> str | None:
+        chosen = _chosen(answer, target)
         if chosen in target.right:
             return None
         # Naming a label that was found in the cases could tell of a private one.
@@ -80,16 +80,19 @@ class Choice(Rule):
     async def choice_made(self, case: Case, answer: str, services: Services) -> tuple[str, str | None] | None:
         if self.negate:
             return None
-        right = self.target(case).right
-        chosen = await computed(lambda: self.chosen(case, answer), answer, bool(self.extract), services)
-        return chosen if chosen in right else right[0], chosen
-
-    def chosen(self, case: Case, answer: str) -> str | None:
-        """The letter or label that the answer settles on, if any. It may be a label of a private case."""
+        target = self.target(case)
         try:
-            return settled_on(self._pick(answer), self.target(case).options, case.input)
+            chosen = await computed(lambda: _chosen(self._pick(answer), target), answer, bool(self.extract), services)
         except (NothingPicked, TimeoutError):
-            return None
+            chosen = None
+        return chosen if chosen in target.right else target.right[0], chosen
+
+
+# The verdict and then the confusion table ask about the same answer.
+@lru_cache(maxsize=16)
+def _chosen(answer: str, options: Options) -> str | None:
+    """The letter or label that the answer settles on, if any. It may be a label of a private case."""
+    return settled_on(answer, dict(options.offered), options.question)
 
 
 def _by_folded_name(names: Iterable[str]) -> dict[str, str]:

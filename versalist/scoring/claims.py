@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
-from versalist.scoring.cues import ANSWER, DRESS, ends_before, is_denied
+from versalist.scoring.cues import ANSWER, MARKUP, ends_before, is_denied
 from versalist.scoring.mentions import Mention
 
 
@@ -33,52 +33,53 @@ class Claim:
 
 _NOUN = r"(?:(?:the |an? )?(?:option|choice|letter|answer|label|category)s? |an? |the )?"
 _SURELY = r"(?: (?:therefore|thus|clearly|definitely|probably|most likely|likely|actually|indeed|still|mostly))?"
-_POINTS_AT = rf"{DRESS}[\s>#:-]{{0,8}}{DRESS}{_NOUN}{DRESS}\Z"
-_JOINT = re.compile(
-    rf"(?i){DRESS}[.:-]?{DRESS}(?P<joint>[,/&|]|,? ?(?:or|and|nor|and/or|ou|oder|o|или|或者?)"
+_UP_TO_THE_OPTION = rf"{MARKUP}[\s>#:-]{{0,8}}{MARKUP}{_NOUN}{MARKUP}\Z"
+_CONNECTOR = re.compile(
+    rf"(?i){MARKUP}[.:-]?{MARKUP}(?P<connector>[,/&|]|,? ?(?:or|and|nor|and/or|ou|oder|o|или|或者?)"
     r"|[,;.]? ?(?:(?:or|but|though|although) )?(?:maybe|perhaps|possibly|(?:it )?(?:could|might|may) (?:also )?be))?"
-    rf"{DRESS}{_NOUN}{DRESS}"
+    rf"{MARKUP}{_NOUN}{MARKUP}"
 )
-_GOES_ON = re.compile(rf"{DRESS}(?<= )(?!or\b|and\b)[a-z]|,? (?:\w,? ){{0,9}}(?:and )?\w are\b")
+_GOES_ON = re.compile(rf"{MARKUP}(?<= )(?!or\b|and\b)[a-z]|,? (?:\w,? ){{0,9}}(?:and )?\w are\b")
 _MARKED_BEFORE = re.compile(
     rf"(?i)(?:(?<!wrong )(?<!incorrect )(?:{ANSWER}"
     r"|\b(?:(?:correct|right|best|final|my) (?:option|choice|one|statement)"
     r"|verdict|classification|label|category|sentiment|intent|grade|conclusion|decision|prediction|rating)\b)"
-    rf"(?: (?:here|to (?:the|this|your) \w+|correcta|correcte))?{DRESS}"
-    rf"(?:(?:is|would be|should be|must be|est|es|ist|e)\b{_SURELY}|[:=\n是为は은-])|\\boxed|<answer>|####){_POINTS_AT}"
+    rf"(?: (?:here|to (?:the|this|your) \w+|correcta|correcte))?{MARKUP}"
+    rf"(?:(?:is|would be|should be|must be|est|es|ist|e)\b{_SURELY}|[:=\n是为は은-])"
+    rf"|\\boxed|<answer>|####){_UP_TO_THE_OPTION}"
 )
 MARKED_AFTER = re.compile(
-    rf"(?i){DRESS}(?:is{_SURELY} (?:the |my )?(?:(?:correct|right|best|final) )?answer\b|[-:]? ?(?:✓|✔|✅))"
+    rf"(?i){MARKUP}(?:is{_SURELY} (?:the |my )?(?:(?:correct|right|best|final) )?answer\b|[-:]? ?(?:✓|✔|✅))"
 )
 _STATED_BEFORE = re.compile(
     rf"(?i)(?:\b(?:is|it's|that's|must be|should be|would be|has to be|est|es|ist){_SURELY}"
     r"|\b(?:choose|chose|pick|select|say|go(?:ing)? (?:with|for)|leaves|matches|corresponds to|gives|so|therefore|thus"
     r"|hence|overall|under|belongs (?:to|in)),?|\b(?:classif|categori[sz]|label|mark|rate)\w* (?:[\w']+ ){0,3}as"
-    rf"|[选選是→]|(?<![^\n])(?!note|options|choices)[\w *]{{1,30}}:){_POINTS_AT}"
+    rf"|[选選是→]|(?<![^\n])(?!note|options|choices)[\w *]{{1,30}}:){_UP_TO_THE_OPTION}"
 )
 _IS_RIGHT = r"(?:correct|right|true|best|better|it\b|the (?:best|correct|right|only|most|one))"
-_STATED_AFTER = re.compile(rf"(?i){DRESS}(?:(?:is|seems|looks){_SURELY} {DRESS}{_IS_RIGHT}|fits\b)")
+_STATED_AFTER = re.compile(rf"(?i){MARKUP}(?:(?:is|seems|looks){_SURELY} {MARKUP}{_IS_RIGHT}|fits\b)")
 _DENIED_AFTER = re.compile(
-    rf"(?i){DRESS}(?:(?:is|are) (?:false|out|ruled out|unlikely|not)\b|(?:does|do|is|are)n't|(?:does|do) not"
+    rf"(?i){MARKUP}(?:(?:is|are) (?:false|out|ruled out|unlikely|not)\b|(?:does|do|is|are)n't|(?:does|do) not"
     r"|(?:can't|cannot) be|can be (?:ruled out|eliminated)|\? no\b|[-:]? ?(?:✗|✘|❌))"
 )
-_DENIED_BEFORE = re.compile(rf"(?i)\b(?:except|partially|partly|no(?= )|(?<=\b[A-Z] )over){DRESS}\Z")
+_DENIED_BEFORE = re.compile(rf"(?i)\b(?:except|partially|partly|no(?= )|(?<=\b[A-Z] )over){MARKUP}\Z")
 _CONDITIONAL = re.compile(r"(?:\bIf|\bHad) [^.\n]*\Z")
 SUPPOSED = re.compile(r"(?i)\b(?:if|whether|suppose|assum\w+|might think|may think|tempting to \w+)\b[^.,;:\n]{0,40}\Z")
-LINE_HEAD = re.compile(rf"(?i)(?<![^\n])[\s>#•-]{{0,8}}(?:\d{{1,2}}[.)] )?{DRESS}{_NOUN}{DRESS}\Z")
-_SENTENCE_HEAD = re.compile(rf"[.?!] {DRESS}\Z")
-_NOTHING_MORE = re.compile(rf"{DRESS}[.!]?{DRESS}\Z")
+LINE_HEAD = re.compile(rf"(?i)(?<![^\n])[\s>#•-]{{0,8}}(?:\d{{1,2}}[.)] )?{MARKUP}{_NOUN}{MARKUP}\Z")
+_SENTENCE_HEAD = re.compile(rf"[.?!] {MARKUP}\Z")
+_NOTHING_MORE = re.compile(rf"{MARKUP}[.!]?{MARKUP}\Z")
 BOLD = re.compile(rf"(?i)(?<![\w.:])\*\*{_NOUN}[(\[]?\Z")
-STANDS_ALONE = re.compile(rf"(?i){DRESS}(?:[.,;:!)\n\r—-]|\Z|because\b|since\b)|[*)\]]| \(")
+STANDS_ALONE = re.compile(rf"(?i){MARKUP}(?:[.,;:!)\n\r—-]|\Z|because\b|since\b)|[*)\]]| \(")
 
 
 def claims_in(text: str, mentions: list[Mention], options: Mapping[str, str]) -> list[Claim]:
     claims: list[Claim] = []
     for start, end, option, by_letter in mentions:
         last = claims[-1] if claims else None
-        joint = last and _JOINT.fullmatch(text, last.end, start)
+        connector = last and _CONNECTOR.fullmatch(text, last.end, start)
         # "B, A is wrong" and "Positive. Negative words are few" start a new statement.
-        if last and joint and (option in last.options or not _starts_anew(text, joint, last, end)):
+        if last and connector and (option in last.options or not _starts_a_new_statement(text, connector, last, end)):
             last.end, last.by_letter = end, last.by_letter or by_letter
             last.options.add(option)
         else:
@@ -89,10 +90,10 @@ def claims_in(text: str, mentions: list[Mention], options: Mapping[str, str]) ->
     return claims
 
 
-def _starts_anew(text: str, joint: re.Match[str], last: Claim, end: int) -> bool:
-    if joint["joint"] is None and is_denied(text, last.start, last.end):
+def _starts_a_new_statement(text: str, connector: re.Match[str], last: Claim, end: int) -> bool:
+    if connector["connector"] is None and is_denied(text, last.start, last.end):
         return True
-    has_pause = ". " in joint[0] if joint["joint"] is None else joint["joint"] == ","
+    has_pause = ". " in connector[0] if connector["connector"] is None else connector["connector"] == ","
     return has_pause and bool(_GOES_ON.match(text, end))
 
 

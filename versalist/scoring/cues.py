@@ -3,7 +3,7 @@
 import re
 
 # Emphasis, quotation marks, brackets and LaTeX's delimiters, which may stand between a cue and what it points at.
-DRESS = r"""[ \t*_`"'$()\[\]{}\\]{0,12}"""
+MARKUP = r"""[ \t*_`"'$()\[\]{}\\]{0,12}"""
 ANSWER = r"(?:\b(?:answer|r[eé]ponse|respuesta|resposta|risposta|antwort|antwoord|ответ)\b|答案|答え|正解|정답)"
 CORRECTION = (
     r"\b(?:wait|actually|correction|i mean|sorry|scratch that|on (?:a )?second (?:thoughts?|look)|on reflection)\b"
@@ -14,21 +14,22 @@ _DENIAL_BEFORE = re.compile(
     r"|choose|pick|say|(?:think|know if|know whether) (?:it's|it is|the answer is)|call (?:it|this))\b){0,3}"
     r"|\b(?:neither|nor|rather than|instead of|unlike|as opposed to|anything but|far from"
     r"|rul(?:e|es|ed|ing) out|eliminate)"
-    rf"|\bnon-|不是|(?<!\S)~~(?! )){DRESS}(?:(?-i:[A-Z])\w* or )?(?:(?:an?|the|options?|choices?) {DRESS})?\Z"
+    rf"|\bnon-|不是|(?<!\S)~~(?! )){MARKUP}(?:(?-i:[A-Z])\w* or )?(?:(?:an?|the|options?|choices?) {MARKUP})?\Z"
 )
 _DENIAL_AFTER = re.compile(
-    rf"(?i){DRESS}(?:is|are|was|would be|seems)(?: (?:also|both|all|clearly|therefore))? {DRESS}(?:wrong|incorrect)\b(?!-)"
-    rf"|{DRESS}(?:is|are|was)(?: not|n't) (?:correct|right|it\b|the (?:\w+ )?answer)"
-    rf"|{DRESS}\? no[,.]"
+    rf"(?i){MARKUP}(?:is|are|was|would be|seems)(?: (?:also|both|all|clearly|therefore))?"
+    rf" {MARKUP}(?:wrong|incorrect)\b(?!-)"
+    rf"|{MARKUP}(?:is|are|was)(?: not|n't) (?:correct|right|it\b|the (?:\w+ )?answer)"
+    rf"|{MARKUP}\? no[,.]"
 )
 SENTENCE_END = re.compile(r"[.!?]\s|\n")
-_REACH = 60
+_CUE_LENGTH = 60
 _FEW_WORDS = 7
 
 
 def ends_before(cue: re.Pattern[str], text: str, position: int) -> re.Match[str] | None:
     """For a pattern that ends at the end of its text. Only the few words before `position` are read."""
-    return cue.search(text, max(0, position - _REACH), position)
+    return cue.search(text, max(0, position - _CUE_LENGTH), position)
 
 
 def is_denied(text: str, start: int, end: int) -> bool:

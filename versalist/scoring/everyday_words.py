@@ -12,7 +12,7 @@ _IN_A_PHRASE = re.compile(
 # Each is also a name, a code or a symbol when it has capitals.
 _WORDS = "us who it its may will can am as at be he her me in is if of on or so to up do go was are has"
 _FUNCTION_WORDS = frozenset(_WORDS.split())
-_POINTS_AT_A_NAME = re.compile(r"(?i)\b(?:the|in|is|was|it's) \Z")
+_BEFORE_A_NAME = re.compile(r"(?i)\b(?:the|in|is|was|it's) \Z")
 _WORD_BEFORE, _WORD_AFTER = re.compile(r"\w \Z"), re.compile(r"[ ']\w")
 
 
@@ -28,6 +28,6 @@ def is_everyday_use(text: str, start: int, end: int, wanted: str) -> bool:
     )
     if not lacks_its_capitals:
         return False
-    if ends_before(_POINTS_AT_A_NAME, text, start):
+    if ends_before(_BEFORE_A_NAME, text, start):
         return False
     return bool(ends_before(_WORD_BEFORE, text, start) or _WORD_AFTER.match(text, end))

@@ -4,14 +4,14 @@ import re
 from collections import deque
 from decimal import Decimal
 
-from versalist.scoring.cues import ANSWER, CORRECTION, DRESS, SENTENCE_END, ends_before, is_denied
+from versalist.scoring.cues import ANSWER, CORRECTION, MARKUP, SENTENCE_END, ends_before, is_denied
 from versalist.scoring.number_words import with_digits
 from versalist.scoring.numbers import WIDE_ARITHMETIC, Found, Number, number_at, numbers_in, plain_numbers
 from versalist.scoring.run_on import without_run_on
 
 _MARK = re.compile(
     r"(?i)(?P<box>\\(?:boxed|fbox) ?\{)|####(?= *[-$€£*]*[\d.])|<answer>"
-    rf"|{ANSWER}(?: to (?:the|this|your) \w+)?{DRESS}(?:(?:is|would be|should be|est|es|ist)\b ?:?|[:=是为は\n])"
+    rf"|{ANSWER}(?: to (?:the|this|your) \w+)?{MARKUP}(?:(?:is|would be|should be|est|es|ist)\b ?:?|[:=是为は\n])"
     rf"|{CORRECTION}[^\n\d]{{0,30}}?(?:it's|it is|should be|make that)"
 )
 _LEAD_IN = re.compile(
@@ -23,7 +23,9 @@ _LIST_ITEM = re.compile(r"[.):]\**[ \t]+\**[^\W\d]")
 _ALONE_ON_FIRST_LINE = re.compile(
     r"[*$ ]{0,4}(?:[a-z]{1,12}[*]{0,2})?\.?[*]{0,2}[ \t\r]*\n\s*(?![\s\d])|\**,? (?:because|since)\b"
 )
-_OR = re.compile(rf"(?i)(?: [a-z]{{1,12}})?{DRESS},? ?\(?or(?: maybe| perhaps| possibly)? {DRESS}(?:[a-z] ?= ?)?[€£]?")
+_OR = re.compile(
+    rf"(?i)(?: [a-z]{{1,12}})?{MARKUP},? ?\(?or(?: maybe| perhaps| possibly)? {MARKUP}(?:[a-z] ?= ?)?[€£]?"
+)
 _LIST_GOES_ON = re.compile(r"(?:,| to| and) [$€£]?-?\d+(?:\.\d+)?\**(?:\.?\Z|\.?\n|\. )")
 # The number ends a range, a time, an inequality or a formula.
 _ENDS_AN_EXPRESSION = re.compile(
@@ -37,7 +39,8 @@ _ASIDE = re.compile(
 )
 _BOLD = re.compile(r"\*\*(?!Step|Part|Case)([^*\n]{1,80})(?<!:)\*\*(?!:)")
 _PREPOSITION = re.compile(
-    r"(?i)\b(?:after|in|for|over|per|out of|on|within|with|from|across|among) (?:(?:the|all|her|his|its|their) )?[$€£]?\Z"
+    r"(?i)\b(?:after|in|for|over|per|out of|on|within|with|from|across|among) "
+    r"(?:(?:the|all|her|his|its|their) )?[$€£]?\Z"
 )
 _BOUND = re.compile(r"(?i)\b(?:more|less|fewer|greater) than [$€£]?\Z")
 # What a box holds when it only repeats the form that was asked for.
@@ -113,8 +116,8 @@ def _in_box(text: str, start: int) -> Number | None:
 
 
 def _unhedged(text: str, found: Found) -> Number:
-    joint = _OR.match(text, found.end)
-    other = joint and number_at(text, joint.end())
+    connector = _OR.match(text, found.end)
+    other = connector and number_at(text, connector.end())
     if other and not _is_restated(found.number, other.number):
         raise NoNumber(_SEVERAL)
     return found.number
@@ -145,7 +148,7 @@ def _unmarked(whole: str, question: str) -> Number:
         found.pop()
     if ends_before(_ENDS_AN_EXPRESSION, text, found[-1].start):
         raise NoNumber(_NOT_PLAIN)
-    if len(found) > 1 and (joint := _OR.match(text, found[-2].end)) and joint.end() == found[-1].start:
+    if len(found) > 1 and (connector := _OR.match(text, found[-2].end)) and connector.end() == found[-1].start:
         return _unhedged(text, found[-2])
     return found[-1].number
 

@@ -112,7 +112,7 @@ class Judge(BaseScorer):
     def _reference(self, case: Case) -> str:
         if not case.expected or not as_text(case.expected).strip():
             return ""
-        options = {chr(ord("A") + index): text for index, text in enumerate(case.choices)}
+        options = case.options
         accepted = [f"{each}. {options[each]}" if each in options else each for each in self.accepted(case)]
         return accepted[0] if len(accepted) == 1 else "\n- ".join(["Any one of these is right:", *accepted])
 
@@ -123,14 +123,14 @@ def _variables(case: Case) -> dict[str, str]:
 
 def read_verdict(reply: str, *, answer: str, scale: str, max_score: float) -> Verdict:
     """Parses the judge's verdict, ignoring any that the judge merely repeats from the answer."""
-    planted, squeezed = list(json_objects(answer)), _squeezed(answer)
+    in_answer, answer_text = list(json_objects(answer)), _without_spacing(answer)
     # A model that thinks aloud may draft a score before it gives one.
     final = part_reasoning(reply).answer
     objects = [
         {name.lower(): value for name, value in each.items()}
         for each in json_objects(final)
         # The substring test catches objects that `json_objects` misses: nested, in a string, or past its limit.
-        if each not in planted and _squeezed(as_text(each)) not in squeezed
+        if each not in in_answer and _without_spacing(as_text(each)) not in answer_text
     ]
     own = [found for found in objects if "score" in found]
     if not own:
@@ -141,7 +141,7 @@ def read_verdict(reply: str, *, answer: str, scale: str, max_score: float) -> Ve
     return Verdict(scores.pop(), shorten(as_text(own[-1].get("reasoning") or ""), REASONING_LENGTH))
 
 
-def _squeezed(text: str) -> str:
+def _without_spacing(text: str) -> str:
     return "".join(text.replace("\\", "").split())
 
 

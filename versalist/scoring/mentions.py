@@ -5,11 +5,13 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from versalist.scoring.cues import ANSWER, DRESS, ends_before
+from versalist.scoring.cues import ANSWER, MARKUP, ends_before
 from versalist.scoring.words import Words, plain
 
 # A reply that names options more often than this is read from its end.
 _MAX_MENTIONS = 500
+# Letters that may turn out to be an article or part of a formula.
+_MAX_CANDIDATES = 20_000
 _LETTER = re.compile(
     r"(?<![A-Za-z\d°\\^/-])(?<![A-Za-z\d]['._])[A-Za-z](?![A-Za-z\d+#]|['._-][A-Za-z\d])|(?<=\b[A-Z]/)[A-Z]\b"
 )
@@ -23,10 +25,10 @@ _MORE_WORDS = re.compile(
 _MAKES_A_LETTER = {"A": re.compile(r"[a-z] \Z"), "I": re.compile(r"(?i)(?:option|choice) \Z")}
 _IN_A_FORMULA = re.compile(r" ?[=+×^] ?[\w(]|\(\w\)|\. coli")
 _ASKS_FOR_A_LETTER = re.compile(
-    rf"(?i)(?:{ANSWER}(?: is)?{DRESS}:?|\b(?:option|choice){DRESS}:?|<answer>|\\boxed|\A){DRESS}\Z"
+    rf"(?i)(?:{ANSWER}(?: is)?{MARKUP}:?|\b(?:option|choice){MARKUP}:?|<answer>|\\boxed|\A){MARKUP}\Z"
 )
 _BRACKET_OR_LINE = re.compile(r"(?:(?<!\w)\(|\n)\Z")
-_CLAUSE_ENDS = re.compile(rf"{DRESS}(?:[.,;:<\n]|\Z)|\)")
+_CLAUSE_ENDS = re.compile(rf"{MARKUP}(?:[.,;:<\n]|\Z)|\)")
 _NONE_OF_THEM = re.compile(r"(?i)\bnone of (?:the above|these|them|the (?:options|choices))(?=\**(?:[.,;!\n]|\Z))")
 # What a reply names when it turns down every option.
 NO_OPTION = ""
@@ -70,10 +72,12 @@ def is_letter(name: str) -> bool:
 
 
 def _letters(text: str, options: Mapping[str, str]) -> Iterator[Mention]:
-    for found in _LETTER.finditer(text) if any(map(is_letter, options)) else ():
-        letter, (start, end) = found[0].upper(), found.span()
-        if letter in options and _names_an_option(text, start, options[letter]):
-            yield Mention(start, end, letter, True)
+    if not any(map(is_letter, options)):
+        return
+    candidates = (found for found in _LETTER.finditer(text) if found[0].upper() in options)
+    for found in deque(candidates, maxlen=_MAX_CANDIDATES):
+        if _names_an_option(text, found.start(), options[letter := found[0].upper()]):
+            yield Mention(*found.span(), letter, True)
 
 
 def _names_an_option(text: str, start: int, wording: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from string import ascii_uppercase
 from typing import Any, TypeVar
 
 from versalist.records import Category, Cause, Message, Verdict
@@ -26,6 +27,11 @@ class Case:
     choices: Sequence[str] = ()
     # The case's own scorers, each as it is written in a challenge file.
     checks: Sequence[dict[str, Any]] = ()
+
+    @property
+    def options(self) -> dict[str, str]:
+        """The choices by letter."""
+        return dict(zip(ascii_uppercase, self.choices, strict=False))
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -25,7 +26,7 @@ _SHOWN_ANSWERS = 3
 Filled = Annotated[str, Field(pattern=r"\S")]
 
 
-def either(accepted: list[str]) -> str:
+def either(accepted: Sequence[str]) -> str:
     more = len(accepted) - _SHOWN_ANSWERS
     return " or ".join(map(quoted, accepted[:_SHOWN_ANSWERS])) + (f" or {more:,} more" if more > 0 else "")
 
@@ -74,8 +75,7 @@ class Answer(Rule):
     def target(self, case: Case) -> tuple[list[str], str]:
         if self.value:
             return [self.value], case.input
-        options = {chr(ord("A") + index): text for index, text in enumerate(case.choices)}
-        return [options.get(each, each) for each in self.accepted(case)], case.input
+        return [case.options.get(each, each) for each in self.accepted(case)], case.input
 
     def shortfall(self, answer: str, target: tuple[list[str], str]) -> str | None:
         accepted, question = target

@@ -5,27 +5,27 @@ from collections import deque
 from collections.abc import Iterable
 from itertools import islice
 
-from versalist.scoring.cues import ANSWER, DRESS, SENTENCE_END, ends_before, is_denied, without_echo
+from versalist.scoring.cues import ANSWER, MARKUP, SENTENCE_END, ends_before, is_denied, without_echo
 from versalist.scoring.number_words import SCALES, is_unit_of
 from versalist.scoring.run_on import without_run_on
 from versalist.scoring.words import Span, Words
 
 _FINAL_MARK = re.compile(
-    rf"(?im)(?:\bfinal answer{DRESS}(?::|is\b)|^[#* ]{{0,8}}{ANSWER}{DRESS}:|<answer>(?!\W{{0,20}}</)"
+    rf"(?im)(?:\bfinal answer{MARKUP}(?::|is\b)|^[#* ]{{0,8}}{ANSWER}{MARKUP}:|<answer>(?!\W{{0,20}}</)"
     r"|\\boxed(?=\{(?:\\text\w{0,2}\{)?[^\W\d]{3})(?!\{(?:\\text\{)?answer)"
     # A correction that goes on to a name or a number.
     r"|(?:\bbut the (?:correct |right )?answer is"
     r"|\b(?:wait|scratch that)\W{1,3}(?:(?:no|actually),? ){0,2}it(?:'s| is))"
     r"(?= \**(?-i:[A-Z\d])))(?=\W{0,20}\w)"
 )
-_OR_BEFORE, _OR_AFTER = re.compile(rf"(?i)\bor {DRESS}(?:\w+ )?{DRESS}\Z"), re.compile(rf"(?i){DRESS},? or\b")
+_OR_BEFORE, _OR_AFTER = re.compile(rf"(?i)\bor {MARKUP}(?:\w+ )?{MARKUP}\Z"), re.compile(rf"(?i){MARKUP},? or\b")
 # Up to four parts may be one answer, as an address is.
 _ONLY_A_LIST = re.compile(r"(?:[\s*-]{0,4}(?:\d{1,2}\. )?\w{1,30}(?: \w{1,30})?(?:,|\.?\n|\.?\Z)){5,}+\s*")
 _UNSURE = re.compile(r"(?i)\b(?:either|maybe|perhaps|possibly|whether|(?:could|might|may) be|not sure|one of:)")
 # "Mercury (planet)" is Mercury, and "James J. Braddock" is James Braddock.
 _QUALIFIER = re.compile(r"(?<=\w{3}) \([^\W\d]{3}[^()]{0,80}\)\s*\Z")
 _MIDDLE_INITIALS = re.compile(r"(?<=[a-z] )(?:[A-Z]\. ?){1,3}(?=[A-Z][a-z])")
-_IS_NOT = re.compile(rf"{DRESS}(?:is|was)(?: not|n't) (the \w+)")
+_IS_NOT = re.compile(rf"{MARKUP}(?:is|was)(?: not|n't) (the \w+)")
 _SCALE_AFTER = re.compile(rf"(?i)(?<=\d) ({'|'.join(SCALES)})\b")
 # Up to this length, a reply with an "or" is a list of guesses, and not a sentence that gives a second name.
 _BARE_WORDS = 7

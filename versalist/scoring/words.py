@@ -101,7 +101,7 @@ def _number(digits: str, ending: str | None) -> str:
     return f"[{digits if decimals.strip('0') else whole}{'%' if '%' in ending or 'cent' in ending else ending}]"
 
 
-class _Joined:
+class _JoinedWords:
     """Words with nothing between them, so that "Spider-Man" is "Spiderman"."""
 
     def __init__(self, tokens: list[_Token]) -> None:
@@ -130,10 +130,10 @@ class _Phrase(NamedTuple):
 
 def _phrase(written: str) -> _Phrase:
     words = [word for word, _, _ in _tokens(plain(written))]
-    telling = [word for word in words if word not in _SMALL_WORDS]
-    if telling and words[-1] in _ARTICLES:
-        return _Phrase("".join(words[words.index(telling[0]) :]), True, False)
-    return _Phrase("".join(telling), False, words[:1] == ["a"])
+    key_words = [word for word in words if word not in _SMALL_WORDS]
+    if key_words and words[-1] in _ARTICLES:
+        return _Phrase("".join(words[words.index(key_words[0]) :]), True, False)
+    return _Phrase("".join(key_words), False, words[:1] == ["a"])
 
 
 _cached_phrase = lru_cache(maxsize=4096)(_phrase)
@@ -149,12 +149,12 @@ class Words:
         return _tokens(self.text)
 
     @cached_property
-    def _with_articles(self) -> _Joined:
-        return _Joined(self._tokens)
+    def _with_articles(self) -> _JoinedWords:
+        return _JoinedWords(self._tokens)
 
     @cached_property
-    def _without_articles(self) -> _Joined:
-        return _Joined([token for token in self._tokens if token[0] not in _SMALL_WORDS])
+    def _without_articles(self) -> _JoinedWords:
+        return _JoinedWords([token for token in self._tokens if token[0] not in _SMALL_WORDS])
 
     def find(self, written: str) -> Iterator[Span]:
         phrase = (_cached_phrase if len(written) < _CACHED_LENGTH else _phrase)(written)

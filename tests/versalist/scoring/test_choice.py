@@ -1,17 +1,28 @@
+import asyncio
+
 import pytest
 
 from tests.support.scoring import passes, verdict
 from versalist.errors import Invalid
+from versalist.records import TrialRecord, TrialStatus
+from versalist.scoring import choice
 from versalist.scoring.choice import Choice
-from versalist.scoring.protocol import Case
+from versalist.scoring.dimensions import DimensionSpec
+from versalist.scoring.protocol import Case, Services
+from versalist.scoring.rubric import score_by_rules
 
 CITIES = ["Rome", "Paris", "New York", "Oslo"]
 LISTED = "A. Rome\nB. Paris\nC. New York\nD. Oslo"
 QUESTION = f"Which city lies on the Seine?\n\n{LISTED}"
 
 
+def choice_in(reply, case, **scorer):
+    """As the confusion table counts it."""
+    return asyncio.run(Choice(kind="choice", **scorer).choice_made(case, reply, Services()))[1]
+
+
 def chosen(reply, choices=CITIES):
-    return Choice(kind="choice").chosen(Case(QUESTION, "A", choices=choices), reply)
+    return choice_in(reply, Case(QUESTION, "A", choices=choices))
 
 
 @pytest.mark.parametrize(
@@ -183,7 +194,7 @@ SENTIMENTS, SPAM, TRUTH = ["positive", "negative", "neutral"], ["spam", "not spa
     ],
 )
 def test_labels(labels, reply, label):
-    assert Choice(kind="choice", labels=labels).chosen(Case("Classify.", labels[0]), reply) == label
+    assert choice_in(reply, Case("Classify.", labels[0]), labels=labels) == label
 
 
 def test_the_labels_are_those_of_the_other_cases_too():
@@ -208,3 +219,11 @@ def test_a_miss_does_not_say_what_is_a_label():
 def test_an_expected_value_outside_the_labels_is_refused():
     with pytest.raises(Invalid, match="“maybe” is not one of the options"):
         Choice(kind="choice", labels=TRUTH).target(Case("", "maybe"))
+
+
+def test_the_verdict_and_the_confusion_table_share_one_reading(monkeypatch):
+    readings, read = [], choice.settled_on
+    monkeypatch.setattr(choice, "settled_on", lambda *arguments: readings.append(arguments) or read(*arguments))
+    trial = TrialRecord(0, 1, TrialStatus.PASSED, output="Reading this once, I pick C.")
+    score_by_rules(trial, [DimensionSpec(id="d", scorer={"kind": "choice"})], Case(QUESTION, "B", choices=CITIES))
+    assert (trial.score, trial.choices, len(readings)) == (0, {"d": ("B", "C")}, 1)

@@ -20,9 +20,12 @@ def validator_for(schema: dict[str, Any]) -> Any:
 
 
 def first_error(validator: Any, answer: Any) -> str | None:
+    """Raises TimeoutError where a pattern was given up on, which the library reports as a mismatch."""
     try:
         validator.validate(answer)
     except jsonschema_rs.ValidationError as error:
+        if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded):
+            raise TimeoutError("A pattern in the schema did not finish on the answer.") from None
         path = ".".join(map(str, error.instance_path))
         return f"{path or 'The answer'} does not fit the schema: {error.message}"
     return None

@@ -59,7 +59,7 @@ def schema_of(text: str) -> Schema:
 def _in_subprocess(request: list[Any]) -> str | None:
     command = [sys.executable, "-P", schema_check.__file__]
     done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True, check=False)
-    if done.returncode < 0 or b"MemoryError" in done.stderr:
+    if done.returncode < 0 or re.search(b"MemoryError|TimeoutError", done.stderr):
         raise TimeoutError(f"The answer could not be held to the schema within {_BOUNDS}.")
     done.check_returncode()
     return json.loads(done.stdout)

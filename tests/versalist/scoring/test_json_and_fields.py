@@ -89,3 +89,10 @@ def test_a_value_equals_itself_in_any_layout(value, indent, layout):
 )
 def test_a_field_is_found(reply):
     assert passes({"kind": "exact", "field": "home_city"}, reply, {"home_city": "Oslo", "age": 3})
+
+
+@pytest.mark.parametrize("negate", [False, True])
+@pytest.mark.parametrize("recursion", [{}, {"items": {"$ref": "#"}}], ids=["in process", "in a subprocess"])
+def test_a_schemas_pattern_that_does_not_finish_gives_no_verdict(negate, recursion):
+    scorer = {"kind": "json_schema", "schema": {"pattern": r"^(a|aa)+\1(?=c)$", **recursion}, "negate": negate}
+    assert verdict(scorer, f'"{"a" * 80}b"') is None

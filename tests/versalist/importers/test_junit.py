@@ -47,3 +47,8 @@ def test_the_declared_encoding_holds(tmp_path):
 )
 def test_refusals(tmp_path, text, cause):
     assert cause in refusal(saved(tmp_path, text, "report.xml"))
+
+
+def test_a_report_that_counts_no_failures_claims_no_passes(tmp_path):
+    report = '<testsuite name="a" tests="1"><testcase name="b"><failure/></testcase></testsuite>'
+    assert only_run(saved(tmp_path, report)).headline is None

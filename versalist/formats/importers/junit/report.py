@@ -89,5 +89,7 @@ def _headline(root: Element, suites: list[Element]) -> Headline | None:
         total = count(root.get(name))
         return sum(count(suite.get(name)) or 0 for suite in suites if suite.parent is root) if total is None else total
 
+    if not any(each.get("failures") for each in (root, *suites)):
+        return None  # The tool did not count its failures, which is not to say that it had none.
     ran = declared("tests") - declared("skipped") - declared("disabled")
     return passed_headline(ran - declared("failures") - declared("errors"), ran, "test")

@@ -96,7 +96,7 @@ def test_an_ods_cell_reads_as_the_sheet_shows_it():
         ["sum", Raw('table:formula="of:=2+2" office:value-type="float" office:value="4"', "4")],
         gap.format(1_048_000),
     ]
-    assert [expected for _, expected in push(ods(rows), name="a.ods").pairs] == [
+    assert [expected for _, expected in push(ods(rows), "--scorer", "exact", name="a.ods").pairs] == [
         "35%",
         "007",
         "14.07.24",
@@ -137,3 +137,10 @@ def test_any_number_format_is_shown_or_refused(number, code):
 @given(st.integers(-(10**12), 10**12), st.sampled_from(["General", "0", "#,##0.00", "000000", '"$"#,##0']))
 def test_a_whole_number_keeps_its_value(number, code):
     assert float(shown(float(number), code).replace(",", "").replace("$", "")) == number
+
+
+def test_an_expected_date_counts_however_the_reply_writes_it():
+    pushed = push_xlsx([HEADER, [Formatted(45487, 14), Formatted(45477, "m/d/yy")]])
+    assert pushed.pairs == [("2024-07-14", ["7/4/24", "4 July 2024", "2024-07-04"])]
+    replies = ("It was July 4th, 2024.", "2024-07-04", "7/4/24", "7 April 2024", "July 14, 2024")
+    assert [pushed.passes(0, reply) for reply in replies] == [True, True, True, False, False]

@@ -9,7 +9,7 @@ from versalist.formats.casefiles.columns import Columns
 from versalist.formats.casefiles.data_sets import listed_answers, structure_in
 from versalist.formats.casefiles.guessing import holds_tests
 from versalist.formats.casefiles.options import NONE, Options
-from versalist.formats.casefiles.table import Table, is_filled
+from versalist.formats.casefiles.table import DateCell, Table, is_filled
 from versalist.utils.text import as_text, quoted
 
 # For these scorers, a cell that looks like a list is the expected text itself.
@@ -40,6 +40,8 @@ def expected_values(table: Table, columns: Columns, options: Options) -> list[An
 
 def _value(row: dict[str, Any], columns: Columns, options: Options, *, is_plural: bool) -> Any:
     written = row.get(columns.expected or "")
+    if isinstance(written, DateCell) and options.scorer in (None, "answer") and not columns.choices:
+        return _accepted([str(written), f"{written.day.day} {written.day:%B %Y}", written.day.isoformat()])
     value = written if options.scorer in _LITERAL_SCORERS else structure_in(written)
     if options.scorer != "json_equal" and (answers := listed_answers(value)) is not None:
         return _accepted(answers)

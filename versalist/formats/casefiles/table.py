@@ -1,5 +1,6 @@
 import re
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, NamedTuple
 
 from versalist.errors import Question
@@ -19,6 +20,12 @@ class BrokenCell(str):
     """A workbook's cell that has no usable value. Its text says why, and it is refused only if its column is used."""
 
     __slots__ = ()
+
+
+class DateCell(str):
+    """A workbook's date. Its text is what the sheet shows, which may be as unclear as 07/04/69."""
+
+    day: date
 
 
 class Unnamed(Question):

@@ -5,13 +5,14 @@ import json
 import subprocess
 import sys
 import zipfile
+from datetime import date
 from typing import Any
 
 from versalist import limits
 from versalist.errors import Invalid, Question, Refusal, TooLarge
 from versalist.formats.casefiles.header import SAMPLED_ROWS, known_count, likely_names, table_of
 from versalist.formats.casefiles.options import Options
-from versalist.formats.casefiles.table import BrokenCell, Row, Table
+from versalist.formats.casefiles.table import BrokenCell, DateCell, Row, Table
 from versalist.utils.text import quoted, shorten, storable
 
 NOT_A_WORKBOOK = "This is not an .xlsx or .ods workbook, or it is damaged or has a password."
@@ -20,7 +21,10 @@ NOT_A_WORKBOOK = "This is not an .xlsx or .ods workbook, or it is damaged or has
 def read_workbook(data: bytes, options: Options) -> Table:
     _check_unpacked_size(data)
     read = _in_subprocess(data, options.sheet)
-    sheets = {name: [_row(*row) for row in rows] for name, rows in read["sheets"].items()}
+    sheets = {
+        name: [Row(line, list(map(_cell, cells)), width) for line, cells, width in rows]
+        for name, rows in read["sheets"].items()
+    }
     name = _chosen_sheet(sheets, options)
     try:
         table = table_of(iter(sheets[name]), options)
@@ -69,8 +73,14 @@ def _in_subprocess(data: bytes, sheet: str | None) -> dict[str, Any]:
     return read
 
 
-def _row(line: int, cells: list[str | list[str]], width: int) -> Row:
-    return Row(line, [storable(cell) if isinstance(cell, str) else BrokenCell(cell[0]) for cell in cells], width)
+def _cell(sent: str | dict[str, str]) -> str:
+    if isinstance(sent, str):
+        return storable(sent)
+    if "problem" in sent:
+        return BrokenCell(sent["problem"])
+    cell = DateCell(storable(sent["text"]))
+    cell.day = date.fromisoformat(sent["day"])
+    return cell
 
 
 def _chosen_sheet(sheets: dict[str, list[Row]], options: Options) -> str:

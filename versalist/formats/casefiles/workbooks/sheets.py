@@ -6,6 +6,7 @@ import json
 import sys
 import zipfile
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
@@ -15,8 +16,8 @@ from versalist.errors import TooLarge
 from versalist.formats.casefiles.workbooks.appearance import Appearance, OdsAppearances, XlsxAppearances
 from versalist.formats.casefiles.workbooks.number_formats import UnknownFormat, shown
 
-# A cell's text, or in a list, why it has none.
-Cell = str | list[str]
+# A cell's text. A date is {"text", "day"}, and a cell with no usable value {"problem"}.
+Cell = str | dict[str, str]
 
 
 def read_sheets(data: bytes, wanted: str | None) -> dict[str, Any]:
@@ -36,7 +37,7 @@ def read_sheets(data: bytes, wanted: str | None) -> dict[str, Any]:
             raise TooLarge(f"With “{name}”, the sheets span more than {limits.VALUES:,} cells.")
         if rows := _rows(sheet, appearance):
             sheets[name] = rows
-        if (size := size + sum(len(cell) for _, cells, _ in rows for cell in cells)) > limits.UPLOAD_BYTES:
+        if (size := size + sum(len(str(cell)) for _, cells, _ in rows for cell in cells)) > limits.UPLOAD_BYTES:
             raise TooLarge(f"The workbook's cells hold more than {limits.UPLOAD_BYTES // limits.MB} MB.")
     return {"names": names if wanted else list(sheets), "sheets": sheets}
 
@@ -50,7 +51,7 @@ def _rows(sheet: CalamineSheet, appearance: Appearance) -> list[tuple[int, list[
                 grid.setdefault(row, {})[column] = cell
     for (row, column), problem in appearance.problems.items():
         if column < limits.COLUMNS:
-            grid.setdefault(row, {})[column] = [problem]
+            grid.setdefault(row, {})[column] = {"problem": problem}
     # A cell that is merged downwards is seen beside each of its rows.
     for (row, column), last_row in appearance.merged_down.items():
         for below in range(row + 1, min(last_row, (sheet.end or (0, 0))[0]) + 1):
@@ -65,16 +66,18 @@ def _rows(sheet: CalamineSheet, appearance: Appearance) -> list[tuple[int, list[
 
 def _cell(value: Any, position: tuple[int, int], appearance: Appearance) -> Cell:
     if isinstance(value, CellError):
-        return [f"holds the error {value.value}"]
+        return {"problem": f"holds the error {value.value}"}
     if isinstance(value, str):
         # A value of several lines keeps its indentation.
         return value if "\n" in value and value.strip() else value.strip()
     if isinstance(value, bool):
         return str(value).upper()
     try:
-        return appearance.texts.get(position) or shown(value, appearance.formats.get(position, "General"))
+        text = appearance.texts.get(position) or shown(value, appearance.formats.get(position, "General"))
     except UnknownFormat as unknown:
-        return [f"has a number format that is not read ({unknown}). Format it as text"]
+        return {"problem": f"has a number format that is not read ({unknown}). Format it as text"}
+    day, _, time = str(value).partition(" ")
+    return {"text": text, "day": day} if text and isinstance(value, date) and not time.strip("0:") else text
 
 
 if __name__ == "__main__":

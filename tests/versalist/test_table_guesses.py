@@ -60,6 +60,7 @@ def test_the_scorer_follows_from_the_expected_values(values, kind):
         ("Hello, world\tx\nBye, now\ty", "header seems to be missing", ["--no-header"]),
         ("Peru,Lima\nMali,Bamako", "Say which column", ["--no-header"]),
         ("cat,chat\ndog,chien\nhen,poule", "Say which column", ["--no-header"]),
+        ("Hi,greeting\nWhere is my order,shipping\nI want my money,refund", "Say which column", ["--no-header"]),
         ("Team,Ticket\nsales,Hi\nsales,Ho", "Say which column", ["--input", "ticket"]),
         ("Question,Answer,Correct Answer\na,b,c", "“correct_answer” or “answer”", ["--expected", "correct_answer"]),
         ("Question,Reference,Correct response\na,p. 4,c", "or “reference”", ["--expected", "correct_response"]),

@@ -153,12 +153,10 @@ def _cell_like_data(header: Row, below: list[Row], known: Collection[str]) -> st
 
 
 def _stands_out(header: Row, below: list[Row]) -> bool:
-    """Whether some name is a word over numbers, a word over sentences, or in lower case over capitals."""
+    """Whether some name is a word over numbers, or in lower case over capitals."""
     for position, name in enumerate(header.cells[: limits.COLUMNS]):
         cells = [cell for row in below for cell in row.cells[position : position + 1] if cell]
-        unlike = (
-            _NUMBER.fullmatch(cell) or cell.count(" ") > 1 or (name.islower() and cell[0].isupper()) for cell in cells
-        )
+        unlike = (_NUMBER.fullmatch(cell) or (name.islower() and cell[0].isupper()) for cell in cells)
         if name.isidentifier() and len(cells) > 1 and all(unlike):
             return True
     return False

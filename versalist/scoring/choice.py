@@ -20,6 +20,7 @@ from versalist.utils.validation import Label
 MAX_LABELS = 1_000
 # Options that the question lists itself, as "B. Paris" or "(B) Paris".
 _OPTION_LINE = re.compile(r"(?m)^[ \t]*\(?([A-Z])[.):][ \t]+(\S.*)")
+_BRACKETED = re.compile(r"\A\(([A-Z])\)\Z")
 
 
 class Options(NamedTuple):
@@ -40,7 +41,7 @@ class Choice(Rule):
     def labels_in(self, cases: Iterable[Case]) -> list[str]:
         if self.labels:
             return []
-        found = {label.strip() for case in cases if not case.choices for label in self.accepted(case)}
+        found = {_bare(label) for case in cases if not case.choices for label in self.accepted(case)}
         if len(found) > MAX_LABELS:
             raise Invalid(
                 f"`choice` takes up to {MAX_LABELS:,} labels, and the cases have {len(found):,}. Use `answer`."
@@ -53,13 +54,16 @@ class Choice(Rule):
         return scorer
 
     def target(self, case: Case) -> Options:
-        expected = [label.strip() for label in self.accepted(case)]
+        expected = [_bare(label) for label in self.accepted(case)]
         if case.choices:
             options = case.options
             names = _by_folded_name(options)
         else:
             # A case that is yet to be saved may bring a label of its own.
-            labels = self.labels or [*self._found, *(label for label in expected if label not in self._found)]
+            labels = list(map(_bare, self.labels or ())) or [
+                *self._found,
+                *(label for label in expected if label not in self._found),
+            ]
             options, names = _options(tuple(labels), is_closed=bool(self.labels))
             if all(map(is_letter, options)):
                 listed = _OPTION_LINE.findall(case.input)
@@ -93,6 +97,11 @@ class Choice(Rule):
 def _chosen(answer: str, options: Options) -> str | None:
     """The letter or label that the answer settles on, if any. It may be a label of a private case."""
     return settled_on(answer, dict(options.offered), options.question)
+
+
+def _bare(label: str) -> str:
+    """Some data sets write the letter A as (A)."""
+    return _BRACKETED.sub(r"\1", label.strip())
 
 
 def _by_folded_name(names: Iterable[str]) -> dict[str, str]:

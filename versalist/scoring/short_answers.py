@@ -1,8 +1,10 @@
 """Whether a reply gives an accepted short answer, and does not merely mention it."""
 
+import contextlib
 import re
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from datetime import date
 from itertools import islice
 
 from versalist.scoring.cues import ANSWER, MARKUP, SENTENCE_END, ends_before, is_denied, without_echo
@@ -25,6 +27,7 @@ _UNSURE = re.compile(r"(?i)\b(?:either|maybe|perhaps|possibly|whether|(?:could|m
 # "Mercury (planet)" is Mercury, and "James J. Braddock" is James Braddock.
 _QUALIFIER = re.compile(r"(?<=\w{3}) \([^\W\d]{3}[^()]{0,80}\)\s*\Z")
 _MIDDLE_INITIALS = re.compile(r"(?<=[a-z] )(?:[A-Z]\. ?){1,3}(?=[A-Z][a-z])")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _IS_NOT = re.compile(rf"{MARKUP}(?:is|was)(?: not|n't) (the \w+)")
 _SCALE_AFTER = re.compile(rf"(?i)(?<=\d) ({'|'.join(SCALES)})\b")
 # Up to this length, a reply with an "or" is a list of guesses, and not a sentence that gives a second name.
@@ -36,12 +39,21 @@ _MAX_MENTIONS = 200
 def gives_answer(reply: str, accepted: list[str], question: str) -> bool:
     if reply.strip() in accepted:
         return True
-    phrases = dict.fromkeys([*accepted, *(_QUALIFIER.sub("", each) for each in accepted if ")" in each)])
+    phrases = dict.fromkeys(
+        [*accepted, *(_QUALIFIER.sub("", each) for each in accepted if ")" in each), *_dates_in_words(accepted)]
+    )
     final = without_echo(without_run_on(reply, question), question)
     for mark in deque(_FINAL_MARK.finditer(final), maxlen=1):
         final = final[mark.end() :].partition("</answer>")[0]
     spellings = dict.fromkeys([final, _MIDDLE_INITIALS.sub("", final)])
     return any(_gives(Words(text), phrases, question) for text in spellings)
+
+
+def _dates_in_words(accepted: list[str]) -> Iterator[str]:
+    for written in filter(_ISO_DATE.fullmatch, accepted):
+        with contextlib.suppress(ValueError):
+            day = date.fromisoformat(written)
+            yield from (f"{day.day} {day:%B %Y}", f"{day.day} {day:%b %Y}", f"{day:%b} {day.day} {day.year}")
 
 
 def _gives(words: Words, phrases: Iterable[str], question: str) -> bool:

@@ -134,3 +134,24 @@ def test_other_models_reasoning_tags(template):
 def test_a_score_inside_a_broken_verdict_is_no_verdict(reply):
     with pytest.raises(NoVerdict):
         read_verdict(reply, answer="An answer.", scale="numeric", max_score=4)
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_right"),
+    [
+        ("It was July 14th, 2024.", True),
+        ("14 Jul 2024", True),
+        ("On 2024-07-14", True),
+        ("July 14, 2023", False),
+        ("4 July 2024", False),
+    ],
+)
+def test_a_date_in_digits_may_be_answered_in_words(reply, is_right):
+    assert passes("answer", reply, "2024-07-14") == is_right
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_right"), [("A", True), ("So the answer is (A).", True), ("B", False), ("A or B", False)]
+)
+def test_a_label_in_brackets_is_its_letter(reply, is_right):
+    assert passes("choice", reply, "(A)", among=["(B)"]) == is_right

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from catalog.access import withheld_positions
 from catalog.cases.storage import cases_of
 from catalog.challenges.editing import changed_scorer
+from common.web.replies import Listing
 from runs.access.runs import RunAccess
 from versalist.errors import Invalid
 from versalist.formats.casefiles.guessing import SCORER_OF, shape_of_values
@@ -43,6 +44,11 @@ class ScorerSuggestion(TypedDict):
     misses_passing: int
     # Whether the challenge's newest version has that scorer already.
     is_in_newest_version: bool
+
+
+class Suggestions(Listing[ScorerSuggestion]):
+    # Set where the agent seems to print more than its answer.
+    agent_hint: str | None
 
 
 def scorer_suggestions(access: RunAccess) -> list[ScorerSuggestion]:

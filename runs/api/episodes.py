@@ -16,7 +16,8 @@ from runs.access.history import RunFilter, filtered_runs
 from runs.access.runs import access_each, access_run
 from runs.access.shapes import RunSummary, RunWithSteps, Trace
 from runs.access.steps import steps_between, worst_steps
-from runs.access.suggestions import ScorerSuggestion, scorer_suggestions
+from runs.access.stray_lines import stray_lines_hint
+from runs.access.suggestions import Suggestions, scorer_suggestions
 from runs.access.summaries import summaries
 from runs.access.trace import trace_of
 from runs.deletion import delete_run
@@ -94,11 +95,12 @@ def delete_episode(request: HttpRequest, run_id: UUID) -> HttpResponse:
     return HttpResponse(status=204)
 
 
-@router.get("/episodes/{uuid:run_id}/scorer-suggestions", auth=anyone(*READ), response=Listing[ScorerSuggestion])
+@router.get("/episodes/{uuid:run_id}/scorer-suggestions", auth=anyone(*READ), response=Suggestions)
 def suggest_scorers(request: HttpRequest, run_id: UUID) -> HttpResponse:
     """Scorers under which the run's misses would pass. The list is empty for anyone but its owner."""
-    found = scorer_suggestions(access_run(actor_of(request), run_id))
-    return json_reply({"items": found, "total": len(found), "total_capped": False})
+    access = access_run(actor_of(request), run_id)
+    found, hint = scorer_suggestions(access), stray_lines_hint(access)
+    return json_reply({"items": found, "total": len(found), "total_capped": False, "agent_hint": hint})
 
 
 @router.get("/episodes/{uuid:run_id}/trace", auth=anyone(*READ), response=Trace)

@@ -20,6 +20,7 @@ from runs.access.exports import export_reply
 from runs.access.runs import RunAccess, access_run
 from runs.access.shapes import RunDetail
 from runs.access.steps import keys_of
+from runs.access.stray_lines import stray_lines_hint
 from runs.access.suggestions import scorer_suggestions
 from runs.access.trace import count_events, trace_of
 from runs.models import ACTIVE
@@ -94,6 +95,7 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "retry_key": uuid.uuid4() if access.can_retry else None,
         "can_score_again": access.can_score_again,
         "suggestions": scorer_suggestions(access),
+        "agent_hint": stray_lines_hint(access),
         "suggestion_key": uuid.uuid4(),
         "maintains_challenge": is_maintainer(access.actor, access.run.challenge),
         "confusion_tables": confusion_tables(access),

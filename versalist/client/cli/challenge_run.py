@@ -1,24 +1,22 @@
 import argparse
-import sys
 import threading
 import uuid
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from versalist import limits
 from versalist.client.cli.arguments import VISIBILITIES, points, shell_command, timeout_seconds
 from versalist.client.cli.interruption import Interruption
-from versalist.client.cli.output import add_json_flag, report, say
-from versalist.client.cli.progress import show_count, show_progress
+from versalist.client.cli.output import add_json_flag, report, report_refusal
+from versalist.client.cli.progress import show_progress
 from versalist.client.cli.scores import format_score, left_out_critical
-from versalist.client.cli.waiting import BROKEN_RUN, wait_for_run
+from versalist.client.cli.waiting import BROKEN_RUN, announce, patient, wait_for_run
 from versalist.critical import critical_misses
 from versalist.errors import Invalid, Refusal
 from versalist.utils.text import counted
 
 if TYPE_CHECKING:
     from versalist.client.remote.client import Client
-    from versalist.client.runner.agents import Agent
+    from versalist.client.remote.patience import PatientClient
 
 LOW_SCORE = 3
 _OLLAMA = "ollama/"
@@ -49,13 +47,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout", type=timeout_seconds, metavar="SECONDS", help="for one attempt; default: 900, hosted 120"
     )
+    parser.add_argument(
+        "--resume",
+        nargs="?",
+        const=True,
+        type=_run_id,
+        metavar="RUN",
+        help="do only what this run lacks; default: the last one that this command left unfinished",
+    )
     parser.add_argument("--min-score", type=points, metavar="PERCENT")
     parser.add_argument("--visibility", choices=VISIBILITIES, default="workspace")
     add_json_flag(parser)
     parser.set_defaults(handler=run_challenge)
 
 
+def _run_id(written: str) -> str:
+    try:
+        return str(uuid.UUID(written))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{written} is not a run's id") from None
+
+
 def run_challenge(options: argparse.Namespace) -> int:
+    from versalist.client.cli.own_run import run_here
     from versalist.client.remote.challenges import challenge_path
     from versalist.client.remote.client import Client
 
@@ -68,12 +82,17 @@ def run_challenge(options: argparse.Namespace) -> int:
         "visibility": options.visibility,
         **_skill(client, options.skill),
     }
+    if isinstance(options.resume, str):
+        _require_same_run(client.get(f"/api/episodes/{options.resume}", steps_limit=0), request, options)
     with Interruption() as interruption:
-        if options.hosted:
-            run_id = _start_hosted(client, request, options)
-        else:
-            run_id = _run_here(client, request, options, interruption.stop)
-        run = wait_for_run(client, run_id, interruption)
+        server = patient(client, interruption.stop)
+        try:
+            run = (_run_hosted if options.hosted else run_here)(server, request, options)
+        except Refusal as refusal:
+            if interruption.exit_code is None:
+                raise
+            report_refusal(refusal, as_json=options.json)
+            return interruption.exit_code
     show_progress("")
     misses = critical_misses(run["critical_cases"])
     lines = [
@@ -81,7 +100,7 @@ def run_challenge(options: argparse.Namespace) -> int:
         misses and f"{misses}.",
         *left_out_critical(run),
         run["error_message"],
-        *([] if options.json else _suggestions(client, run)),
+        *([] if options.json else _suggestions(patient(client, threading.Event()), run)),
         run["url"],
     ]
     code = interruption.exit_code or exit_code(run, options.min_score)
@@ -91,14 +110,17 @@ def run_challenge(options: argparse.Namespace) -> int:
     return code
 
 
-def _suggestions(client: "Client", run: dict[str, Any]) -> list[str]:
+def _suggestions(server: "PatientClient", run: dict[str, Any]) -> list[str]:
     if not run["public_outcomes"]["wrong"]:
         return []
+    advice = server.get(f"/api/episodes/{run['id']}/scorer-suggestions")
+    if advice["agent_hint"]:
+        return [advice["agent_hint"]]
     return [
         f"The scorer may be at fault: {each['misses_passing']} of the {counted(each['misses_tried'], 'missed case')} "
         f"that we tried would pass with `{each['suggested_scorer']}`. To use it: "
         f"versalist rescore {run['id']} --scorer {each['suggested_scorer']} --dimension={each['dimension_id']}"
-        for each in client.get(f"/api/episodes/{run['id']}/scorer-suggestions")["items"]
+        for each in advice["items"]
     ]
 
 
@@ -131,46 +153,41 @@ def _skill(client: "Client", written: str | None) -> dict[str, str]:
     return {"skill_bundle_id": skill["id"], "skill_bundle_version_id": versions[number]}
 
 
-def _start_hosted(client: "Client", request: dict[str, Any], options: argparse.Namespace) -> str:
+def _require_same_run(run: dict[str, Any], request: dict[str, Any], options: argparse.Namespace) -> None:
+    """Otherwise one run would mix two agents' answers."""
+    model = options.model or (run["model_id"] if options.hosted else "command")
+    if run["execution_origin"] != ("platform" if options.hosted else "local"):
+        raise Invalid(f"--resume: that run was {'not ' if options.hosted else ''}started with --hosted.")
+    if run["challenge_id"] != request["challenge_id"]:
+        raise Invalid(f"--resume: that run is not of {options.slug}.")
+    if run["model_id"] != model:
+        raise Invalid(f"--resume: that run's model is {run['model_id']}, not {model}.")
+
+
+def _run_hosted(server: "PatientClient", request: dict[str, Any], options: argparse.Namespace) -> dict[str, Any]:
+    run_id = _resume_hosted(server, options.resume) if options.resume else _start_hosted(server, request, options)
+    return wait_for_run(server, announce(server, run_id))
+
+
+def _start_hosted(server: "PatientClient", request: dict[str, Any], options: argparse.Namespace) -> str:
     chosen = {
         "model_id": options.model,
         "timeout_seconds": options.timeout,
         "comparison_role": not options.skill and "baseline",
     }
     body = request | {name: value for name, value in chosen.items() if value}
-    return _announce(client, client.post("/api/episodes", body, {"Idempotency-Key": str(uuid.uuid4())}))
+    return server.post("/api/episodes", body, {"Idempotency-Key": str(uuid.uuid4())})["id"]
 
 
-def _run_here(client: "Client", request: dict[str, Any], options: argparse.Namespace, stop: threading.Event) -> str:
-    from versalist.client.runner.sending import IDLE_SECONDS, post_with_retries, run_agent
-
-    run = client.post("/api/v1/runs", request | {"model_id": options.model or "command", "idle_seconds": IDLE_SECONDS})
-    run_id = _announce(client, run)
+def _resume_hosted(server: "PatientClient", run_id: str | bool) -> str:
+    """The run's latest retry, or a new one if that ended with unscored trials too."""
+    if not isinstance(run_id, str):
+        raise Invalid("With --hosted, name the run: --resume RUN.")
+    while retry := server.get(f"/api/episodes/{run_id}", steps_limit=0)["retried_by"]:
+        run_id = str(retry)
     try:
-        gave_up = run_agent(client, run, _agent(client, run, options), stop, partial(show_count, noun="trials"))
-        if not stop.is_set():
-            post_with_retries(client, f"/api/v1/runs/{run_id}/complete", {"error": gave_up and gave_up[:10_000]}, stop)
+        return server.post(f"/api/episodes/{run_id}/retry", {}, {"Idempotency-Key": str(uuid.uuid4())})["id"]
     except Refusal as refusal:
-        # EPISODE_NOT_RUNNING means cancelled in the browser. The run's status reports that.
-        if refusal.code != "EPISODE_NOT_RUNNING":
+        if refusal.code != "NOTHING_TO_RETRY":
             raise
     return run_id
-
-
-def _agent(client: "Client", run: dict[str, Any], options: argparse.Namespace) -> "Agent":
-    timeout = options.timeout or 900
-    if options.command:
-        from versalist.client.runner.command import CommandAgent
-
-        at_once = options.concurrency or 4
-        return CommandAgent(
-            options.command, timeout, at_once, client.server, run["id"], run["trace_token"], run["skill"]
-        )
-    from versalist.client.runner.ollama import OllamaAgent
-
-    return OllamaAgent(options.model.removeprefix(_OLLAMA), timeout, options.concurrency or 2, run["skill"])
-
-
-def _announce(client: "Client", run: dict[str, Any]) -> str:
-    say(f"Running at {client.server}/runs/{run['id']}", sys.stderr)
-    return run["id"]

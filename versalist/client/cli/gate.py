@@ -1,4 +1,5 @@
 import argparse
+import threading
 import time
 from typing import Any
 from uuid import UUID
@@ -6,6 +7,7 @@ from uuid import UUID
 from versalist.client.cli.arguments import timeout_seconds
 from versalist.client.cli.output import add_json_flag, aligned, report
 from versalist.client.cli.progress import show_progress
+from versalist.client.cli.waiting import patient
 from versalist.client.remote.client import Client
 
 _EXIT_CODES = {"ready": 0, "released": 0, "rejected": 3, "needs_review": 4}
@@ -26,9 +28,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def gate(options: argparse.Namespace) -> int:
     client, started = Client.configured(), time.monotonic()
     path = f"/api/v1/governance/amendments/{options.amendment}"
-    while (amendment := client.get(path))["status"] == "comparing" and time.monotonic() - started < options.timeout:
+    amendment, server = client.get(path), patient(client, threading.Event())
+    while amendment["status"] == "comparing" and (left := started + options.timeout - time.monotonic()) > 0:
         show_progress(f"Waiting for the comparison, {time.monotonic() - started:.0f} s")
         time.sleep(_POLL_SECONDS)
+        server.seconds = left
+        amendment = server.get(path)
     show_progress("")
     amendment["url"] = f"{client.server}/governance/amendments/{options.amendment}"
     report(amendment, _describe(amendment), as_json=options.json)

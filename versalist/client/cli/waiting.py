@@ -1,29 +1,55 @@
 """Waits for a run on the server."""
 
 import contextlib
+import sys
+import threading
 from typing import TYPE_CHECKING, Any
 
-from versalist.client.cli.interruption import Interruption
-from versalist.client.cli.progress import show_count
+from versalist.client.cli.output import say
+from versalist.client.cli.progress import show_count, show_progress
 from versalist.errors import Refusal
 
 if TYPE_CHECKING:
     from versalist.client.remote.client import Client
+    from versalist.client.remote.patience import PatientClient
 
 BROKEN_RUN = 4
 _POLL_SECONDS = 0.25
 
 
-def wait_for_run(client: "Client", run_id: str, interruption: Interruption) -> dict[str, Any]:
+def patient(client: "Client", stop: threading.Event) -> "PatientClient":
+    """For once the server has answered. Before that, a wrong address should fail at once."""
+    from versalist.client.remote.patience import PatientClient
+
+    return PatientClient(client, stop, _tell)
+
+
+def announce(server: "PatientClient", run_id: str) -> str:
+    server.tell(f"Running at {_address(server, run_id)}")
+    return run_id
+
+
+def wait_for_run(server: "PatientClient", run_id: str) -> dict[str, Any]:
     """Returns the ended run, without its steps. An interruption cancels it."""
-    while (run := client.get(f"/api/episodes/{run_id}", steps_limit=0))["status"] in ("pending", "running"):
-        show_count(run["finished_step_count"], run["total_step_count"], "cases scored")
-        if interruption.stop.wait(_POLL_SECONDS):
-            route = "episodes" if run["execution_origin"] == "platform" else "v1/runs"
-            with contextlib.suppress(Refusal):
-                client.post(f"/api/{route}/{run_id}/cancel", {})
-            run = client.get(f"/api/episodes/{run_id}", steps_limit=0)
-            break
-    return {name: value for name, value in run.items() if "steps" not in name} | {
-        "url": f"{client.server}/runs/{run_id}"
-    }
+    try:
+        while (run := server.get(f"/api/episodes/{run_id}", steps_limit=0))["status"] in ("pending", "running"):
+            show_count(run["finished_step_count"], run["total_step_count"], "cases scored")
+            if server.stop.wait(_POLL_SECONDS):
+                route = "episodes" if run["execution_origin"] == "platform" else "v1/runs"
+                with contextlib.suppress(Refusal):
+                    server.post(f"/api/{route}/{run_id}/cancel", {})
+                run = server.get(f"/api/episodes/{run_id}", steps_limit=0)
+                break
+    except Refusal:
+        server.tell(f"The run was not cancelled, and may still be going on at {_address(server, run_id)}")
+        raise
+    return {name: value for name, value in run.items() if "steps" not in name} | {"url": _address(server, run_id)}
+
+
+def _address(server: "PatientClient", run_id: str) -> str:
+    return f"{server.client.server}/runs/{run_id}"
+
+
+def _tell(text: str) -> None:
+    show_progress("")
+    say(text, sys.stderr)

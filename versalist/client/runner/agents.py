@@ -1,10 +1,19 @@
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from versalist.records import Message
 
 Step = dict[str, Any]
+
+
+@dataclass
+class OpenRun:
+    """Where answers and spans go. It changes if the run has to go on as a retry."""
+
+    id: str
+    trace_token: str
 
 
 class Task(NamedTuple):

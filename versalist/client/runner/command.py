@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from versalist import limits
 from versalist.client.processes import Ending, run_shell
-from versalist.client.runner.agents import Step, Task
+from versalist.client.runner.agents import OpenRun, Step, Task
 from versalist.formats.otlp.spans import CASE_KEY, RUN_ID, TRIAL
 from versalist.utils.text import storable
 
@@ -46,8 +46,7 @@ class CommandAgent:
     timeout: float
     concurrency: int
     server: str
-    run_id: str
-    trace_token: str
+    run: OpenRun
     skill: str | None
 
     def answer_all(self, tasks: list[Task], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
@@ -109,12 +108,12 @@ class CommandAgent:
 
     def _environment(self, task: Task, skill_file: str) -> dict[str, str]:
         """Withholds the user's API key. The agent gets a token that can only add spans to this run."""
-        names = {RUN_ID: self.run_id, CASE_KEY: task.key, TRIAL: task.trial}
+        names = {RUN_ID: self.run.id, CASE_KEY: task.key, TRIAL: task.trial}
         attributes = [
             os.environ.get("OTEL_RESOURCE_ATTRIBUTES"),
             *(f"{k}={quote(str(v), safe='')}" for k, v in names.items()),
         ]
-        exporter = {"PROTOCOL": "http/protobuf", "HEADERS": f"x-api-key={self.trace_token}"}
+        exporter = {"PROTOCOL": "http/protobuf", "HEADERS": f"x-api-key={self.run.trace_token}"}
         return {
             **{name: value for name, value in os.environ.items() if name != "VERSALIST_API_KEY"},
             **{
@@ -128,7 +127,7 @@ class CommandAgent:
             "OTEL_METRICS_EXPORTER": "none",
             "OTEL_LOGS_EXPORTER": "none",
             "OTEL_RESOURCE_ATTRIBUTES": ",".join(filter(None, attributes)),
-            "VERSALIST_RUN_ID": self.run_id,
+            "VERSALIST_RUN_ID": self.run.id,
             "VERSALIST_CASE_KEY": task.key,
             "VERSALIST_TRIAL": str(task.trial),
             **({"VERSALIST_SKILL_FILE": skill_file} if self.skill else {}),

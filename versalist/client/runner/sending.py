@@ -1,66 +1,97 @@
-"""Sends results in batches as trials finish. A batch is idempotent, so it is retried after a server error."""
+"""Runs an agent, and sends its results in batches as trials finish."""
 
-import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from typing import Any
 
-from versalist import limits
-from versalist.client.remote.client import Client
-from versalist.client.runner.agents import Agent, Step, Task
+from versalist.client.remote.patience import PatientClient
+from versalist.client.runner.agents import Agent, OpenRun, Task
+from versalist.client.runner.outbox import Outbox
 from versalist.errors import Refusal
 
 IDLE_SECONDS = 120
 _HEARTBEAT_SECONDS = 10
 _SEND_SECONDS = 0.3
-_BATCH_CHARACTERS = 4 * limits.MB
-_RETRY_DELAYS = (0.5, 1, 2, 4, 8, 15, 30)
+_POLL_SECONDS = 0.25
 
 
-def post_with_retries(client: Client, path: str, body: Any, stop: threading.Event) -> Any:
-    for pause in _RETRY_DELAYS:
-        try:
-            return client.post(path, body)
-        except Refusal as refusal:
-            if refusal.status < 500 or stop.wait(pause):
-                raise
-    return client.post(path, body)
+def resume(server: PatientClient, run_id: str) -> dict[str, Any]:
+    """The run that takes this one's missing answers. One that is being scored takes none, so that is waited for."""
+    while True:
+        run = server.post(f"/api/v1/runs/{run_id}/resume", {})
+        if run["takes_steps"] or run["status"] not in ("pending", "running") or server.stop.wait(_POLL_SECONDS):
+            return run
 
 
-def run_agent(
-    client: Client, run: dict[str, Any], agent: Agent, stop: threading.Event, on_progress: Callable[[int, int], None]
-) -> str | None:
-    """Returns why the agent gave up, if it did."""
-    trials = range(1, run["trials"] + 1)
-    tasks = [
-        Task(case["gold_item_id"], case["key"], case["input"], n, case.get("messages", ()))
+def tasks_of(run: dict[str, Any], outbox: Outbox) -> list[Task]:
+    """The trials that neither the server nor the outbox has."""
+    every_trial, answered = range(1, run["trials"] + 1), outbox.trials()
+    return [
+        Task(case["gold_item_id"], case["key"], case["input"], number, case.get("messages", ()))
         for case in run["cases"]
-        for n in trials
+        for number in case.get("missing_trials", every_trial)
+        if (case["gold_item_id"], number) not in answered
     ]
-    path, finished = f"/api/v1/runs/{run['id']}/steps", deque[Step]()
-    sent, last_sent = 0, time.monotonic()
-    with ThreadPoolExecutor(1) as thread:
-        answering = thread.submit(agent.answer_all, tasks, finished.append, stop)
+
+
+@dataclass
+class Sender:
+    server: PatientClient
+    run: OpenRun
+    outbox: Outbox
+
+    def run_agent(self, agent: Agent, tasks: list[Task], on_progress: Callable[[int, int], None]) -> None:
+        """Returns once the server has every answer, or the run was cancelled there."""
         try:
-            while not answering.done() or finished:
-                wait([answering], _SEND_SECONDS)
-                while finished or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
-                    batch = _next_batch(finished)
-                    post_with_retries(client, path, {"steps": batch}, stop)
-                    sent, last_sent = sent + len(batch), time.monotonic()
-                on_progress(sent, len(tasks))
-        except BaseException:
-            stop.set()
+            gave_up = self._send_while_answering(agent, tasks, on_progress)
+            if not self.server.stop.is_set():
+                self.server.post(f"/api/v1/runs/{self.run.id}/complete", {"error": gave_up and gave_up[:10_000]})
+        except Refusal as refusal:
+            if refusal.code != "EPISODE_NOT_RUNNING":
+                raise
+
+    def _send_while_answering(
+        self, agent: Agent, tasks: list[Task], on_progress: Callable[[int, int], None]
+    ) -> str | None:
+        """Returns why the agent gave up, if it did. It goes on answering while the server is away."""
+        sent, total, last_sent = 0, len(tasks) + len(self.outbox), time.monotonic()
+        with ThreadPoolExecutor(1) as thread:
+            answering = thread.submit(agent.answer_all, tasks, self.outbox.add, self.server.stop)
+            try:
+                while not answering.done() or self.outbox:
+                    wait([answering], _SEND_SECONDS)
+                    while self.outbox or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
+                        sent += self._send_batch(is_busy=lambda: not answering.done())
+                        last_sent = time.monotonic()
+                    on_progress(sent, total)
+            except BaseException:
+                self.server.stop.set()
+                raise
+        return answering.result()
+
+    def _send_batch(self, is_busy: Callable[[], bool]) -> int:
+        batch = self.outbox.next_batch()
+        try:
+            self.server.post(f"/api/v1/runs/{self.run.id}/steps", {"steps": batch}, is_busy=is_busy)
+        except Refusal as refusal:
+            if refusal.code == "EPISODE_NOT_RUNNING" and self._move_to_retry():
+                return 0
             raise
-    return answering.result()
+        self.outbox.acknowledge(batch)
+        return len(batch)
 
-
-def _next_batch(finished: deque[Step]) -> list[Step]:
-    batch: list[Step] = []
-    size = 0
-    while finished and len(batch) < limits.STEPS_AT_ONCE and size < _BATCH_CHARACTERS:
-        batch.append(finished.popleft())
-        size += len(batch[-1].get("agent_output") or "") + len(batch[-1].get("error") or "")
-    return batch
+    def _move_to_retry(self) -> bool:
+        """For a run that the server ended while this machine slept or was cut off, and that nobody cancelled."""
+        if self.server.get(f"/api/episodes/{self.run.id}", steps_limit=0)["status"] == "cancelled":
+            return False
+        retry = resume(self.server, self.run.id)
+        if not retry["takes_steps"]:
+            return False
+        self.run.id, self.run.trace_token = retry["id"], retry["trace_token"]
+        self.server.tell(
+            "The server ended the run while it could not hear from this machine. It goes on, with all its answers, "
+            f"at {self.server.client.server}/runs/{self.run.id}"
+        )
+        return True

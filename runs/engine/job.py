@@ -22,9 +22,9 @@ from runs.engine.provider_slots import ProviderSlots, provider_slots
 from runs.engine.scoring_progress import ScoringProgress
 from runs.engine.shutdown import draining, giving_up
 from runs.engine.trial import TrialRunner
-from runs.models import Run
+from runs.models import Run, RunStatus
 from runs.models.snapshot import Snapshot
-from runs.recording.held_answers import hold_progress
+from runs.recording.held_answers import hold_after_cancel, hold_progress
 from runs.recording.results import record_trials
 from runs.recording.sandbox_usage import SandboxUse, add_usage
 from versalist.errors import Refusal
@@ -39,6 +39,8 @@ from versalist.records import TrialRecord
 
 TICK_SECONDS = 0.25
 RECHECK_SECONDS = 2
+# How long a cancelled run's calls may keep their provider's slots, so that their replies are not paid for in vain.
+CANCEL_GRACE_SECONDS = 10
 
 
 class Job:
@@ -102,10 +104,27 @@ class Job:
                     ended, workers = await asyncio.wait(workers, timeout=TICK_SECONDS)
                     for worker in ended:
                         worker.result()
+            except LeaseLost:
+                alternation.end()
+                await self._await_replies(runner, workers)
+                raise
             finally:
                 for worker in workers:
                     worker.cancel()
                 await asyncio.gather(*workers, return_exceptions=True)
+                await self._tick()
+
+    async def _await_replies(self, runner: TrialRunner, workers: set[asyncio.Task[None]]) -> None:
+        """After a cancel nothing more is sent, and programs are ended at once."""
+        self._refuse_calls("The run was cancelled.")
+        calling, deadline = runner.stop(workers), time.monotonic() + CANCEL_GRACE_SECONDS
+        for worker in workers - calling:
+            worker.cancel()
+        if not await sync_to_async(Run.objects.filter(id=self.run_id, status=RunStatus.CANCELLED).exists)():
+            return
+        while calling and time.monotonic() < deadline and not giving_up.is_set():
+            _, calling = await asyncio.wait(calling, timeout=TICK_SECONDS)
+            with contextlib.suppress(LeaseLost):
                 await self._tick()
 
     def _runner(self, stack: contextlib.AsyncExitStack) -> TrialRunner:
@@ -187,6 +206,8 @@ class Job:
                     run.claims_without_progress = 0
                 is_repeat = not record_trials(run, results) and bool(results)
                 hold_progress(run, unscored)
+            else:
+                hold_after_cancel(self.run_id, [*results, *unscored])
             if not is_repeat:
                 add_usage(self._run.workspace_id, uses)
         return run is not None
@@ -203,6 +224,9 @@ class Job:
             try:
                 connections_for(self._run, self._snapshot)
             except Refusal as refusal:
-                self._stop(refusal.message)
-                for caller in self._callers.values():
-                    caller.stop(CallRefused(refusal.message))
+                self._refuse_calls(refusal.message)
+
+    def _refuse_calls(self, reason: str) -> None:
+        self._stop(reason)
+        for caller in self._callers.values():
+            caller.stop(CallRefused(reason))

@@ -1,15 +1,16 @@
 """One trial: ask the agent, then score its answer."""
 
+import asyncio
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from runs.engine.programs import ProgramRunner
 from runs.engine.scoring_progress import ScoringProgress
 from runs.engine.scoring_services import EngineServices
 from runs.models.snapshot import Snapshot
-from versalist.providers.caller import Caller, TrialTrace
+from versalist.providers.caller import Caller, NotStarted, TrialTrace
 from versalist.providers.calls import CallFailed, Prompt, Reply, from_user
 from versalist.records import NO_USAGE, EventRecord, EventType, TrialRecord, TrialStatus
 from versalist.scoring.dimensions import DimensionSpec
@@ -36,10 +37,14 @@ class TrialRunner:
     callers: dict[str, Caller]
     programs: ProgramRunner | None
     progress: ScoringProgress
+    # Of each worker's latest trial.
+    _traces: dict[asyncio.Task[Any] | None, TrialTrace] = field(default_factory=dict)
+    _is_stopped: bool = False
 
     async def run(self, task: Task) -> tuple[TrialRecord, str | None]:
         """Returns the trial, and a reason to stop the run if every other call would fail too."""
         trace, stop_reason = TrialTrace(), None
+        self._traces[asyncio.current_task()] = trace
         trial = task.answered or TrialRecord(task.position, task.number, TrialStatus.VOID)
         try:
             if trial.output is None:
@@ -58,6 +63,12 @@ class TrialRunner:
         self.progress.forget(trial)
         return trial, stop_reason
 
+    def stop(self, workers: set[asyncio.Task[None]]) -> set[asyncio.Task[None]]:
+        """Returns the workers that await a model's reply. They will keep it, and start no judge or program."""
+        self._is_stopped = True
+        events = {worker: self._traces[worker].events for worker in workers if worker in self._traces}
+        return {worker for worker, so_far in events.items() if so_far and so_far[-1].latency_ms is None}
+
     def _keep(self, task: Task, trial: TrialRecord, trace: TrialTrace) -> None:
         """A private case's answer is never written. One that came with the task is, until a call adds to it."""
         if trace.events and not task.private:
@@ -67,6 +78,8 @@ class TrialRunner:
             )
             _attach_calls(so_far, trace)
             self.progress.note(so_far)
+        if self._is_stopped:
+            raise NotStarted
 
     async def _ask_agent(self, task: Task, trace: TrialTrace) -> Reply:
         settings, name = self.snapshot.settings, self.snapshot.models[self.model_id].name

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
 from pydantic import TypeAdapter
 
 from common.db.bulk import bulk_insert, json_column
 from common.db.queries import among
-from runs.models import HeldAnswer, Run
+from runs.models import HeldAnswer, Run, RunStatus
 from versalist.records import TrialRecord, Verdict
 
 _TRIAL = TypeAdapter(TrialRecord)
@@ -30,6 +31,13 @@ def hold_progress(run: Run, trials: Sequence[TrialRecord]) -> None:
         positions = [trial.position for trial in trials if trial.number == number]
         run.held_answers.filter(among("position", positions), number=number).delete()
     hold_answers(run, trials)
+
+
+def hold_after_cancel(run_id: UUID, trials: Sequence[TrialRecord]) -> None:
+    """A cancelled run's results never change, so what arrives late is held for its retry."""
+    cancelled = Run.objects.filter(id=run_id, status=RunStatus.CANCELLED)
+    if trials and (run := cancelled.select_for_update(no_key=True).first()):
+        hold_progress(run, trials)
 
 
 def held_answers(run: Run) -> Iterator[TrialRecord]:

@@ -1,0 +1,104 @@
+"""A hosted run that is cancelled or loses its worker while calls are under way."""
+
+import threading
+import time
+import uuid
+
+import pytest
+
+from runs.engine.execution import execute_run
+from runs.engine.shutdown import giving_up
+from runs.models import HeldAnswer
+from tests.runs.test_engine import in_thread  # noqa: F401
+from tests.runs.test_kept_answers import answering, asked_of, bought, judged, retried
+from tests.support.people import EXACT, echo_cases, ok
+from tests.support.server import wait_for
+from tests.support.stored import columns_holding
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+CASES = [*echo_cases(2), {"input": "hidden", "expected": "hidden", "private": True}]
+
+
+@pytest.fixture
+def stalled(runner, model, in_thread):  # noqa: F811
+    """Starts a run, and returns once every trial waits for the given model. Setting the event lets it reply."""
+    release = threading.Event()
+
+    def start(at, rubric, **replies):
+        answering(model, **replies)
+        answer = model.answer
+        model.answer = lambda call: (asked_of(call) != at or release.wait(20)) and answer(call)
+        run_id = runner.start(runner.challenge(CASES, rubric))
+        job = in_thread(execute_run, uuid.UUID(run_id))
+        wait_for(lambda: bought(model)[at] == len(CASES))
+        return run_id, job, release
+
+    yield start
+    release.set()
+
+
+def held_verdicts():
+    return [list(trial["verdicts"]) for trial in HeldAnswer.objects.values_list("trial", flat=True)]
+
+
+def test_a_run_goes_on_from_its_last_verdict_when_its_worker_is_gone(runner, model, stalled):
+    run_id, job, _ = stalled("kind", judged("clear", "kind"), agent="an-answer")
+    wait_for(lambda: held_verdicts() == [["clear"]] * 2)
+    giving_up.set()
+    try:
+        job.result()
+    finally:
+        giving_up.clear()
+    answering(model)
+    run = runner.execute(run_id)
+    assert (run["score_percentage"], bought(model)) == (100, {"agent": 1, "clear": 1, "kind": 3})
+    assert [step["agent_output"] for step in run["steps"]] == ["an-answer"] * 2
+    turn, *calls = [event for event in runner.trace(run_id)["events"] if event["step"] == 1]
+    assert [event["type"] for event in calls] == ["model_call", "judge_call", "judge_call"]
+    assert {event["parent_span_id"] for event in calls} == {turn["span_id"]}
+    assert (run["steps"][0]["trials"][0]["output_tokens"], HeldAnswer.objects.count()) == (5, 0)
+
+
+def test_a_cancel_shows_the_answers_and_keeps_the_verdicts_under_way(runner, model, stalled):
+    run_id, job, release = stalled("kind", judged("clear", "kind", "brief"))
+    wait_for(lambda: held_verdicts() == [["clear"]] * 2)
+    ok(runner.post(f"/api/episodes/{run_id}/cancel"))
+    cancelled = runner.episode(run_id)
+    assert [(step["agent_output"], step["failure_cause"]) for step in cancelled["steps"]] == [
+        ("text 1", "interrupted"),
+        ("text 2", "interrupted"),
+    ]
+    time.sleep(0.6)
+    release.set()
+    job.result()
+    assert (runner.episode(run_id), bought(model)["brief"]) == (cancelled, 0)
+    answering(model)
+    assert retried(runner, cancelled)["score_percentage"] == 100
+    # The private case is asked and judged anew.
+    assert bought(model) == {"agent": 1, "clear": 1, "kind": 1, "brief": 3}
+
+
+def test_answers_under_way_at_a_cancel_go_to_its_retry(runner, model, stalled):
+    run_id, job, release = stalled("agent", [EXACT], agent="a-late-miss")
+    ok(runner.post(f"/api/episodes/{run_id}/cancel"))
+    cancelled = runner.episode(run_id)
+    time.sleep(0.6)
+    release.set()
+    job.result()
+    assert runner.episode(run_id) == cancelled
+    assert [trial["output"] for trial in HeldAnswer.objects.order_by("position").values_list("trial", flat=True)] == [
+        *["a-late-miss"] * 2,
+        None,
+    ]
+    assert {level for _, level in columns_holding("a-late-miss")} == {"output"}
+    answering(model)
+    assert (retried(runner, cancelled)["score_percentage"], bought(model)) == (0, {})
+
+
+def test_a_cancel_does_not_wait_long_for_a_reply(runner, stalled, monkeypatch):
+    monkeypatch.setattr("runs.engine.job.CANCEL_GRACE_SECONDS", 0.3)
+    run_id, job, _ = stalled("agent", [EXACT])
+    ok(runner.post(f"/api/episodes/{run_id}/cancel"))
+    job.result(timeout=5)
+    assert HeldAnswer.objects.count() == 0

@@ -32,6 +32,7 @@ PROVIDER_PROXY = environment.proxy("VERSALIST_PROVIDER_PROXY")
 CONCURRENT_RUNS = environment.whole_number("VERSALIST_CONCURRENT_RUNS", 16)
 LEASE_SECONDS = environment.whole_number("VERSALIST_LEASE_SECONDS", 20)
 IDLE_SECONDS = environment.whole_number("VERSALIST_IDLE_SECONDS", 1_800)
+STALL_SECONDS = environment.whole_number("VERSALIST_STALL_SECONDS", 30)
 BACKGROUND_RUNS = environment.is_on("VERSALIST_BACKGROUND_RUNS")
 RUN_PROTOCOL = environment.is_on("VERSALIST_RUN_PROTOCOL")
 

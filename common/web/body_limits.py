@@ -6,6 +6,7 @@ import re
 from typing import IO, Any
 
 from django.conf import settings
+from django.core.exceptions import BadRequest
 from django.http import HttpRequest
 
 from versalist import limits
@@ -13,6 +14,10 @@ from versalist.errors import Refusal, TooLarge
 
 _FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
 _LARGE_BYTES = 4 * limits.MB
+
+
+class UnreadableBody(Refusal, BadRequest):
+    """Django answers a BadRequest even where middleware reads the body, as the CSRF check does."""
 
 
 def limit_body(request: HttpRequest) -> None:
@@ -43,7 +48,7 @@ class _CountedBody(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._source.read(min(len(buffer), limits.MB))
+        data = self._source.read(min(len(buffer), self._limit - self._size + 1))
         self._size += len(data)
         if self._size > self._limit:
             raise _too_large(self._limit)

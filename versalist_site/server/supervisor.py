@@ -16,11 +16,12 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from wsgiref.types import WSGIApplication
 
 from versalist.errors import Refusal
 
-WEB_THREADS = 8
+# Requests that work at once, and requests that may wait for their clients meanwhile. Threads start on demand.
+WORKING_REQUESTS, WAITING_CLIENTS = 8, 200
+_WEB_THREADS = 256
 PARENT_VARIABLE = "VERSALIST_PARENT_PID"
 _WORKER_EXIT_SECONDS = 15
 _REQUESTS_FINISH_SECONDS = 20
@@ -43,15 +44,16 @@ def claim_address(host: str, port: int) -> None:
 def serve(host: str, port: int, *, with_worker: bool, prepare: Callable[[], None] | None = None) -> None:
     """The first web worker calls `prepare`, before any request or job."""
     from granian import Granian
-    from granian.constants import Interfaces
+    from granian.constants import Interfaces, PyRuntimes
     from granian.log import LogLevels
 
     server = Granian(
         "versalist",
         address="127.0.0.1" if host == "localhost" else host,
         port=port,
-        interface=Interfaces.WSGI,
-        blocking_threads=WEB_THREADS,
+        interface=Interfaces.RSGI,
+        py_runtime=PyRuntimes.threading,
+        blocking_threads=_WEB_THREADS,
         log_level=LogLevels.error,
         websockets=False,
         respawn_failed_workers=True,
@@ -92,7 +94,7 @@ class _WebWorker:
     prepare: Callable[[], None] | None
     outbox: Connection
 
-    def load(self) -> WSGIApplication:
+    def load(self) -> Callable[..., None]:
         stop_with_parent(os.getppid())
         if self.prepare:
             refusal = _refusal_from(self.prepare)

@@ -48,6 +48,8 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, Refusal):
+        return refusal_reply(request, exception)
     if isinstance(exception, DisallowedHost):
         return refusal_reply(request, Invalid("This server does not know this address. Set VERSALIST_BASE_URL to it."))
     return refusal_reply(request, Invalid("The request could not be read."))

@@ -7,10 +7,11 @@ class RunsConfig(AppConfig):
     def ready(self) -> None:
         from accounts.hooks import may_no_longer_run
         from accounts.mail import sending
+        from common.db.erasure import finish_erasing
         from runs import departures, hooks, notices
         from runs.recording import counts
         from runs.reported.abandoned import end_abandoned_runs
 
         may_no_longer_run.append(departures.end_runs_of)
         hooks.run_finished.append(notices.notify_of_end)
-        hooks.housekeeping += [end_abandoned_runs, counts.merge_counts, sending.send_mail_in_background]
+        hooks.housekeeping += [end_abandoned_runs, counts.merge_counts, sending.send_mail_in_background, finish_erasing]

@@ -77,7 +77,9 @@ def _new_queue(name: str) -> Any:
     if connection.vendor == "postgresql":
         import psycopg
 
-        connect = partial(psycopg.connect, **{**connection.get_connection_params(), "cursor_factory": psycopg.Cursor})
+        # These statements are too simple to gain from being prepared, which a pooler would not allow.
+        plain = {"cursor_factory": psycopg.Cursor, "prepare_threshold": None}
+        connect = partial(psycopg.connect, **connection.get_connection_params() | plain)
         return huey.PostgresHuey(name, results=False, connection=connect, blocking=False)
     return huey.SqliteHuey(name, results=False, filename=str(settings.DATA_DIR / "queue.sqlite3"), fsync=False)
 

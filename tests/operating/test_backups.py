@@ -2,14 +2,10 @@ import json
 import re
 import stat
 import uuid
-from pathlib import Path
 
 import pytest
 from django.apps import apps
-from django.db import connection
 
-from accounts.audit import audit
-from common.db.erasure import erase_on_commit, long_read
 from common.encryption import new_key
 from tests.operating import checks
 from tests.released.installation import stored, unpack
@@ -120,17 +116,6 @@ def test_a_move_needs_a_postgresql_database_to_itself(install, tmp_path):
     cause = refusal(Server(tmp_path, DATABASE_URL=url).cli("admin", "move-to-postgresql"))
     assert ("other connections" if url else "Set DATABASE_URL") in cause
     assert (tmp_path / "data" / "versalist.sqlite3").exists()
-
-
-def test_erasing_does_not_wait_for_a_backup_but_follows_it(transactional_db):
-    if connection.vendor != "sqlite":
-        pytest.skip("only SQLite has this journal")
-    journal = Path(f"{connection.settings_dict['NAME']}-wal")
-    with long_read():
-        audit("test", "anything", by=None, workspace_id=None)
-        erase_on_commit()
-        assert journal.stat().st_size > 0
-    assert journal.stat().st_size == 0
 
 
 def test_every_column_has_a_form_in_a_copy():

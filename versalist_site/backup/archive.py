@@ -15,7 +15,6 @@ from django.utils import timezone
 
 from accounts.audit import audit
 from common import keys
-from common.db.erasure import long_read
 from common.encryption import Keyring
 from runs.models import ACTIVE, HeldAnswer, Run
 from runs.recording.results import finish_run
@@ -42,7 +41,7 @@ def back_up(file: Path, *, replace: bool, despite_lost_keys: bool, progress: Pro
     applied_migrations(connection)
     _check_destination(file, replace)
     rows = 0
-    with long_read(), dump(connection, _LEFT_OUT) as lines, private_file(file, replace=True) as raw:
+    with dump(connection, _LEFT_OUT) as lines, private_file(file, replace=True) as raw:
         migrations = next(lines)
         # Read the keys after the snapshot has begun, so that they decrypt all of it even during a key rotation.
         secrets = _present_keys(despite_lost_keys)

@@ -14,7 +14,7 @@ import dj_database_url
 import platformdirs
 
 from common import keys
-from common.db.postgresql import KEPT_PLANS, POOL
+from common.db.postgresql import KEPT_PLANS, MAINTENANCE, POOL
 from common.encryption import Keyring, new_key
 from versalist.errors import Invalid
 from versalist.formats.signing import new_signing_key
@@ -63,11 +63,10 @@ def database(folder: Path) -> dict[str, Any]:
         chosen = {"ENGINE": "unknown"}
     engine = chosen.setdefault("ENGINE", "django.db.backends.sqlite3")
     if engine.endswith("postgresql"):
-        if for_maintenance:
-            # A pool would wait out its timeout, and not say why it cannot connect.
-            return chosen | {"OPTIONS": {"connect_timeout": 10, **chosen.get("OPTIONS", {})}}
-        pooled = {"pool": POOL, **KEPT_PLANS, **chosen.get("OPTIONS", {})}
-        return chosen | {"ENGINE": "common.db.postgresql", "CONN_HEALTH_CHECKS": True, "OPTIONS": pooled}
+        # For maintenance, a pool would wait out its timeout, and not say why it cannot connect.
+        ours = MAINTENANCE if for_maintenance else {"pool": POOL, **KEPT_PLANS}
+        chosen["OPTIONS"] = ours | chosen.get("OPTIONS", {})
+        return chosen | {"ENGINE": "common.db.postgresql", "CONN_HEALTH_CHECKS": True}
     if not engine.endswith("sqlite3"):
         raise Invalid("DATABASE_URL must look like postgres://user:password@host/database.")
     options = {

@@ -2,19 +2,12 @@
 
 import fcntl
 import os
-import time
 from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
 
 from versalist.errors import Conflict
-
-_OTHER_CONNECTIONS = """
-    SELECT count(*) FROM pg_stat_activity
-    WHERE datname = current_database() AND usename = current_user
-        AND backend_type = 'client backend' AND pid <> pg_backend_pid()
-"""
 
 
 def mark_in_use() -> None:
@@ -34,14 +27,10 @@ def require_exclusive_use() -> None:
     if not _try_exclusive_lock(_open_lock()):
         raise Conflict(f"A server or a worker is running on {settings.DATA_DIR}. Stop it first.", code="IN_USE")
     if connection.vendor == "postgresql":
-        # A server that has just stopped is listed for a moment longer.
-        for _ in range(10):
-            with connection.cursor() as cursor:
-                cursor.execute(_OTHER_CONNECTIONS)
-                if cursor.fetchone() == (0,):
-                    return
-            time.sleep(0.1)
-        raise Conflict("The database has other connections. Stop every server and worker first.", code="IN_USE")
+        from common.db.postgresql.other_processes import has_other_users
+
+        if has_other_users():
+            raise Conflict("The database has other connections. Stop every server and worker first.", code="IN_USE")
 
 
 def _lock_file() -> Path:

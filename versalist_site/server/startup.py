@@ -78,12 +78,9 @@ def start_lock_watchdog() -> None:
 @contextmanager
 def _migration_lock() -> Iterator[None]:
     if connection.vendor == "postgresql":
-        import psycopg
+        from common.db.postgresql.other_processes import advisory_lock
 
-        # Not from the pool, which would wait out its timeout and hide why it cannot connect.
-        with connection.wrap_database_errors, psycopg.connect(**connection.get_connection_params()) as holder:
-            holder.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
-            holder.commit()
+        with advisory_lock(_MIGRATION_LOCK):
             yield
     else:
         with (settings.DATA_DIR / "migration.lock").open("w") as lock:

@@ -1,12 +1,12 @@
 """Receives and sends bodies, without letting a slow client keep others waiting or a silent one stay for ever."""
 
-import os
 import socket
 import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import SpooledTemporaryFile
 from typing import Any
@@ -127,9 +127,9 @@ def time_out_stalled_downloads(port: int) -> None:
     """
     if not hasattr(socket, "TCP_USER_TIMEOUT"):
         return
-    for name in os.listdir("/proc/self/fd"):
+    for file in Path("/proc/self/fd").iterdir():
         with suppress(OSError):
-            found = socket.socket(fileno=int(name))
+            found = socket.socket(fileno=int(file.name))
             try:
                 if found.family != socket.AF_UNIX and found.getsockname()[1] == port:
                     found.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * settings.STALL_SECONDS)

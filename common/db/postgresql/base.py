@@ -1,4 +1,4 @@
-"""Django's backend, made to fail quickly while the server is down and to recover as soon as it is back."""
+"""Django's backend, made to recover as soon as a server that was down is back, and to work through a pooler."""
 
 import threading
 import time
@@ -22,7 +22,26 @@ _CONNECTION = {
 _probe_lock = threading.Lock()
 
 
+def is_behind_pooler(database: psycopg.Connection[Any]) -> bool:
+    """A pooler such as PgBouncer may give each transaction another session. It greets a client with a made-up pid."""
+    return database.execute("SELECT pg_backend_pid()").fetchone() != (database.info.backend_pid,)
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    # Shared by every thread's wrapper, and known once there is a connection.
+    behind_pooler = False
+
+    def _configure_connection(self, connection: psycopg.Connection[Any]) -> bool:
+        DatabaseWrapper.behind_pooler = is_behind_pooler(connection)
+        if self.behind_pooler:
+            connection.prepare_threshold = None
+        return super()._configure_connection(connection)  # type: ignore[misc]
+
+    def chunked_cursor(self) -> Any:
+        """A cursor on the server belongs to a session, which behind a pooler is ours only within a transaction."""
+        self.ensure_connection()
+        return self.cursor() if self.behind_pooler and not self.in_atomic_block else super().chunked_cursor()
+
     def get_connection_params(self) -> dict[str, Any]:
         return _CONNECTION | super().get_connection_params()
 

@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.harness import report
-from tests.faults import processes, providers, races, storage
+from tests.faults import clients, pooler, processes, providers, races, readers, storage
 from tests.faults.site import open_site
 from tests.support.databases import ON_POSTGRESQL
 
@@ -34,7 +34,31 @@ def _full_disk(site, _):
     return [storage.full_disk(site, seconds=3 * site.lease)]
 
 
+def _stalls(site, _):
+    run_id = clients.large_run(site.account)
+    stalled = [clients.stalled(site.account, run_id, uploads=count, downloads=count) for count in (8, 80)]
+    crawling = clients.crawling(site.account, run_id, seconds=40)
+    site.account.session.delete(f"/api/episodes/{run_id}").raise_for_status()
+    return [*stalled, crawling]
+
+
+def _deletion(site, _):
+    return [clients.deletion_during_downloads(site.account, clients.large_run(site.account, cases=100))]
+
+
+def _pgbouncer(*_):
+    if not ON_POSTGRESQL:
+        return []
+    with open_site(SHORT_LEASE_SECONDS, pooled=True) as site:
+        stalled = processes.paused(site, ["in a COPY, holding its run's lock"])
+        return [*stalled, pooler.every_door(site), pooler.restore(site)]
+
+
 FAULTS = {
+    "stall": _stalls,
+    "deletion": _deletion,
+    "reader": lambda site, _: [] if ON_POSTGRESQL else [readers.deletion_under_a_reader(site.account)],
+    "pgbouncer": _pgbouncer,
     "provider": lambda site, _: [providers.misbehaving(site)],
     "one_key": lambda site, _: [races.one_key(site)],
     "cancel": lambda site, chance: [races.cancel_at_the_last_step(site, chance, times=20)],

@@ -1,20 +1,22 @@
 """Authorized reads of challenges and skills. An object that the actor may not see is reported as not found."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import TypeVar
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor, Permission
-from catalog.cases.storage import StoredCase, case_ids, cases_ever_in, cases_of
+from catalog.cases.storage import StoredCase, case_batches, case_ids, cases_ever_in, cases_of
 from catalog.models import Challenge, ChallengeVersion, Environment, Maintained, Skill, SkillVersion
 from common.db.queries import one_or_none
+from common.web.json_stream import LazyList
 from common.web.parameters import as_uuid
 from versalist.errors import Conflict, Forbidden, NotFound
 
 POLICY_BLOCKED = "RUN_POLICY_BLOCKED"
 Subject = TypeVar("Subject", Challenge, Skill)
+Shown = TypeVar("Shown")
 Removable = Challenge | Skill | Environment
 
 
@@ -133,6 +135,14 @@ def access_skill_version(actor: Actor, version_id: UUID) -> SkillVersion:
 
 def public_cases(version: ChallengeVersion, rows: slice) -> Iterator[StoredCase]:
     return cases_of(version, _public_positions(version)[rows])
+
+
+def shown_public_cases(
+    version: ChallengeVersion, rows: slice, show: Callable[[StoredCase], Shown], only: Container[int] | None = None
+) -> LazyList[Shown]:
+    """For a reply of any length. `only` holds positions."""
+    positions = [position for position in _public_positions(version)[rows] if only is None or position in only]
+    return LazyList(list(map(show, batch)) for batch in case_batches(version, positions))
 
 
 def count_public_cases(version: ChallengeVersion) -> int:

@@ -20,7 +20,7 @@ from common.web.parameters import whole_number
 from governance.access import finding_for_editor
 from governance.models import Finding
 from runs.access.runs import RunAccess, access_run
-from runs.access.steps import steps_between
+from runs.access.steps import step_in_parts
 from versalist.challenges import CaseContent, CaseSpec, check_case, letter_answers
 from versalist.choices import AnswersAre
 from versalist.errors import Conflict, Invalid, NotFound
@@ -75,7 +75,7 @@ def failure_at(actor: Actor, source: FindingSource) -> Failure:
     require_runnable(challenge)
     if (position := _position(run_access, source)) is None:
         return Failure(actor, challenge, None, None, None)
-    (step,) = steps_between(run_access, position, position + 1)
+    step, _ = step_in_parts(run_access, position)
     if step["input"] is None:
         return Failure(actor, challenge, position + 1, None, None)
     (case,) = cases_of(run_access.run.challenge_version, [position])

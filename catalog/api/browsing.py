@@ -2,19 +2,20 @@
 
 from typing import Any, NotRequired
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from ninja import Query, Router
 from typing_extensions import TypedDict
 
 from accounts.actors import SIGNED_OUT, actor_of
 from accounts.api.auth import anyone
-from catalog.access import access, challenge_version, count_public_cases, public_cases
+from catalog.access import access, challenge_version, count_public_cases, shown_public_cases
 from catalog.api.challenges import ChallengeSummary, challenge_summary
+from catalog.cases.storage import StoredCase
 from catalog.challenges.briefs import as_markdown
 from catalog.challenges.search import SEARCH_LENGTH, find_challenges
 from catalog.models import Challenge
 from common.web.paging import LIMIT, OFFSET
-from common.web.replies import Listing, json_reply, listing
+from common.web.replies import Listing, json_reply, listing, long_json_reply
 from versalist.questions import as_asked
 from versalist.records import Message
 from versalist.scoring.protocol import Expected
@@ -76,12 +77,14 @@ def list_gold_items(
     version: int | None = VERSION,
     limit: int = Query(100, ge=1, le=1_000),
     offset: int = OFFSET,
-) -> HttpResponse:
+) -> HttpResponseBase:
     """Public cases only, whoever asks."""
     challenge = access(actor_of(request), Challenge, reference)
     chosen = challenge_version(challenge, version)
-    items = [
-        {"id": str(case.id), "question": as_asked(case.row.content, chosen.prompt).input, **case.row.as_written()}
-        for case in public_cases(chosen, slice(offset, offset + limit))
-    ]
-    return json_reply({"items": items, "total": count_public_cases(chosen), "total_capped": False})
+
+    def item(case: StoredCase) -> dict[str, Any]:
+        question = as_asked(case.row.content, chosen.prompt).input
+        return {"id": str(case.id), "question": question, **case.row.as_written()}
+
+    items = shown_public_cases(chosen, slice(offset, offset + limit), item)
+    return long_json_reply({"items": items, "total": count_public_cases(chosen), "total_capped": False})

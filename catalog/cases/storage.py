@@ -11,7 +11,9 @@ from catalog.cases.content import columns_of, content_of, input_digest
 from catalog.models import Case, ChallengeVersion, tag_lines, tags_from
 from common.db.bulk import insert_rows
 from common.db.queries import among
+from common.db.sizes import bytes_in, in_batches
 from versalist.challenges import CaseSpec
+from versalist.errors import NotFound
 from versalist.utils.batching import batched
 
 # Keeps a list of ids within SQLite's limit on parameters.
@@ -69,9 +71,26 @@ def case_ids(version: ChallengeVersion) -> list[int]:
 def cases_of(version: ChallengeVersion, positions: Iterable[int] | None = None) -> Iterator[StoredCase]:
     ids = case_ids(version)
     for batch in batched(range(len(ids)) if positions is None else positions, _BATCH):
-        found = Case.objects.filter(among("id", [ids[position] for position in batch]))
-        rows = {case_id: CaseRow(*row) for case_id, *row in found.values_list("id", *CaseRow._fields)}
-        yield from (StoredCase(ids[position], position, rows[ids[position]]) for position in batch)
+        yield from _read(ids, batch)
+
+
+def case_batches(version: ChallengeVersion, positions: Sequence[int]) -> Iterator[list[StoredCase]]:
+    """For a reply, which holds few large cases in memory at once. Each case may be shown with the prompt."""
+    ids, prompt = case_ids(version), len(version.prompt)
+    for many in batched(positions, _BATCH):
+        found = Case.objects.filter(among("id", [ids[position] for position in many]))
+        sizes = dict(found.values_list("id", bytes_in("input", "expected", "details")))
+        for batch in in_batches((position, prompt + sizes.get(ids[position], 0)) for position in many):
+            yield list(_read(ids, batch))
+
+
+def _read(ids: list[int], positions: list[int]) -> Iterator[StoredCase]:
+    wanted = [ids[position] for position in positions]
+    found = Case.objects.filter(among("id", wanted))
+    rows = {case_id: CaseRow(*row) for case_id, *row in found.values_list("id", *CaseRow._fields)}
+    if len(rows) < len(set(wanted)):
+        raise NotFound("The challenge was deleted while it was being read.")
+    return (StoredCase(ids[position], position, rows[ids[position]]) for position in positions)
 
 
 def find_cases(version: ChallengeVersion, where: Q) -> list[StoredCase]:

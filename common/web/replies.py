@@ -1,16 +1,19 @@
 """JSON replies. Routes declare their shapes for OpenAPI, and skip validating their own output."""
 
 import logging
+from collections import deque
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import orjson
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
 from typing_extensions import TypedDict
 
+from common.web.json_stream import json_chunks
 from common.web.paging import capped_count
 from versalist import limits
 from versalist.errors import Refusal
@@ -20,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
+_WHOLE_REPLY_BYTES = 4 * limits.MB
 _HEADINGS = {403: "Not allowed", 404: "Not found", 413: "Too large", 500: "Something went wrong"}
 
 
@@ -44,6 +48,17 @@ def to_json(data: Any) -> bytes:
 
 def json_reply(data: Any, status: int = 200) -> HttpResponse:
     return HttpResponse(to_json(data), status=status, content_type="application/json")
+
+
+def long_json_reply(data: Any, status: int = 200) -> HttpResponseBase:
+    """For data that holds a `LazyList`. A short reply is sent whole, and a long one as it is read."""
+    chunks, start, size = json_chunks(data), deque[bytes](), 0
+    for chunk in chunks:
+        start.append(chunk)
+        if (size := size + len(chunk)) > _WHOLE_REPLY_BYTES:
+            emptying = (start.popleft() for _ in range(len(start)))
+            return StreamingHttpResponse(chain(emptying, chunks), status=status, content_type="application/json")
+    return HttpResponse(b"".join(start), status=status, content_type="application/json")
 
 
 def json_download(data: Any, file_name: str) -> HttpResponse:

@@ -7,11 +7,13 @@ from typing import cast
 
 from typing_extensions import TypedDict
 
+from common.db.sizes import in_batches
+from common.web.json_stream import LazyList
 from runs.access.detail import critical_cases
 from runs.access.runs import RunAccess
 from runs.access.shapes import CriticalCases, PassRates, RunSummary
-from runs.access.steps import outputs_at
 from runs.access.summaries import summary_of
+from runs.access.worst_outputs import WorstOutputs
 from runs.comparing.difference import difference_of
 from runs.comparing.measures import dimension_changes, effort_of, points, scored_sides
 from runs.comparing.pairing import Pair, Side, change_for, mean_share, pair_steps
@@ -155,11 +157,24 @@ class Compared:
             ],
         }
 
-    def cases(self, pairs: list[Pair], *, with_outputs: bool) -> list[ComparedCase]:
-        """`pairs` come from `public_pairs`. Outputs are given where the score changed."""
-        changed = [pair for pair in pairs if pair.difference] if with_outputs else []
-        old_outputs = outputs_at(self.baseline, [pair.baseline.position for pair in changed if pair.baseline])
-        new_outputs = outputs_at(self.candidate, [pair.candidate.position for pair in changed if pair.candidate])
+    def cases_with_outputs(self, pairs: list[Pair]) -> LazyList[ComparedCase]:
+        """Outputs are given where the score changed."""
+        changed = [pair for pair in pairs if pair.difference]
+        old = WorstOutputs(self.baseline, (pair.baseline.position for pair in changed if pair.baseline))
+        new = WorstOutputs(self.candidate, (pair.candidate.position for pair in changed if pair.candidate))
+        sizes = (old.size_at(pair.baseline) + new.size_at(pair.candidate) for pair in pairs)
+        return LazyList(
+            self._cases(batch, old.at(pair.baseline for pair in batch), new.at(pair.candidate for pair in batch))
+            for batch in in_batches(zip(pairs, sizes, strict=True))
+        )
+
+    def cases(self, pairs: list[Pair]) -> list[ComparedCase]:
+        """`pairs` come from `public_pairs`."""
+        return self._cases(pairs, {}, {})
+
+    def _cases(
+        self, pairs: list[Pair], old_outputs: dict[int, str | None], new_outputs: dict[int, str | None]
+    ) -> list[ComparedCase]:
         old_max, new_max = (run.challenge_version.max_score for run in self.runs)
         old_keys, new_keys = self.baseline.can_open_challenge, self.candidate.can_open_challenge
         return [

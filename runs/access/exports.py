@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from django.http import StreamingHttpResponse
 
 from common.web.csv_export import csv_chunks
-from common.web.replies import streamed_download, to_json
+from common.web.json_stream import json_chunks
+from common.web.replies import streamed_download
 from runs.access.detail import detail_of
 from runs.access.runs import RunAccess
 from runs.access.shapes import StepView
 from runs.access.steps import all_steps
 from versalist.utils.text import as_text
 
-_CHUNK_BYTES = 64 * 1024
 _CASE_COLUMNS = ("number", "key", "outcome", "step_score", "step_max_score", "carried_over", "input")
 _PART_COLUMNS = ("critical", "vars", "messages", "choices", "checks")
 _TRIAL_COLUMNS = (
@@ -38,18 +38,12 @@ def export_reply(access: RunAccess, file_format: str) -> StreamingHttpResponse:
     name = f"run-{access.run.id}.{file_format}"
     if file_format == "csv":
         return streamed_download(csv_chunks(_rows(access)), "text/csv; charset=utf-8", name)
-    return streamed_download(json_chunks(access, all_steps(access)), "application/json", name)
+    return streamed_download(run_as_json(access, all_steps(access)), "application/json", name)
 
 
-def json_chunks(access: RunAccess, steps: Iterable[StepView]) -> Iterator[bytes]:
-    chunk, separator = bytearray(to_json(detail_of(access))[:-1] + b',"steps":['), b""
-    for step in steps:
-        chunk += separator + to_json(step)
-        separator = b","
-        if len(chunk) > _CHUNK_BYTES:
-            yield bytes(chunk)
-            chunk.clear()
-    yield bytes(chunk) + b"]}\n"
+def run_as_json(access: RunAccess, steps: Iterable[StepView]) -> Iterator[bytes]:
+    yield from json_chunks({**detail_of(access), "steps": steps})
+    yield b"\n"
 
 
 def _rows(access: RunAccess) -> Iterator[list[object]]:

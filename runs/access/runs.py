@@ -126,6 +126,12 @@ def visible_run(actor: Actor, run: Run | None) -> Run:
     return run
 
 
+def require_stored(access: RunAccess) -> None:
+    """For a read that came up short, which must not pass for all that the run had."""
+    if not Run.objects.filter(id=access.run.id).exists():
+        raise NotFound("The run was deleted while it was being read.", code="RUN_DELETED")
+
+
 def access_run(actor: Actor, run_id: UUID) -> RunAccess:
     return access_each(actor, run_id)[0]
 

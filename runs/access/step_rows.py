@@ -37,13 +37,15 @@ def step_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[S
     return steps.order_by("position").values(*columns, **texts)
 
 
-def trial_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[Trial, dict[str, Any]]:
+def trial_rows(
+    runs: list[RunAccess], where: Q, length: int | None, *, with_outputs: bool
+) -> QuerySet[Trial, dict[str, Any]]:
     """Includes private cases' trials, which hold no text. A `length` leaves out the reasons and the trajectory."""
     columns = ["run_id", "position", "number", "status", "score", "scores", "category", "cause", "void_fields"]
     columns += ["duration_ms", "model_ms", "sandbox_ms", "command_count", "input_tokens", "output_tokens", "cost_usd"]
     columns += ["no_answer", "cut_off"]
     texts = {}
-    if all(access.is_owner for access in runs):
+    if with_outputs and all(access.is_owner for access in runs):
         texts = {"agent_output": _output(length), "error_message": _cut("error", length)}
         columns += [] if length else ["reasons", "trajectory"]
     trials = Trial.objects.filter(where, run_id__in=[access.run.id for access in runs])

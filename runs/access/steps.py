@@ -1,10 +1,10 @@
 """A run's public steps. Private ones never leave the database."""
 
 from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
@@ -12,9 +12,12 @@ from django.db.models.functions import StrIndex
 
 from catalog.cases.content import content_of
 from catalog.models import tag_lines, tags_from
-from runs.access.runs import RunAccess
+from common.db.queries import among
+from common.web.json_stream import LazyList
+from runs.access.runs import RunAccess, require_stored
 from runs.access.shapes import Distribution, StepView, TrialView
 from runs.access.step_rows import OUTPUT_COLUMNS, STILL_PUBLIC, step_rows, trial_rows
+from runs.access.step_sizes import fit_one_batch, step_batches
 from runs.models import Run, Step
 from runs.outcomes import BY_CODE, BY_SLUG
 from runs.recording.tracing import with_span_usage
@@ -24,8 +27,10 @@ from versalist.scoring.scales import Scale
 from versalist.stats.pass_rates import pass_all_k, pass_at_k
 from versalist.utils.text import figure
 
-_EXPORT_BATCH_TRIALS = 500
+_TRIALS_OF_RUNS_AT_ONCE, _STEPS_SIZED_AT_ONCE = 500, 1_000
 _MISSED = ("failed", "exceeded")
+
+ReadTrial = Callable[[TrialView], TrialView]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,42 +54,44 @@ def keys_of(access: RunAccess, numbers: set[int | None]) -> dict[int, str]:
     return {position + 1: key for position, key in steps.values_list("position", "case__key")}
 
 
-def steps_between(access: RunAccess, start: int, stop: int) -> list[StepView]:
-    return _views(access, Q(position__gte=start, position__lt=min(stop, access.run.public_step_count)))
+def step_in_parts(access: RunAccess, position: int) -> tuple[StepView, ReadTrial]:
+    """A public step, whose trials may lack their outputs, and a function that gives each of those trials whole."""
+    ((_, is_large),) = step_batches(access, [position])
+    if is_large:
+        return _large_step(access, position, None)
+    return _views(access, [position], None)[0], lambda trial: trial
 
 
-def worst_steps(access: RunAccess, start: int, stop: int) -> list[StepView]:
-    return step_previews(access, StepFilter(), slice(start, stop), worst_first=True, length=None)
+def steps_between(access: RunAccess, start: int, stop: int) -> LazyList[StepView]:
+    return LazyList(_batches(access, range(access.run.public_step_count)[start:stop]))
 
 
-def steps_at(access: RunAccess, numbers: list[int | None], length: int | None) -> dict[int, StepView]:
-    """By number, with their texts cut to `length`."""
+def worst_steps(access: RunAccess, start: int, stop: int) -> LazyList[StepView]:
+    return LazyList(_batches(access, _positions(access, StepFilter(), slice(start, stop), worst_first=True)))
+
+
+def all_steps(access: RunAccess) -> LazyList[StepView]:
+    return steps_between(access, 0, access.run.public_step_count)
+
+
+def steps_at(access: RunAccess, numbers: list[int | None], length: int) -> dict[int, StepView]:
+    """By number, with their texts cut to `length`. The one output of each is that of its lowest-scored trial."""
     positions = [number - 1 for number in numbers if number and number <= access.run.public_step_count]
-    return {step["number"]: step for step in _views(access, Q(position__in=positions), length)}
-
-
-def outputs_at(access: RunAccess, positions: list[int]) -> dict[int, str | None]:
-    """For the owner, the output of each step's lowest-scored trial."""
-    if not access.is_owner:
-        return {}
-    # The last row for a position is the one that the dictionary keeps.
-    trials = access.run.trials.filter(position__in=set(positions) - access.hidden_outputs).order_by(
-        F("score").desc(nulls_first=True), "-number"
-    )
-    return dict(trials.values_list("position", "output"))
-
-
-def all_steps(access: RunAccess) -> Iterator[StepView]:
-    batch = max(1, _EXPORT_BATCH_TRIALS // access.run.trial_count)
-    for start in range(0, access.run.public_step_count, batch):
-        yield from steps_between(access, start, start + batch)
+    found = {}
+    for batch, is_large in step_batches(access, positions, previews=True):
+        for step in [_large_step(access, batch[0], length)[0]] if is_large else _views(access, batch, length):
+            for trial in step["trials"]:
+                trial["agent_output"] = None
+            found[step["number"]] = step
+    return found
 
 
 def with_all_steps(runs: list[RunAccess]) -> Iterator[tuple[RunAccess, Iterable[StepView]]]:
     """Small runs are read together, in two queries for each set of rights. A large one is streamed."""
     for batch in _batches_of_runs(runs):
-        if len(batch) == 1:
-            yield batch[0], all_steps(batch[0])
+        positions = range(max(access.run.public_step_count for access in batch))
+        if len(batch) == 1 or not fit_one_batch(batch, positions):
+            yield from ((access, all_steps(access)) for access in batch)
             continue
         alike = defaultdict(list)
         for access in batch:
@@ -100,10 +107,37 @@ def _batches_of_runs(runs: list[RunAccess]) -> list[list[RunAccess]]:
         trials = access.run.step_count * access.run.trial_count
         if not batches or trials > room:
             batches.append([])
-            room = _EXPORT_BATCH_TRIALS
+            room = _TRIALS_OF_RUNS_AT_ONCE
         batches[-1].append(access)
         room -= trials
     return batches
+
+
+def _batches(access: RunAccess, positions: Sequence[int]) -> Iterator[list[StepView]]:
+    for start in range(0, len(positions), _STEPS_SIZED_AT_ONCE):
+        for batch, is_large in step_batches(access, positions[start : start + _STEPS_SIZED_AT_ONCE]):
+            if not is_large:
+                yield _views(access, batch, None)
+                continue
+            step, read = _large_step(access, batch[0], None)
+            if listed := step["trials"]:
+                step["trials"] = cast(list[TrialView], LazyList([trial] for trial in map(read, listed)))
+            yield [step]
+
+
+def _large_step(access: RunAccess, position: int, length: int | None) -> tuple[StepView, ReadTrial]:
+    """Its trials' outputs are read one at a time."""
+
+    def read(trial: TrialView) -> TrialView:
+        if not access.is_owner:
+            return trial
+        return _views(access, [position], length, only_trial=trial["trial"])[0]["trials"][0]
+
+    (step,) = _views(access, [position], length, with_outputs=False)
+    if worst := min(step["trials"], key=_lowest_scored, default=None):
+        worst |= read(worst)
+        step["agent_output"], step["evaluator_output"] = worst["agent_output"], worst["evaluator_output"]
+    return step, read
 
 
 def count_steps(access: RunAccess, wanted: StepFilter) -> int:
@@ -111,13 +145,20 @@ def count_steps(access: RunAccess, wanted: StepFilter) -> int:
 
 
 def step_previews(
-    access: RunAccess, wanted: StepFilter, rows: slice, *, worst_first: bool, length: int | None
+    access: RunAccess, wanted: StepFilter, rows: slice, *, worst_first: bool, length: int
 ) -> list[StepView]:
     """One page of steps, with their texts cut to `length`."""
-    order = ("rank", "position") if worst_first else ("position",)
-    positions = list(_matching(access, wanted).order_by(*order).values_list("position", flat=True)[rows])
+    positions = _positions(access, wanted, rows, worst_first=worst_first)
     by_number = steps_at(access, [position + 1 for position in positions], length)
     return [by_number[position + 1] for position in positions]
+
+
+def _positions(access: RunAccess, wanted: StepFilter, rows: slice, *, worst_first: bool) -> list[int]:
+    order = ("rank", "position") if worst_first else ("position",)
+    positions = list(_matching(access, wanted).order_by(*order).values_list("position", flat=True)[rows])
+    if not positions and rows.stop > rows.start:
+        require_stored(access)
+    return positions
 
 
 def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
@@ -156,18 +197,29 @@ def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
     return steps
 
 
-def _views(access: RunAccess, where: Q, length: int | None = None) -> list[StepView]:
-    return _views_by_run([access], where, length)[access.run.id]
+def _views(access: RunAccess, positions: Sequence[int], length: int | None, **parts: Any) -> list[StepView]:
+    """In the order of `positions`, which are those of public steps."""
+    views = _views_by_run([access], among("position", positions), length, **parts)[access.run.id]
+    by_number = {view["number"]: view for view in views}
+    return [by_number[position + 1] for position in positions]
 
 
-def _views_by_run(runs: list[RunAccess], where: Q, length: int | None) -> dict[UUID, list[StepView]]:
+def _views_by_run(
+    runs: list[RunAccess], where: Q, length: int | None, *, with_outputs: bool = True, only_trial: int | None = None
+) -> dict[UUID, list[StepView]]:
     """A trial is given only with its step, and `step_rows` has no private step."""
-    trials, steps = _by_run(trial_rows(runs, where, length)), _by_run(step_rows(runs, where, length))
+    wanted = where if only_trial is None else where & Q(number=only_trial)
+    stored = _by_run(trial_rows(runs, wanted, length, with_outputs=with_outputs))
+    trials = {access.run.id: list(with_span_usage(access.run, stored[access.run.id], where)) for access in runs}
+    # Read last: a run is deleted in one transaction, so while it has steps, nothing was missing from the reads above.
+    steps = _by_run(step_rows(runs, where, length))
     views = {}
     for access in runs:
         run, max_score = access.run, access.run.challenge_version.max_score
+        if not steps[run.id]:
+            require_stored(access)
         _drop_withheld_outputs(steps[run.id], trials[run.id])
-        trials_at = _trial_views(run, with_span_usage(run, trials[run.id], where))
+        trials_at = _trial_views(run, trials[run.id])
         prompt = None if length else run.challenge_version.prompt
         views[run.id] = [
             _view(row, _case_text(row, prompt), trials_at.get(row["position"], []), max_score) for row in steps[run.id]

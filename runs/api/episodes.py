@@ -1,14 +1,14 @@
 from typing import Literal
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from ninja import Header, Query, Router
 from typing_extensions import TypedDict
 
 from accounts.actors import RUN_READING_SCOPES, actor_of
 from accounts.api.auth import anyone, key_or_session, session_only
 from common.web.paging import LIMIT, OFFSET
-from common.web.replies import Listing, json_reply, listing
+from common.web.replies import Listing, json_reply, listing, long_json_reply
 from runs.access.comparison import Compared, ComparisonWithCases
 from runs.access.detail import detail_of
 from runs.access.exports import export_reply
@@ -63,13 +63,15 @@ def list_episodes(
 
 
 @router.get("/episodes/compare", auth=anyone(*READ), response=ComparisonWithCases)
-def compare_episodes(request: HttpRequest, baseline: UUID, candidate: UUID, cases_offset: int = OFFSET) -> HttpResponse:
+def compare_episodes(
+    request: HttpRequest, baseline: UUID, candidate: UUID, cases_offset: int = OFFSET
+) -> HttpResponseBase:
     """Figures are in points of 100. The verdict follows `p_value_two_sided`; `p_value` is one-sided."""
     actor, stop = actor_of(request), cases_offset + PAGE
     compared = Compared(*access_each(actor, baseline, candidate))
-    cases = compared.cases(compared.public_pairs[cases_offset:stop], with_outputs=True)
+    cases = compared.cases_with_outputs(compared.public_pairs[cases_offset:stop])
     more = stop < len(compared.public_pairs)
-    return json_reply({**compared.totals(), "cases": cases, "next_cases_offset": stop if more else None})
+    return long_json_reply({**compared.totals(), "cases": cases, "next_cases_offset": stop if more else None})
 
 
 @router.get("/episodes/{uuid:run_id}", auth=anyone(*READ), response=RunWithSteps)
@@ -79,12 +81,12 @@ def read_episode(
     steps_offset: int = OFFSET,
     steps_limit: int = Query(PAGE, ge=0, le=PAGE),
     steps_order: Literal["case", "worst_first"] = "case",
-) -> HttpResponse:
+) -> HttpResponseBase:
     access, stop = access_run(actor_of(request), run_id), steps_offset + steps_limit
     detail = detail_of(access)
     read_steps = worst_steps if steps_order == "worst_first" else steps_between
-    steps = read_steps(access, steps_offset, stop) if steps_limit else []
-    return json_reply(
+    steps = read_steps(access, steps_offset, stop)
+    return long_json_reply(
         {**detail, "steps": steps, "next_steps_offset": stop if stop < detail["public_step_count"] else None}
     )
 

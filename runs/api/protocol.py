@@ -3,17 +3,17 @@ from typing import Any, NotRequired
 from uuid import UUID
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from ninja import Router
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from accounts.actors import Actor, actor_of
 from accounts.api.auth import anyone, key_or_session
-from catalog.access import public_cases
+from catalog.access import shown_public_cases
 from catalog.cases.storage import StoredCase
 from common.web.paging import LIMIT, OFFSET
-from common.web.replies import Listing, json_reply, listing
+from common.web.replies import Listing, json_reply, listing, long_json_reply
 from runs.access.detail import detail_of
 from runs.access.runs import access_run, workspace_runs
 from runs.access.shapes import RunDetail, RunSummary, RunWithSteps
@@ -85,23 +85,23 @@ def _caller(request: HttpRequest) -> Actor:
     return actor_of(request)
 
 
-def begin(request: HttpRequest, body: protocol.OwnRunRequest) -> HttpResponse:
+def begin(request: HttpRequest, body: protocol.OwnRunRequest) -> HttpResponseBase:
     run = protocol.begin_run(_caller(request), request=body)
     version = run.challenge_version
-    cases = public_cases(version, slice(None))
-    return json_reply({**_for_runner(run), "cases": [_to_answer(case, version.prompt) for case in cases]}, 201)
+    cases = shown_public_cases(version, slice(None), lambda case: _to_answer(case, version.prompt))
+    return long_json_reply({**_for_runner(run), "cases": cases}, 201)
 
 
-def resume(request: HttpRequest, run_id: UUID) -> HttpResponse:
+def resume(request: HttpRequest, run_id: UUID) -> HttpResponseBase:
     """Safe to repeat. If the run has ended with unscored trials, `id` is that of its retry, which has its answers."""
     run = protocol.resume_run(_caller(request), run_id=run_id)
     version, missing = run.challenge_version, protocol.missing_trials(run)
-    cases = [
-        {**_to_answer(case, version.prompt), "missing_trials": missing[case.position]}
-        for case in public_cases(version, slice(None))
-        if case.position in missing
-    ]
-    return json_reply({**_for_runner(run), "takes_steps": run.awaits_results, "cases": cases})
+
+    def to_answer(case: StoredCase) -> dict[str, Any]:
+        return {**_to_answer(case, version.prompt), "missing_trials": missing[case.position]}
+
+    cases = shown_public_cases(version, slice(None), to_answer, only=missing)
+    return long_json_reply({**_for_runner(run), "takes_steps": run.awaits_results, "cases": cases})
 
 
 def _for_runner(run: Run) -> dict[str, Any]:
@@ -133,7 +133,7 @@ def list_own(request: HttpRequest, limit: int = LIMIT, offset: int = OFFSET) -> 
     return json_reply(listing(summaries(actor, runs[offset : offset + limit]), runs))
 
 
-def read(request: HttpRequest, run_id: UUID, steps_offset: int = OFFSET) -> HttpResponse:
+def read(request: HttpRequest, run_id: UUID, steps_offset: int = OFFSET) -> HttpResponseBase:
     _caller(request)
     return episodes.read_episode(request, run_id, steps_offset, episodes.PAGE)
 
@@ -156,7 +156,7 @@ def cancel(request: HttpRequest, run_id: UUID) -> HttpResponse:
     return episodes.cancel_episode(request, run_id)
 
 
-_OPERATIONS: list[tuple[str, str, Callable[..., HttpResponse], tuple[str, ...], Any]] = [
+_OPERATIONS: list[tuple[str, str, Callable[..., HttpResponseBase], tuple[str, ...], Any]] = [
     ("POST", "", begin, SEND, {201: Begun}),
     ("GET", "", list_own, episodes.READ, Listing[RunSummary]),
     ("GET", "/{uuid:run_id}", read, episodes.READ, RunWithSteps),

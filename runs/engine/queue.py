@@ -78,7 +78,7 @@ def _new_queue(name: str) -> Any:
         import psycopg
 
         # These statements are too simple to gain from being prepared, which a pooler would not allow.
-        plain = {"cursor_factory": psycopg.Cursor, "prepare_threshold": None}
+        plain: dict[str, Any] = {"cursor_factory": psycopg.Cursor, "prepare_threshold": None}
         connect = partial(psycopg.connect, **connection.get_connection_params() | plain)
         return huey.PostgresHuey(name, results=False, connection=connect, blocking=False)
     return huey.SqliteHuey(name, results=False, filename=str(settings.DATA_DIR / "queue.sqlite3"), fsync=False)

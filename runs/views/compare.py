@@ -54,7 +54,7 @@ def comparison_context(request: HttpRequest, compared: Compared) -> dict[str, An
     groups = {name: list(filter(belongs, compared.public_pairs)) for name, (_, belongs) in _TABS.items()}
     tab = request.GET.get("cases", "") if request.GET.get("cases") in groups else "changed"
     page = page_of(request, groups[tab], _CASES_A_PAGE)
-    cases = compared.cases(list(page), with_outputs=False)
+    cases = compared.cases(list(page))
     old = steps_at(compared.baseline, [case["baseline_step"] for case in cases], _TEXT_LENGTH)
     new = steps_at(compared.candidate, [case["candidate_step"] for case in cases], _TEXT_LENGTH)
     return {

@@ -1,5 +1,6 @@
 """The task-by-task table, and a step opened in it."""
 
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -12,12 +13,14 @@ from accounts.actors import actor_of
 from common.web.diffs import Piece, word_diff_if_similar
 from common.web.paging import page_of, row_slice
 from common.web.parameters import whole_number
+from common.web.replies import to_json
 from runs.access.detail import detail_of
 from runs.access.runs import RunAccess, access_run
 from runs.access.shapes import RunDetail, StepView, TrialView
-from runs.access.steps import StepFilter, count_steps, step_previews, steps_between
+from runs.access.steps import StepFilter, count_steps, step_in_parts, step_previews
 from runs.models import ACTIVE
 from runs.outcomes import BY_SLUG, NO_ANSWER, OUTCOMES, PROGRAM_FAILURES
+from versalist import limits
 from versalist.errors import NotFound
 from versalist.scoring.reasoning import part_reasoning
 from versalist.scoring.scales import Scale
@@ -25,6 +28,7 @@ from versalist.scoring.scales import Scale
 _STEPS_A_PAGE = 25
 _MAX_OPEN_STEPS = 25
 _PREVIEW_LENGTH = 160
+_SHOWN_BYTES = 4 * limits.MB
 
 
 @login_not_required
@@ -63,7 +67,11 @@ def table_context(request: HttpRequest, access: RunAccess, run: RunDetail) -> di
         access, wanted, row_slice(page), worst_first=query.get("order") != "case", length=_PREVIEW_LENGTH
     )
     asked = dict.fromkeys(map(whole_number, query.getlist("step")[-_MAX_OPEN_STEPS:]))
-    opened = {number: found for number in asked if (found := opened_step(access, run, number))}
+    opened, room = {}, _SHOWN_BYTES
+    for number in asked:
+        # The rest stay closed, and load when they are opened.
+        if room > 0 and (found := opened_step(access, run, number)):
+            opened[number], room = found, room - found["size"]
     # A step that the URL opens goes on top if it is not on this page of the table.
     on_page = {row["number"] for row in steps}
     steps[:0] = [found["step"] for number, found in opened.items() if number not in on_page]
@@ -79,20 +87,29 @@ def table_context(request: HttpRequest, access: RunAccess, run: RunDetail) -> di
     }
 
 
-def opened_step(access: RunAccess, run: RunDetail, number: int | None) -> dict[str, Any] | None:
+def opened_step(
+    access: RunAccess,
+    run: RunDetail,
+    number: int | None,
+    choose: Callable[[list[TrialView]], list[TrialView]] | None = None,
+) -> dict[str, Any] | None:
+    """With the trials that `choose` picks, or else with as many as a page can hold."""
     if not number or number > run["public_step_count"]:
         return None
-    (found,) = steps_between(access, number - 1, number)
+    found, read = step_in_parts(access, number - 1)
     scales = {each["id"]: Scale.of(each) for each in access.run.challenge_version.dimensions}
-    trials = [
-        {
-            "trial": trial,
-            "verdicts": _verdicts(run, trial, scales),
-            "diff": None if run["execution_mode"] == "sandbox" else _diff(found, trial),
-            "failed_commands": sum(bool(event.get("exit_code")) for event in trial["trajectory"] or []),
-        }
-        for trial in found["trials"]
-    ]
+    trials, size = [], len(to_json({**found, "trials": None}))
+    for trial in map(read, choose(found["trials"]) if choose else found["trials"]):
+        trials.append(
+            {
+                "trial": trial,
+                "verdicts": _verdicts(run, trial, scales),
+                "diff": None if run["execution_mode"] == "sandbox" else _diff(found, trial),
+                "failed_commands": sum(bool(event.get("exit_code")) for event in trial["trajectory"] or []),
+            }
+        )
+        if (size := size + len(to_json(trial))) > _SHOWN_BYTES and not choose:
+            break
     scored = found["distribution"]["scored"]
     shown_ks = sorted({k for k in (2, 3, 5, 10, scored) if 2 <= k <= scored})
     rates = [(k, found["pass_at_k"][k - 1], found["pass_all_k"][k - 1]) for k in shown_ks]
@@ -100,6 +117,8 @@ def opened_step(access: RunAccess, run: RunDetail, number: int | None) -> dict[s
     return {
         "step": found,
         "trials": trials,
+        "trials_left_out": found["trials"][len(trials) :],
+        "size": size,
         "pass_rates": rates,
         "usual_fix": (NO_ANSWER if found["no_answer"] else BY_SLUG[found["outcome"]]).usual_fix,
         "may_be_saved": has_failed and access.may_save_findings,

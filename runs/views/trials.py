@@ -1,5 +1,6 @@
 """Two trials of one case, side by side."""
 
+from functools import partial
 from uuid import UUID
 
 from django.contrib.auth.decorators import login_not_required
@@ -12,6 +13,7 @@ from common.web.diffs import line_diff
 from common.web.parameters import whole_number
 from runs.access.detail import detail_of
 from runs.access.runs import access_run
+from runs.access.shapes import TrialView
 from runs.views.steps import opened_step
 from versalist.errors import NotFound
 
@@ -21,19 +23,22 @@ from versalist.errors import NotFound
 def side_by_side(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
     access = access_run(actor_of(request), run_id)
     run = detail_of(access)
-    opened = opened_step(access, run, number)
+    opened = opened_step(access, run, number, partial(_two_of, request))
     if opened is None or not opened["trials"]:
         raise NotFound("This run has no such step, or the step has no trials.")
-    trials = {each["trial"]["trial"]: each for each in opened["trials"]}
-    passing = next((each for each in trials.values() if each["trial"]["status"] == "passed"), opened["trials"][0])
-    failing = next(
-        (each for each in trials.values() if each["trial"]["status"] in ("failed", "exceeded")), opened["trials"][-1]
-    )
-    left, right = (
-        trials.get(whole_number(request.GET.get(side)), usual)
-        for side, usual in (("left", passing), ("right", failing))
-    )
+    left, right = opened["trials"]
     outputs = [each["trial"]["agent_output"] for each in (left, right)]
     lines = line_diff(*outputs) if all(outputs) and outputs[0] != outputs[1] else []
     context = {"run": run, "opened": opened, "sides": [("left", left), ("right", right)], "lines": lines[:2_000]}
     return render(request, "runs/trials.html", context)
+
+
+def _two_of(request: HttpRequest, trials: list[TrialView]) -> list[TrialView]:
+    """Those that the address names, or else one that passed and one that failed."""
+    if not trials:
+        return []
+    passing = next((each for each in trials if each["status"] == "passed"), trials[0])
+    failing = next((each for each in trials if each["status"] in ("failed", "exceeded")), trials[-1])
+    by_number: dict[int | None, TrialView] = {each["trial"]: each for each in trials}
+    sides = (("left", passing), ("right", failing))
+    return [by_number.get(whole_number(request.GET.get(side)), usual) for side, usual in sides]

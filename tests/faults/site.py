@@ -54,11 +54,11 @@ class Site:
 
 
 @contextmanager
-def open_site(lease=DEFAULT_LEASE_SECONDS, disk_megabytes=None):
+def open_site(lease=DEFAULT_LEASE_SECONDS, disk_megabytes=None, pooled=False):
     model = ModelServer()
     model.answer = echo
     settings = {} if lease == DEFAULT_LEASE_SECONDS else {"VERSALIST_LEASE_SECONDS": str(lease)}
-    with Deployment(disk_megabytes, **settings) as deployment:
+    with Deployment(disk_megabytes, pooled=pooled, **settings) as deployment:
         deployment.callback(model.stop)
         try:
             yield Site(deployment, model, lease)

@@ -15,6 +15,7 @@ from common.encryption import new_key
 from tests.support.cli import clean_environment
 from tests.support.cluster import Cluster
 from tests.support.databases import ON_POSTGRESQL, require_marker
+from tests.support.pgbouncer import PgBouncer
 from tests.support.server import Server, wait_for
 from tests.support.sql import connect
 from versalist.formats.signing import new_signing_key
@@ -44,12 +45,15 @@ class Worker:
 
 
 class Deployment(ExitStack):
-    """With `disk_megabytes`, which takes root, the database lies on a tmpfs of that size."""
+    """With `disk_megabytes`, which takes root, the database lies on a tmpfs of that size.
 
-    def __init__(self, disk_megabytes=None, postgresql_settings=(), **variables):
+    If `pooled`, the processes reach PostgreSQL through PgBouncer.
+    """
+
+    def __init__(self, disk_megabytes=None, postgresql_settings=(), pooled=False, **variables):
         super().__init__()
         self.disk_megabytes, self.variables, self.cluster = disk_megabytes, variables, None
-        self._postgresql_settings = postgresql_settings
+        self._postgresql_settings, self._pooled, self.pooler = postgresql_settings, pooled, None
         self._numbers = itertools.count(1)
 
     def __enter__(self):
@@ -67,8 +71,11 @@ class Deployment(ExitStack):
             if ON_POSTGRESQL:
                 cluster = Cluster(self.disk / "postgresql", self.folder / "postgresql.log", self._postgresql_settings)
                 self.cluster = begun.enter_context(cluster)
+                if self._pooled:
+                    self.pooler = PgBouncer(self.folder, self.cluster.url).start()
+                    begun.callback(self.pooler.kill)
                 self.variables |= {
-                    "DATABASE_URL": self.cluster.url,
+                    "DATABASE_URL": (self.pooler or self.cluster).url,
                     "VERSALIST_SECRET_KEY": secrets.token_urlsafe(50),
                     "VERSALIST_ENCRYPTION_KEYS": new_key(),
                     "VERSALIST_SIGNING_KEYS": new_signing_key(),
@@ -100,7 +107,7 @@ class Deployment(ExitStack):
         return "".join(path.read_text() for path in self.folder.glob("*/server.log"))
 
     def connect(self):
-        return connect(self.variables | {"VERSALIST_DATA_DIR": self.disk / "data"})
+        return connect({"DATABASE_URL": self.cluster and self.cluster.url, "VERSALIST_DATA_DIR": self.disk / "data"})
 
     @contextmanager
     def snapshot(self):

@@ -13,7 +13,7 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 from granian.rsgi import Scope
 
 from versalist.errors import Refusal
-from versalist_site.server.supervisor import WORKING_REQUESTS
+from versalist_site.server.capacity import WORKING_REQUESTS
 from versalist_site.server.transfers import Upload, send_stream, time_out_stalled_downloads
 from versalist_site.server.turns import Turns
 

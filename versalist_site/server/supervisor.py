@@ -18,10 +18,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
 from versalist.errors import Refusal
+from versalist_site.server.capacity import THREADS
 
-# Requests that work at once, and requests that may wait for their clients meanwhile. Threads start on demand.
-WORKING_REQUESTS, WAITING_CLIENTS = 8, 200
-_WEB_THREADS = 256
 PARENT_VARIABLE = "VERSALIST_PARENT_PID"
 _WORKER_EXIT_SECONDS = 15
 _REQUESTS_FINISH_SECONDS = 20
@@ -53,7 +51,7 @@ def serve(host: str, port: int, *, with_worker: bool, prepare: Callable[[], None
         port=port,
         interface=Interfaces.RSGI,
         py_runtime=PyRuntimes.threading,
-        blocking_threads=_WEB_THREADS,
+        blocking_threads=THREADS,
         log_level=LogLevels.error,
         websockets=False,
         respawn_failed_workers=True,

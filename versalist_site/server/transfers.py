@@ -15,7 +15,7 @@ from django.conf import settings
 
 from common.web.body_limits import UnreadableBody
 from versalist import limits
-from versalist_site.server.supervisor import WAITING_CLIENTS
+from versalist_site.server.capacity import WAITING_CLIENTS
 from versalist_site.server.turns import Turns
 
 _BYTES_IN_MEMORY = 2 * limits.MB

@@ -10,16 +10,17 @@ from django.views.decorators.http import require_POST
 
 from accounts.actors import Actor, Permission, actor_of
 from accounts.audit import audit
-from catalog.access import in_workspace, public_cases, visible
+from catalog.access import in_workspace, shown_public_cases, visible
 from catalog.api.environments import environment_detail
 from catalog.environments import environments_of
 from catalog.models import Challenge, Skill, SkillOutcome
 from catalog.skills.files import file_summaries, read_files
+from common.web.json_stream import json_chunks
 from common.web.paging import older_than
 from common.web.replies import streamed_download, to_json
 from governance.access import workspace_amendments, workspace_findings, workspace_releases
 from governance.shapes import amendment_views, finding_view, release_view
-from runs.access.exports import json_chunks
+from runs.access.exports import run_as_json
 from runs.access.runs import access_runs, workspace_runs
 from runs.access.steps import with_all_steps
 from runs.access.submissions import submission_views, visible_submissions
@@ -67,7 +68,9 @@ def _zipped(files: Iterable[tuple[str, Iterable[bytes]]]) -> Iterator[bytes]:
 
 
 def _lines(rows: Iterable[Any]) -> Iterator[bytes]:
-    return (to_json(row) + b"\n" for row in (rows.iterator() if isinstance(rows, QuerySet) else rows))
+    for row in rows:
+        yield from json_chunks(row)
+        yield b"\n"
 
 
 def _files(actor: Actor) -> Iterator[tuple[str, Iterable[bytes]]]:
@@ -113,7 +116,6 @@ def _skill_outcomes(actor: Actor) -> QuerySet[SkillOutcome, Any]:
 def _challenge_versions(actor: Actor) -> Iterator[dict[str, Any]]:
     for challenge in list(in_workspace(actor, Challenge).select_related(None)):
         for version in challenge.versions.order_by("number"):
-            cases = public_cases(version, slice(0, version.public_case_count))
             yield {
                 "slug": challenge.slug,
                 **{
@@ -121,7 +123,7 @@ def _challenge_versions(actor: Actor) -> Iterator[dict[str, Any]]:
                     for name in ("id", "number", "title", "brief", "prompt", "dimensions", "content_hash")
                 },
                 "private_case_count": version.private_case_count,
-                "cases": [case.row.as_written() for case in cases],
+                "cases": shown_public_cases(version, slice(None), lambda case: case.row.as_written()),
             }
 
 
@@ -130,6 +132,6 @@ def _runs(actor: Actor) -> Iterator[bytes]:
     batch = access_runs(actor, runs, slice(0, _RUNS_AT_ONCE))
     while batch:
         for access, steps in with_all_steps(batch):
-            yield from json_chunks(access, steps)
+            yield from run_as_json(access, steps)
         last = batch[-1].run
         batch = access_runs(actor, older_than(runs, last.created_at, last.id), slice(0, _RUNS_AT_ONCE))

@@ -38,7 +38,7 @@ _END_STALLED = f"""
 def advisory_lock(key: int) -> Iterator[None]:
     """Held by a transaction, since a pooler would pass a session's lock on to other clients."""
     # Not from the pool, which would wait out its timeout and hide why it cannot connect.
-    parameters = connection.get_connection_params() | {"prepare_threshold": None}
+    parameters: dict[str, Any] = connection.get_connection_params() | {"prepare_threshold": None}
     with connection.wrap_database_errors, psycopg.connect(**parameters) as holder:
         # To wait in the database would take up a pooler's sessions, and make the holder look stalled.
         while holder.execute(f"SELECT pg_try_advisory_xact_lock({key})").fetchone() != (True,):

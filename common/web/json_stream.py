@@ -1,0 +1,54 @@
+"""JSON that is written while it is read from the database, so that a reply need not fit in memory."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any, Generic, TypeVar
+
+import orjson
+
+Item = TypeVar("Item")
+
+_CHUNK_BYTES = 64 * 1024
+# JSON never holds this byte unescaped.
+_GAP = b"\0"
+
+
+class LazyList(Generic[Item]):
+    """Stands for a list whose items come in batches. It can be gone through once."""
+
+    def __init__(self, batches: Iterable[list[Item]]) -> None:
+        self.batches = batches
+
+    def __iter__(self) -> Iterator[Item]:
+        return chain.from_iterable(self.batches)
+
+
+def json_chunks(data: Any) -> Iterator[bytes]:
+    """`data` may hold a `LazyList` at any depth."""
+    pieces, size = [], 0
+    for piece in _pieces(data):
+        pieces.append(piece)
+        if (size := size + len(piece)) > _CHUNK_BYTES:
+            yield b"".join(pieces)
+            pieces, size = [], 0
+    yield b"".join(pieces)
+
+
+def _pieces(data: Any, *, bare: bool = False) -> Iterator[bytes]:
+    """A bare list has no brackets."""
+    lists: list[LazyList[Any]] = []
+
+    def leave_gap(value: Any) -> orjson.Fragment:
+        if not isinstance(value, LazyList):
+            raise TypeError
+        lists.append(value)
+        return orjson.Fragment(_GAP)
+
+    first, *rest = orjson.dumps(data, leave_gap, orjson.OPT_UTC_Z)[slice(1, -1) if bare else slice(None)].split(_GAP)
+    yield first
+    for lazy, after in zip(lists, rest, strict=True):
+        yield b"["
+        for index, batch in enumerate(filter(None, lazy.batches)):
+            yield b"," if index else b""
+            yield from _pieces(batch, bare=True)
+        yield b"]" + after

@@ -1,0 +1,56 @@
+"""How much reading a run's steps would load. This is SQL, which costs a small read less than the ORM would."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import connection
+
+from common.db.sizes import BATCH_BYTES, bytes_sql, in_batches
+from runs.access.runs import RunAccess
+
+# What a step or a trial weighs before any text.
+_ROW_BYTES = 1_000
+
+
+def fit_one_batch(runs: list[RunAccess], positions: Sequence[int], *, previews: bool = False) -> bool:
+    ((total,),) = _query("SELECT sum(size) FROM ({}) AS sizes", runs, positions, previews)
+    return (total or 0) <= BATCH_BYTES
+
+
+def step_batches(
+    access: RunAccess, positions: Sequence[int], *, previews: bool = False
+) -> list[tuple[Sequence[int], bool]]:
+    """The positions in batches, each with whether it is one step that is too large to read at once."""
+    if not positions:
+        return []
+    if fit_one_batch([access], positions, previews=previews):
+        return [(positions, False)]
+    sizes = dict(_query("SELECT position, sum(size) FROM ({}) AS sizes GROUP BY 1", [access], positions, previews))
+    batches = in_batches((position, sizes.get(position, 0)) for position in positions)
+    return [(batch, sizes.get(batch[0], 0) > BATCH_BYTES) for batch in batches]
+
+
+def _query(outer: str, runs: list[RunAccess], positions: Sequence[int], previews: bool) -> list[Any]:
+    """Counts only what the reader may see, as `step_rows` selects it."""
+    trial = ["scores"]
+    if any(access.is_owner for access in runs):
+        trial += ["output", "error"] if previews else ["output", "error", "reasons", "trajectory"]
+    case = ["c.tag_lines", *(["c.input", "c.expected", "c.details"] if any(a.sees_case_text for a in runs) else [])]
+    prompt = 0 if previews else max(len(access.run.challenge_version.prompt) for access in runs)
+    if isinstance(positions, range):
+        among, values = "BETWEEN %s AND %s", [positions.start, positions.stop - 1]
+    else:
+        among, values = f"IN ({_marks(positions)})", list(positions)
+    where = f"run_id IN ({_marks(runs)}) AND position {among}"
+    sizes = f"""
+        SELECT position, {_ROW_BYTES} + {bytes_sql(*trial)} AS size FROM runs_trial WHERE {where} UNION ALL
+        SELECT position, {_ROW_BYTES + prompt} + (SELECT {bytes_sql(*case)} FROM catalog_case c WHERE c.id = case_id)
+        FROM runs_step WHERE {where}
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(outer.format(sizes), [*(access.run.id.hex for access in runs), *values] * 2)
+        return cursor.fetchall()
+
+
+def _marks(values: Sequence[Any]) -> str:
+    return ", ".join(["%s"] * len(values))

@@ -12,8 +12,8 @@ from versalist.utils.text import counted
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "Writes CHALLENGE.md, .versalist.json and eval/examples.json here, over any that exist, and adds .versalist/ "
-        "to .gitignore. Where the challenge has no public case, it deletes eval/examples.json."
+        "Writes CHALLENGE.md, .versalist.json and eval/examples.json here, and adds .versalist/ to .gitignore. "
+        "A file of those names that it did not write, or that you have edited, is kept aside and named."
     )
     parser.add_argument("challenge", metavar="SLUG", help="the challenge's slug or id")
     add_json_flag(parser)
@@ -30,14 +30,19 @@ def start(options: argparse.Namespace) -> None:
         "url": f"{client.server}/challenges/{challenge['id']}",
     }
     with refusing_system_errors():
-        written, removed = working_folder.set_up(challenge["markdown"], started, examples)
+        written, removed, kept = working_folder.set_up(challenge["markdown"], started, examples)
     lines = [
         f"{challenge['title']}, version {challenge['version']}, with {counted(len(examples), 'public case')}.",
+        *(f"  kept your {path} as {aside}" for path, aside in kept.items()),
         *(f"  wrote {path}" for path in written),
         *(f"  removed {path}" for path in removed),
         "Read CHALLENGE.md, then record a first try: versalist run --command AGENT --label baseline",
     ]
-    files = {"written": list(map(str, written)), "removed": list(map(str, removed))}
+    files = {
+        "written": list(map(str, written)),
+        "removed": list(map(str, removed)),
+        "kept": {str(path): str(aside) for path, aside in kept.items()},
+    }
     report({**started, "example_count": len(examples), **files}, "\n".join(lines), as_json=options.json)
 
 

@@ -10,4 +10,5 @@ class CorpusConfig(AppConfig):
 
         hooks.run_finished += [failures.record_failures, payloads.keep_payload]
         hooks.runs_deleting.append(sweeps.keep_endings)
+        hooks.visibility_changed.append(failures.follow_visibility)
         hooks.housekeeping += [retention.purge, payloads.build_pending_payload]

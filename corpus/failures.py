@@ -59,7 +59,7 @@ def record_failures(run: Run) -> None:
         Failure(
             run=run,
             workspace_id=run.workspace_id,
-            private_to=run.owner_id if run.visibility == "private" else None,
+            private_to=_private_to(run),
             failure_class=name,
             step_count=count,
             challenge_id=run.challenge_id,
@@ -69,6 +69,14 @@ def record_failures(run: Run) -> None:
         )
         for name, count in Tally.of(run).failed_steps(run).items()
     )
+
+
+def follow_visibility(run: Run) -> None:
+    Failure.objects.filter(run=run).update(private_to=_private_to(run))
+
+
+def _private_to(run: Run) -> UUID | None:
+    return run.owner_id if run.visibility == "private" else None
 
 
 def failures_of(actor: Actor, wanted: FailureFilter) -> QuerySet[Failure]:

@@ -9,5 +9,7 @@ from runs.models import Run
 run_finished: list[Callable[[Run], None]] = []
 # Called with the ids of runs that are about to be deleted, in that transaction.
 runs_deleting: list[Callable[[list[UUID]], None]] = []
+# Called in the transaction that changes a run's visibility.
+visibility_changed: list[Callable[[Run], None]] = []
 # Called by every worker, every few seconds.
 housekeeping: list[Callable[[], None]] = []

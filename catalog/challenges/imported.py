@@ -59,7 +59,7 @@ def imported_challenge(actor: Actor, *, tool: str, task: str, private: bool, key
     """
     lock_workspace(actor.workspace.id)
     here = Challenge.objects.filter(workspace=actor.workspace)
-    name = content_hash([tool, task, private and actor.user_id])[:48]
+    name = _name(actor, tool, task, private)
     same_name = list(here.filter(import_key__startswith=name).order_by("created_at"))
     if keys is not None:
         same_name = _with_overlapping_cases(same_name, keys)
@@ -76,6 +76,16 @@ def imported_challenge(actor: Actor, *, tool: str, task: str, private: bool, key
         import_key=import_key,
         visibility="private" if private else "workspace",
     )
+
+
+def make_private(actor: Actor, challenge: Challenge, *, tool: str, task: str) -> None:
+    """For one that only the actor's private runs use. It becomes what a private import would have made."""
+    key = _name(actor, tool, task, True) + secrets.token_hex(8)
+    Challenge.objects.filter(id=challenge.id).update(visibility="private", author=actor.user, import_key=key)
+
+
+def _name(actor: Actor, tool: str, task: str, private: bool) -> str:
+    return content_hash([tool, task, private and actor.user_id])[:48]
 
 
 def _with_overlapping_cases(challenges: list[Challenge], keys: set[str]) -> list[Challenge]:

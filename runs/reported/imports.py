@@ -26,6 +26,7 @@ from runs.reported.import_storage import (
     still_importing,
     whole,
 )
+from runs.reported.narrowing import narrow_imports
 from runs.reported.settling import check_stored_runs_fit, store_statements, with_statements
 from versalist import limits
 from versalist.challenges import CaseSpec
@@ -81,6 +82,8 @@ def _import(actor: Actor, source: _Lines) -> tuple[Run, bool]:
     identity = f"{same_run}{header.detail:08}"
     own = Run.objects.filter(owner=actor.user, workspace=actor.workspace)
     earlier = own.filter(import_identity__range=(identity, same_run + "9" * 8))
+    any_detail = own.filter(import_identity__range=(same_run + "0" * 8, same_run + "9" * 8))
+    narrow_imports(actor, any_detail, header.visibility, tool=header.tool, task=_task(header))
     known = earlier.order_by("import_identity").last()
     if known and not _is_on_other_scales(actor, whole(known), stated):
         check_stored_runs_fit(known.challenge, stated)
@@ -103,6 +106,10 @@ def _import(actor: Actor, source: _Lines) -> tuple[Run, bool]:
                     audit("run.replaced", thinner.id, by=actor.user, workspace_id=run.workspace_id)
                     remove_run(thinner)
     return run, True
+
+
+def _task(header: Header) -> str:
+    return masked(header.task)[:200]
 
 
 def _is_on_other_scales(actor: Actor, run: Run, stated: dict[str, Statement]) -> bool:
@@ -139,7 +146,7 @@ def _open(
     dimensions = [dimension.model_dump() for dimension in header.dimensions]
     if len({dimension["id"] for dimension in dimensions}) < len(dimensions):
         raise Invalid("Two dimensions have the same id.")
-    task = masked(header.task)[:200]
+    task = _task(header)
     # Test runners give every project's report the same name.
     keys = {case.key for case in cases} if header.tool == "junit" else None
     challenge = imported_challenge(

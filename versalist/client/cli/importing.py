@@ -104,7 +104,8 @@ def _describe(result: "ImportResult") -> tuple[str, dict[str, Any], str]:
     )
     own = f" (the tool's own: {run['source']['headline']})" if run["source"]["headline_differs"] else ""
     own += f", {run['source']['skipped_count']:,} skipped" if run["source"]["skipped_count"] else ""
-    text = f"{run['model_id']} {format_score(run)}{own}{'' if run['created'] else ', already imported'}\n  {run['url']}"
+    known = "" if run["created"] else f", already imported ({run['visibility']})"
+    text = f"{run['model_id']} {format_score(run)}{own}{known}\n  {run['url']}"
     return "runs", {name: run[name] for name in shown}, text
 
 

@@ -75,13 +75,13 @@ def update_workspace(actor: Actor, **settings: object) -> None:
 
 @transaction.atomic
 def change_role(actor: Actor, *, membership_id: int, role: str) -> None:
-    _set_role(_member_to_manage(actor, membership_id), role, by=actor.user)
+    _set_role(member_to_manage(actor, membership_id), role, by=actor.user)
 
 
 @transaction.atomic
 def remove_member(actor: Actor, *, membership_id: int) -> list[str]:
     """Returns notes on what the member leaves behind."""
-    departure = hooks.Departure(_member_to_manage(actor, membership_id), by=actor.user)
+    departure = hooks.Departure(member_to_manage(actor, membership_id), by=actor.user)
     _remove(departure)
     return departure.notes
 
@@ -98,7 +98,7 @@ def leave_company(actor: Actor, *, workspace_id: UUID | None, takes_shared_keys:
     return company
 
 
-def _member_to_manage(actor: Actor, membership_id: int) -> Membership:
+def member_to_manage(actor: Actor, membership_id: int) -> Membership:
     membership = company_to_manage(actor).memberships.select_related("user").filter(id=membership_id).first()
     if membership is None:
         raise NotFound("There is no such member.")

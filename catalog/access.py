@@ -166,7 +166,7 @@ def withheld_positions(challenge: Challenge, version: ChallengeVersion, **only: 
     )
 
 
-def cases_for_editor(actor: Actor, challenge: Challenge, rows: slice) -> Iterator[StoredCase]:
+def cases_for_editor(actor: Actor, challenge: Challenge, rows: slice | Sequence[int]) -> Iterator[StoredCase]:
     """The one place where a private case can be read."""
     require_maintainer(actor, challenge)
-    return cases_of(challenge.current, range(challenge.current.case_count)[rows])
+    return cases_of(challenge.current, range(challenge.current.case_count)[rows] if isinstance(rows, slice) else rows)

@@ -63,16 +63,20 @@ def create_environment(actor: Actor, *, spec: EnvironmentSpec) -> Environment:
     environment, is_new = Environment.objects.get_or_create(workspace=actor.workspace, name=spec.name, defaults=made)
     if not is_new:
         kind = "an archived environment" if environment.archived_at else "an environment"
-        raise Conflict(f"This workspace already has {kind} named {spec.name}.")
+        raise Conflict(f"This workspace already has {kind} named {spec.name}.", field="name")
     audit("environment.created", environment.name, by=actor.user, workspace_id=environment.workspace_id)
     return environment
+
+
+def require_publisher(actor: Actor, environment: Environment) -> None:
+    if not is_maintainer(actor, environment):
+        raise Forbidden("Only its author and the workspace's admins can publish a version of this environment.")
 
 
 @transaction.atomic
 def publish_version(actor: Actor, *, environment_id: UUID, blueprint: Blueprint) -> EnvironmentVersion:
     environment = access_environment(actor, environment_id)
-    if not is_maintainer(actor, environment):
-        raise Forbidden("Only its author and the workspace's admins can publish a version of this environment.")
+    require_publisher(actor, environment)
     require_unarchived(Environment.objects.select_for_update(no_key=True).get(id=environment.id))
     manifest = {**blueprint.model_dump(), "runtime": _RUNTIMES[blueprint.sandbox_type], "network": "none"}
     version = EnvironmentVersion.objects.create(

@@ -18,7 +18,7 @@ def lock_for_saving(actor: Actor, model: type[Subject], slug: str, *, must_be_ne
     )
     if must_be_new and not is_new:
         kind = f"{'an archived' if subject.archived_at else 'a'} {model._meta.verbose_name}"
-        raise Conflict(f"This workspace already has {kind} called {slug}.", code="SLUG_TAKEN")
+        raise Conflict(f"This workspace already has {kind} called {slug}.", code="SLUG_TAKEN", field="slug")
     require_maintainer(actor, subject)
     require_unarchived(subject)
     return subject
@@ -39,7 +39,7 @@ def finish_saving(actor: Actor, subject: Subject, *, visibility: str | None, new
             subject.save()
     except IntegrityError:
         raise Conflict(
-            f"Another public {noun} is called {subject.slug}. Choose another slug.", code="SLUG_TAKEN"
+            f"Another public {noun} is called {subject.slug}. Choose another slug.", code="SLUG_TAKEN", field="slug"
         ) from None
     # Admins read the log, and cannot open a private import, whose slug names its task.
     is_hidden = subject.is_imported and subject.visibility == "private"
@@ -51,3 +51,12 @@ def finish_saving(actor: Actor, subject: Subject, *, visibility: str | None, new
         version=subject.current.number,
         visibility=subject.visibility,
     )
+
+
+def what_was_saved(subject: Subject, is_new: bool, earlier_visibility: str | None) -> str:
+    now = ""
+    if earlier_visibility not in (None, subject.visibility):
+        now = f" It is now {'visible to the workspace' if subject.visibility == 'workspace' else subject.visibility}."
+    if is_new:
+        return f"Saved as version {subject.current.number}.{now}"
+    return f"Saved.{now}" if now else "Nothing was changed."

@@ -1,19 +1,16 @@
-"use strict";
-
 const on = document.addEventListener.bind(document);
 const one = document.querySelector.bind(document);
 const all = document.querySelectorAll.bind(document);
-const byId = document.getElementById.bind(document);
 const { reader, timeZone } = document.documentElement.dataset;
 const isPolling = (element) => element.matches("[hx-trigger^=every]");
 
 // The server shows times in this cookie's zone.
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-const zoneCookie = `time_zone=${encodeURIComponent(zone)}`;
-const hasZoneCookie = () => document.cookie.split("; ").includes(zoneCookie);
-if (zone && !hasZoneCookie()) {
-  document.cookie = `${zoneCookie}; path=/; max-age=31536000; samesite=lax`;
-  if (hasZoneCookie() && zone !== timeZone && one("time")) location.reload();
+const cookie = `time_zone=${encodeURIComponent(zone)}`;
+const hasCookie = () => document.cookie.split("; ").includes(cookie);
+if (zone && !hasCookie()) {
+  document.cookie = `${cookie}; path=/; max-age=31536000; samesite=lax`;
+  if (hasCookie() && zone !== timeZone && one("time")) location.reload();
 }
 
 async function copy(button) {
@@ -25,35 +22,37 @@ async function copy(button) {
 }
 
 function addDimension() {
-  const total = byId("id_rubric-TOTAL_FORMS");
-  const rows = byId("dimensions");
-  rows.insertAdjacentHTML("beforeend", byId("blank-dimension").innerHTML.replaceAll("__prefix__", total.value++));
-  rows.lastElementChild.querySelector("input[type=text]").focus();
+  const total = one("#id_rubric-TOTAL_FORMS");
+  const row = one("#blank-dimension").innerHTML.replaceAll("__prefix__", total.value);
+  one("#dimensions").insertAdjacentHTML("beforeend", row);
+  one(`#id_rubric-${total.value++}-label`).focus();
 }
 
-function closeOtherMenus(target) {
-  for (const menu of all(".menu[open]")) menu.open = menu.contains(target);
+const expands = (menu) => (menu.ariaExpanded = menu.ariaExpanded !== "true");
+const actions = { copy, addDimension, expands, print: () => print() };
+
+function closeMenus(but) {
+  for (const menu of all(".menu[open]")) menu.open = menu.contains(but);
 }
 
 on("click", ({ target }) => {
-  closeOtherMenus(target);
+  closeMenus(target);
   const button = target.closest("button");
-  if (button?.matches("[data-copy]")) copy(button);
-  if (button?.matches("[data-print]")) print();
-  if (button?.matches("[data-add-dimension]")) addDimension();
-  if (button?.matches("[data-expands]")) button.ariaExpanded = button.ariaExpanded !== "true";
+  for (const name in button?.dataset) actions[name]?.(button);
 });
 
-on("focusin", ({ target }) => target.id === "main" || closeOtherMenus(target));
+on("focusin", ({ target }) => target.id === "main" || closeMenus(target));
 
-on("keydown", ({ key }) => {
+let isTyping;
+onkeydown = onpointerdown = ({ key }) => {
+  isTyping = key;
   if (key !== "Escape") return;
   const opener = one(".menu[open] > summary") ?? one("[aria-expanded=true]");
   opener?.focus();
   opener?.click();
-});
+};
 
-// Capture phase, so that it runs before htmx.
+// Captured, to run before htmx.
 on("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (!question || confirm(question)) return;
@@ -61,22 +60,35 @@ on("submit", (event) => {
   event.stopPropagation();
 }, true);
 
-// A date input fires at each digit of its year: wait for the last.
+const FILTERS = "[data-submits-on-change]";
+// After Back, filters must agree with the rows.
+const filters = all(`${FILTERS}, [role=search]`);
+for (const form of filters) form.autocomplete = "off";
+onpageshow = ({ persisted }) => persisted && filters.forEach((form) => form.reset());
+
 on("change", ({ target }) => {
-  const isUnfinished = target.type === "date" && target.value && target.value < "1970";
-  if (!target.form?.matches("[data-submits-on-change]") || isUnfinished) return;
-  sessionStorage.changedFilter = target.name;
-  target.form.requestSubmit();
+  const apply = ({ relatedTarget: next }) => {
+    if (next?.type === "date") return (next.onblur = apply);
+    sessionStorage.filter = (next ?? target).name;
+    target.form.requestSubmit();
+  };
+  if (!target.closest(FILTERS)) return;
+  // A date changes at each digit: wait until the dates are left.
+  if (isTyping && target.type === "date") target.onblur = apply;
+  else apply({});
 });
 
 // Refocus the filter that reloaded the page.
-const changedFilter = one(`[data-submits-on-change] [name="${sessionStorage.changedFilter}"]`);
-delete sessionStorage.changedFilter;
-window.onload = () => setTimeout(() => changedFilter?.focus());
+const filter = one(`${FILTERS} [name="${sessionStorage.filter}"]`);
+delete sessionStorage.filter;
+onload = () => setTimeout(() => filter?.focus());
+
+const unfold = (field) => field.closest("details")?.setAttribute("open", "");
+on("invalid", ({ target }) => unfold(target), true);
 
 const openSteps = () => [...all("[data-step][open]")].map((row) => row.dataset.step);
 
-// Keep the open steps in the URL.
+// The URL keeps the open steps.
 on("toggle", ({ target }) => {
   if (!target.dataset.step) return;
   const address = new URL(location);
@@ -85,7 +97,7 @@ on("toggle", ({ target }) => {
   history.replaceState(history.state, "", address);
 }, true);
 
-// Polling must keep the same steps open.
+// So does polling.
 on("htmx:configRequest", ({ target, detail }) => {
   if (target.id === "step-table") detail.parameters.step = target.askedSteps = openSteps();
 });
@@ -94,9 +106,9 @@ on("htmx:configRequest", ({ target, detail }) => {
 on("htmx:beforeSwap", (event) => {
   const list = event.target;
   if (!isPolling(list)) return;
-  const hasOtherSteps = list.askedSteps && String(list.askedSteps) !== String(openSteps());
-  const hasSelection = !getSelection().isCollapsed && list.contains(getSelection().anchorNode);
-  if (hasOtherSteps || hasSelection || list.querySelector(":checked")) event.preventDefault();
+  const { isCollapsed, anchorNode } = getSelection();
+  const hasOtherSteps = list.askedSteps && `${list.askedSteps}` !== `${openSteps()}`;
+  if (hasOtherSteps || (!isCollapsed && list.contains(anchorNode)) || list.querySelector(":checked")) event.preventDefault();
 });
 
 // htmx keeps the focus only on what has an id.
@@ -111,15 +123,16 @@ on("htmx:afterSwap", ({ detail }) => {
   const lost = focused?.isConnected === false && document.activeElement === document.body ? focused : null;
   focused = null;
   if (detail.requestConfig?.boosted) {
-    focusOn(one("main :is([aria-invalid=true], [role=alert], .highlight)") ?? one("main"));
+    all("[aria-invalid]").forEach(unfold);
+    focusOn(one("main :is([aria-invalid=true], [role=alert], .errorlist, .highlight)") ?? one("main"));
   } else if (lost) {
-    const panel = byId(panelId) ?? one("main");
+    const panel = one(`[id="${panelId}"]`) ?? one("main");
     const same = [...panel.querySelectorAll(lost.localName)].find((each) => matchKey(each) === matchKey(lost));
-    focusOn(same ?? panel, { preventScroll: true });
+    focusOn(same ?? panel, true);
   }
 });
 
-function focusOn(element, options) {
+function focusOn(element, preventScroll) {
   if (element.tabIndex < 0) element.tabIndex = -1;
-  element.focus(options);
+  element.focus({ preventScroll });
 }

@@ -1,49 +1,48 @@
-"use strict";
-
-// Reports failed requests in a toast.
-
-const MAX_PAUSE_MS = 30_000;
-// Keyed by the element that sent the request.
+// Reports failed requests.
+const toast = one("#toast");
+const words = toast.dataset;
+// By the element that sent each.
 const failures = new Map();
 
 // Signing in from any tab changes the CSRF token.
-const currentToken = () => document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
+const token = () => document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
 const pathOf = (url) => new URL(url, location).pathname;
 // Only a proxy does this: our server sends HX-Redirect.
 const wasRedirected = ({ xhr, pathInfo }) => xhr.status && pathOf(xhr.responseURL) !== pathOf(pathInfo.finalRequestPath);
 
 function causeOf(detail) {
   const { xhr } = detail;
-  if (!xhr.status) return "The server cannot be reached.";
-  if (wasRedirected(detail)) return "The request was sent on to another page. Sign in again.";
+  if (!xhr.status) return words.offline;
+  if (wasRedirected(detail)) return words.redirected;
   const isOurs = xhr.getResponseHeader("content-type")?.startsWith("text/plain");
-  return (isOurs && xhr.responseText) || `The server answered with an error (${xhr.status}).`;
+  return (isOurs && xhr.responseText) || `${words.error} (${xhr.status}).`;
 }
 
-function noteFailure(element, detail) {
+function noteFailure({ target, detail }) {
   const { status } = detail.xhr;
-  const earlier = isPolling(element) && failures.get(element);
-  const pause = Math.min(2 * (earlier?.pause ?? 500), MAX_PAUSE_MS);
+  const { boosted, verb } = detail.requestConfig;
+  const earlier = isPolling(target) && failures.get(target);
+  const pause = Math.min(2 * (earlier?.pause ?? 500), 30_000);
   const isFinal = [403, 404, 410].includes(status);
   let text = causeOf(detail);
-  if (detail.requestConfig.boosted) text += " What you typed is still here.";
-  if (isPolling(element)) text += isFinal ? " This page has stopped updating." : " This page keeps trying.";
-  else for (const note of detail.target.querySelectorAll("[data-loading]")) note.textContent = "This did not load.";
-  failures.set(element, {
+  if (boosted) text += words.kept;
+  if (isPolling(target)) text += isFinal ? words.stopped : words.trying;
+  else for (const note of detail.target.querySelectorAll("[data-loading]")) note.textContent = words.unloaded;
+  failures.set(target, {
     text,
     pause,
     resumesAt: isFinal ? Infinity : Date.now() + pause,
     needsSignIn: status === 401 || wasRedirected(detail),
     isDismissed: earlier?.text === text && earlier.isDismissed,
-    isGet: detail.requestConfig.verb === "get",
+    isGet: verb === "get",
   });
-  showFailures();
+  showToast();
 }
 
-function showFailures() {
-  for (const element of failures.keys()) if (!element.isConnected) failures.delete(element);
+function showToast() {
+  for (const [element] of failures) if (!element.isConnected) failures.delete(element);
   const shown = [...failures.values()].filter((each) => !each.isDismissed);
-  byId("toast").hidden = !shown.length;
+  toast.hidden = !shown.length;
   const [alert, text] = [one("#toast p"), shown.at(-1)?.text ?? ""];
   // Screen readers repeat text that is set again.
   if (alert.textContent !== text) alert.textContent = text;
@@ -55,18 +54,18 @@ function retryGets() {
   for (const [source, failure] of failures) {
     if (!failure.isGet || !source.isConnected) continue;
     failure.resumesAt = 0;
-    htmx.ajax("get", source.getAttribute("hx-get"), { source }).catch(showFailures);
+    htmx.ajax("get", source.getAttribute("hx-get"), { source }).catch(showToast);
   }
 }
 
 on("htmx:configRequest", ({ detail }) => {
   if (reader) detail.headers["X-Reader"] = reader;
-  if (detail.verb === "post" && currentToken()) detail.parameters.csrfmiddlewaretoken = currentToken();
+  if (detail.verb === "post" && token()) detail.parameters.csrfmiddlewaretoken = token();
 });
 
 // Signed out only: a plain form has no X-Reader, so a new token could post as another user.
 on("submit", ({ target: { csrfmiddlewaretoken: field } }) => {
-  if (field && !reader && currentToken()) field.value = currentToken();
+  if (field && !reader && token()) field.value = token();
 });
 
 on("htmx:beforeRequest", (event) => {
@@ -76,17 +75,17 @@ on("htmx:beforeRequest", (event) => {
 on("htmx:beforeOnLoad", (event) => {
   if (event.detail.xhr.status >= 400 || wasRedirected(event.detail)) {
     event.preventDefault();
-    noteFailure(event.target, event.detail);
+    noteFailure(event);
   } else {
     failures.delete(event.target);
-    showFailures();
+    showToast();
   }
 });
 
-on("htmx:sendError", ({ target, detail }) => noteFailure(target, detail));
+on("htmx:sendError", noteFailure);
 
-one("[data-dismiss]").onclick = () => {
+actions.dismiss = () => {
   for (const failure of failures.values()) failure.isDismissed = true;
-  showFailures();
+  showToast();
 };
-one("[data-retry]").onclick = window.onfocus = window.ononline = retryGets;
+actions.retry = onfocus = ononline = retryGets;

@@ -127,7 +127,7 @@ def check_challenge(spec: ChallengeSpec, places: list[str] | None = None) -> Non
         try:
             asked_length += len(check_case(case, spec.dimensions, spec.prompt).input)
         except Refusal as refusal:
-            refusal.message = f"{place}: {refusal.message}"
+            refusal.message, refusal.complaints = f"{place}: {refusal.message}", []
             raise
         if asked_length > limits.UPLOAD_BYTES:
             raise TooLarge(f"With the prompt filled in, the cases pass {limits.UPLOAD_BYTES // limits.MB} MB.")
@@ -153,12 +153,12 @@ def _listed(expected: Expected) -> list[Any]:
 def check_case(case: CaseSpec, dimensions: list[DimensionSpec], prompt: str = "") -> Case:
     content = case.content()
     if case.messages and case.input:
-        raise Invalid("give `input` or `messages`, not both.")
+        raise Invalid("give `input` or `messages`, not both.", field="messages")
     texts = (case.input, *case.vars.values(), *(message["content"] for message in case.messages))
     if not any(text.strip() for text in texts):
-        raise Invalid("the input is empty.")
+        raise Invalid("the input is empty.", field="input")
     if len(case.choices) == 1 or not all(choice.strip() for choice in case.choices):
-        raise Invalid("it needs two or more choices, and none may be empty.")
+        raise Invalid("it needs two or more choices, and none may be empty.", field="choices")
     if prompt and not case.messages:
         check_prompt(content, prompt)
         if filled_length(prompt, prompt_values(content)) > limits.TEXT_BYTES:
@@ -172,5 +172,8 @@ def check_case(case: CaseSpec, dimensions: list[DimensionSpec], prompt: str = ""
         try:
             dimension.scorer.target(asked)
         except Invalid as problem:
-            raise Invalid(f"{problem.message} (dimension {quoted(dimension.label or dimension.id)})") from None
+            raise Invalid(
+                f"{problem.message} (dimension {quoted(dimension.label or dimension.id)})",
+                field="checks" if dimension.scorer.kind == "checks" else "expected",
+            ) from None
     return asked

@@ -1,11 +1,25 @@
+from typing import NamedTuple
+
+
+class Complaint(NamedTuple):
+    """What is wrong with one value of the input."""
+
+    path: tuple[str | int, ...]
+    reason: str
+
+
 class Refusal(Exception):
     """A request that is turned down. Pages, the API and the CLI all show its message as it is."""
 
     status = 400
     code = "VALIDATION_ERROR"
 
-    def __init__(self, message: str, *, code: str | None = None, status: int | None = None) -> None:
+    def __init__(
+        self, message: str, *, code: str | None = None, status: int | None = None, field: str | None = None
+    ) -> None:
+        """`field` names the input that is at fault, where a form then shows the message."""
         super().__init__(message)
+        self.complaints = [Complaint((field,), message)] if field else []
         self.message = message
         self.code = code or self.code
         self.status = status or self.status

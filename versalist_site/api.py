@@ -25,9 +25,9 @@ import runs.api.standings
 import versalist_site.removal.api  # noqa: F401 - It adds routes to the catalog's routers.
 from accounts.api.auth import session_only
 from common.web.replies import ErrorReply, refusal_reply
-from versalist.errors import Invalid, Refusal, Unauthenticated
+from versalist.errors import Refusal, Unauthenticated
+from versalist.utils.complaints import invalid
 from versalist.utils.json_text import parse_json
-from versalist.utils.validation import describe_problems
 
 
 class BodyParser(Parser):
@@ -83,10 +83,10 @@ def unauthenticated(request: HttpRequest, error: Any) -> HttpResponse:
 
 
 @api.exception_handler(ValidationError)
-def invalid(request: HttpRequest, error: Any) -> HttpResponse:
+def not_valid(request: HttpRequest, error: Any) -> HttpResponse:
     # ninja starts each path with where the value was, and a body's with the argument's name too.
     problems = [{**each, "loc": each["loc"][2 if each["loc"][0] == "body" else 1 :]} for each in error.errors]
-    return refusal_reply(request, Invalid(describe_problems(problems)))
+    return refusal_reply(request, invalid(problems))
 
 
 @api.exception_handler(HttpError)

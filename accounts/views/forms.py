@@ -68,6 +68,10 @@ class InviteForm(forms.Form):
     role = forms.ChoiceField(choices=Role.choices, initial=Role.MEMBER)
 
 
+class RoleForm(forms.Form):
+    role = forms.ChoiceField(choices=Role.choices)
+
+
 class ProfileForm(forms.Form):
     name = Text(max_length=100, required=False, help_text="Shown on your runs, to whoever may see them.")
 

@@ -10,6 +10,7 @@ from accounts.actors import actor_of
 from accounts.sign_in import sessions
 from accounts.users import update_profile
 from accounts.views.forms import NotificationsForm, PreferencesForm, ProfileForm
+from common.web.edits import edit_of_row
 from common.web.forms import posted
 
 _SESSIONS_SHOWN = 50
@@ -34,12 +35,11 @@ def notifications(request: HttpRequest) -> HttpResponse:
 
 def _edit(request: HttpRequest, form_class: type[forms.Form], template: str) -> HttpResponse:
     actor = actor_of(request)
-    form = form_class(posted(request), initial={name: getattr(actor.user, name) for name in form_class.base_fields})
-    if form.is_valid():
-        update_profile(actor, **form.cleaned_data)
+    edit = edit_of_row(form_class, posted(request), actor.user)
+    if edit.save(lambda: update_profile(actor, **edit.form.cleaned_data)):
         messages.success(request, "Saved.")
         return redirect(request.path)
-    return render(request, template, {"form": form})
+    return render(request, template, {"form": edit.form})
 
 
 @require_GET

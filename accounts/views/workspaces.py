@@ -2,6 +2,7 @@ from uuid import UUID
 
 from django.conf import settings as site
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -12,7 +13,8 @@ from accounts.actors import Permission, actor_of
 from accounts.hooks import SharedKeysUndecided
 from accounts.invites import create_invite, open_invites
 from accounts.models import Role
-from accounts.views.forms import CompanyForm, InviteForm, WorkspaceForm
+from accounts.views.forms import CompanyForm, InviteForm, RoleForm, WorkspaceForm
+from common.web.edits import Edit, edit_of_row
 from common.web.forms import posted, refusals_on
 from common.web.parameters import as_uuid
 from versalist.errors import Invalid
@@ -36,14 +38,11 @@ def new_company(request: HttpRequest) -> HttpResponse:
 def settings(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     actor.require(Permission.ADMINISTER)
-    form = WorkspaceForm(
-        posted(request), initial={"name": actor.workspace.name, "daily_cap_usd": actor.workspace.daily_cap_usd}
-    )
-    if form.is_valid():
-        workspaces.update_workspace(actor, **form.cleaned_data)
+    edit = edit_of_row(WorkspaceForm, posted(request), actor.workspace)
+    if edit.save(lambda: workspaces.update_workspace(actor, **edit.form.cleaned_data)):
         messages.success(request, "Saved.")
         return redirect("workspace_settings")
-    return render(request, "accounts/workspace_settings.html", {"form": form})
+    return render(request, "accounts/workspace_settings.html", {"form": edit.form})
 
 
 def members(request: HttpRequest) -> HttpResponse:
@@ -55,13 +54,16 @@ def members(request: HttpRequest) -> HttpResponse:
             # Shown without a redirect, because a redirect would mean storing the link in the session.
             token = create_invite(actor, **form.cleaned_data)
             link, form = site.BASE_URL + reverse("invite_link", args=[token]), InviteForm()
-    context = {
-        "form": form,
-        "link": link,
-        "invites": open_invites(actor),
-        "memberships": actor.workspace.memberships.select_related("user").order_by("user__email"),
-        "roles": Role.choices,
-    }
+    return _members_page(request, form, link=link)
+
+
+def _members_page(
+    request: HttpRequest, form: InviteForm, *, link: str | None = None, refused: dict[int, Edit] | None = None
+) -> HttpResponse:
+    actor = actor_of(request)
+    memberships = actor.workspace.memberships.select_related("user").order_by("user__email")
+    rows = [(each, ((refused or {}).get(each.id) or edit_of_row(RoleForm, None, each)).form) for each in memberships]
+    context = {"form": form, "link": link, "invites": open_invites(actor), "memberships": rows}
     return render(request, "accounts/members.html", context)
 
 
@@ -92,6 +94,10 @@ def change_member(request: HttpRequest, membership_id: int) -> HttpResponse:
         return redirect("members")
     if (role := request.POST.get("role", "")) not in Role.values:
         raise Invalid("Choose a role.")
-    workspaces.change_role(actor, membership_id=membership_id, role=role)
+    with transaction.atomic():
+        edit = edit_of_row(RoleForm, request.POST, workspaces.member_to_manage(actor, membership_id))
+        is_saved = edit.save(lambda: workspaces.change_role(actor, membership_id=membership_id, role=role))
+    if not is_saved:
+        return _members_page(request, InviteForm(), refused={membership_id: edit})
     messages.success(request, "The role is changed.")
     return redirect("home" if is_own else "members")

@@ -1,14 +1,17 @@
 """Changes to a part of a challenge's current version."""
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
 from accounts.actors import Actor
 from catalog.access import access, cases_for_editor, require_maintainer
+from catalog.cases.identity import case_now
+from catalog.cases.storage import CaseRow, StoredCase, cases_ever_in
 from catalog.challenges.versions import save_challenge
 from catalog.models import Challenge
 from versalist.challenges import CaseSpec, ChallengeSpec
-from versalist.errors import Invalid
+from versalist.errors import Invalid, NotFound
 from versalist.utils.validation import validate
 
 
@@ -16,6 +19,29 @@ def editable_cases(actor: Actor, challenge: Challenge, most: int | None = None) 
     """Those with choices expect a letter, so a spec that holds them says `answers_are="letter"`."""
     cases = cases_for_editor(actor, challenge, slice(most))
     return [CaseSpec.model_validate(case.row.as_written()) for case in cases]
+
+
+def case_to_edit(actor: Actor, challenge: Challenge, case_id: int) -> tuple[CaseRow, StoredCase | None]:
+    """The case as it was under this id, and as it is now, unless it has been deleted."""
+    require_maintainer(actor, challenge)
+    listed = cases_ever_in(challenge.current).filter(version__extends=None).select_related("version")
+    if (case := listed.filter(id=case_id).first()) is None:
+        raise NotFound("There is no such case.")
+    return CaseRow(*(getattr(case, name) for name in CaseRow._fields)), case_now(challenge.current, case)
+
+
+def positions_with(actor: Actor, challenge: Challenge, words: str) -> Sequence[int]:
+    """Of the cases that have each of the words in their key, text or tags, in any letter case."""
+    wanted = words.casefold().split()
+    if not wanted:
+        return range(challenge.current.case_count)
+    # The databases differ on letter case beyond ASCII, and a challenge has few enough cases to read.
+    texts = ((case.position, _searched_text(case.row)) for case in cases_for_editor(actor, challenge, slice(None)))
+    return [position for position, text in texts if all(word in text for word in wanted)]
+
+
+def _searched_text(row: CaseRow) -> str:
+    return "\n".join(filter(None, (row.key, row.input, row.expected, row.details, row.tag_lines))).casefold()
 
 
 def change_scorer(actor: Actor, *, challenge_id: UUID, dimension_id: str | None, kind: str) -> None:

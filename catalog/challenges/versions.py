@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -27,8 +27,12 @@ def save_challenge(
     confirmed: bool = False,
     must_be_new: bool = False,
     base_version: int | None = None,
+    check: Callable[[], None] | None = None,
 ) -> tuple[Challenge, bool]:
-    """Returns the challenge, and whether this made a new version. An editor passes the version it started from."""
+    """Returns the challenge, and whether this made a new version.
+
+    `base_version` is the one that a part of `spec` was read from. `check` is an editor's, and is called under the lock.
+    """
     if "prompt" not in spec.model_fields_set and not must_be_new:
         same_slug = in_workspace(actor, Challenge).filter(slug=spec.slug)
         spec.prompt = same_slug.values_list("current_version__prompt", flat=True).first() or ""
@@ -41,9 +45,11 @@ def save_challenge(
     rows = [row_of(case, actor.workspace.digest_key_bytes) for case in spec.cases]
     with transaction.atomic():
         challenge = lock_for_saving(actor, Challenge, spec.slug, must_be_new=must_be_new)
+        if check:
+            check()
         previous = challenge.current_version
         if previous and base_version not in (None, previous.number):
-            raise Conflict(f"Version {previous.number} was saved while you were editing. Reload, and edit that one.")
+            raise Conflict(f"Version {previous.number} was saved at the same moment, so this was not. Try again.")
         stored = {case.row: case.id for case in cases_of(previous)} if previous else {}
         rows = sorted(with_keys(rows, stored), key=lambda case: case.private)
         version = build_version(

@@ -8,9 +8,9 @@ from django import forms
 from django.http import QueryDict
 
 from catalog.forms.challenge import ConfirmingForm
-from common.web.forms import Text, textarea
+from common.web.forms import Text, show_refusal, textarea
 from versalist.challenges import CaseSpec, letter_answers
-from versalist.errors import Invalid
+from versalist.errors import Complaint, Invalid
 from versalist.formats.casefiles.cases import split_tags
 from versalist.formats.casefiles.yaml_data import parse_yaml
 from versalist.utils.json_text import parse_json
@@ -47,7 +47,7 @@ class CaseContentForm(forms.Form):
     critical = forms.BooleanField(required=False, label="Critical: it must pass every trial, or no gate passes")
 
     def __init__(self, data: QueryDict | None, *, case: Mapping[str, Any], **initial: Any) -> None:
-        super().__init__(data, initial=_as_typed(case) | initial)
+        super().__init__(data, initial=as_typed(case) | initial)
         self._case = case
 
     @property
@@ -69,7 +69,8 @@ class CaseContentForm(forms.Form):
                     validate(CaseSpec, {name: value})
                     self.content[name] = value
             except Invalid as problem:
-                self.add_error(name, problem.message)
+                problem.complaints = problem.complaints or [Complaint((name,), problem.message)]
+                show_refusal(self, problem)
         if self.content.get("choices") and not self.errors:
             self._letter_the_answer()
 
@@ -85,8 +86,9 @@ class CaseContentForm(forms.Form):
         self.content["expected"] = case.expected
 
 
-def _as_typed(case: Mapping[str, Any]) -> dict[str, Any]:
-    typed = {**case, "choices": "\n".join(case.get("choices", [])), "tags": ", ".join(case.get("tags", []))}
+def as_typed(case: Mapping[str, Any]) -> dict[str, Any]:
+    absent = {"input": "", "expected": "", "expected_is": "", "critical": False, "private": False}
+    typed = {**absent, **case, "choices": "\n".join(case.get("choices", [])), "tags": ", ".join(case.get("tags", []))}
     for name in ("vars", "messages", "checks"):
         typed[name] = yaml.safe_dump(case[name], allow_unicode=True, sort_keys=False).strip() if name in case else ""
     expected = case.get("expected")
@@ -119,3 +121,10 @@ class CaseForm(CaseContentForm, ConfirmingForm):
         return validate(
             CaseSpec, self.content | {"key": typed["key"] or None, "private": typed["private"], "tags": tags}
         )
+
+
+class CaseSearchForm(forms.Form):
+    q = Text(
+        required=False,
+        widget=forms.SearchInput({"placeholder": "Search keys, text and tags", "aria-label": "Search cases"}),
+    )

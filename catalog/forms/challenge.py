@@ -13,7 +13,6 @@ VISIBILITIES = [
 class ConfirmingForm(forms.Form):
     """`confirm` is hidden until a save is refused because it needs confirmation."""
 
-    base_version = forms.IntegerField(required=False, widget=forms.HiddenInput)
     confirm = forms.BooleanField(required=False, label="Yes, drop or publish these private cases")
 
 
@@ -50,4 +49,11 @@ class ChallengeForm(ConfirmingForm):
         help_text="Optional. Each case is asked this, with {{input}} and any {{column}} filled in.",
         widget=textarea(2, code=True, placeholder="What is the capital of {{country}}?"),
     )
+    # What a challenge file has put into the fields above, as digests.
+    filled = Text(required=False, widget=forms.HiddenInput)
     keep_rubric = forms.BooleanField(required=False, label="Keep this rubric for the new cases")
+
+    def clean_title(self) -> str:
+        if self.initial.get("title") and self.data.get("title", "absent").strip() == "":
+            raise forms.ValidationError("Give the challenge a title.")
+        return str(self.cleaned_data["title"])

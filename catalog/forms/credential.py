@@ -9,6 +9,7 @@ from accounts.actors import Actor, Permission
 from catalog.models import Credential
 from catalog.providers.approvals import ApprovalSpec, offered_models
 from catalog.providers.credentials import CredentialSpec
+from common.web.edits import Part
 from common.web.forms import Text, textarea
 from versalist.providers.directory import PROVIDERS, Provider
 from versalist.utils.validation import validate
@@ -66,7 +67,10 @@ def initial_for_provider(provider: Provider) -> dict[str, Any]:
 
 def initial_for_credential(credential: Credential) -> dict[str, Any]:
     shown = ("provider", "name", "base_url", "max_concurrency", "input_price", "output_price", "shared")
-    return {name: getattr(credential, name) for name in shown} | {"models": "\n".join(credential.model_names)}
+    return {name: getattr(credential, name) for name in shown} | {
+        "models": "\n".join(credential.model_names),
+        "stored_key": Part("API key", "another one", content=credential.encrypted_key),
+    }
 
 
 class ApprovalForm(forms.Form):

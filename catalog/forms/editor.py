@@ -1,24 +1,29 @@
 """The challenge form as a whole: its fields, its upload and its rubric, which each bear on the others."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
+from urllib.parse import parse_qsl, urlencode
 
-from django.http import HttpRequest
+from django.forms import BoundField
+from django.http import HttpRequest, QueryDict
 from django.utils.text import slugify
 
 from accounts.actors import Actor
 from catalog.challenges.editing import editable_cases
 from catalog.forms.challenge import ChallengeForm
-from catalog.forms.rubric import SUGGESTED, DimensionForm, RubricFormSet, initial_rubric
+from catalog.forms.rubric import SUGGESTED, DimensionForm, initial_rubric, rubric_form
 from catalog.forms.upload import read_upload
 from catalog.models import Challenge
-from common.web.forms import posted
+from common.web.edits import Edit, Part, locked, opened_in, part_of
 from versalist.challenges import CaseSpec, ChallengeSpec
-from versalist.errors import Invalid
+from versalist.errors import Conflict, Invalid
 from versalist.formats.casefiles.kept_rubric import SAMPLED_CASES, kept_rubric, with_checks
 from versalist.formats.casefiles.options import Options
 from versalist.scoring.dimensions import DimensionSpec
+from versalist.utils.text import counted
 from versalist.utils.validation import validate
+
+_STATED_BY_A_FILE = ("title", "visibility", "brief", "prompt")
 
 
 class Editor:
@@ -26,38 +31,53 @@ class Editor:
         self, request: HttpRequest, actor: Actor, challenge: Challenge | None, *, may_guess: bool = False
     ) -> None:
         self.actor, self.challenge = actor, challenge
-        initial: dict[str, Any] = {}
-        rows = [{"label": "Correct", "kind": SUGGESTED}]
-        if challenge:
-            version = challenge.current
-            initial = {name: getattr(version, name) for name in ("title", "brief", "prompt")}
-            initial |= {"slug": challenge.slug, "visibility": challenge.visibility, "base_version": version.number}
-            rows = initial_rubric(version.dimensions)
-        self.form = ChallengeForm(posted(request), request.FILES or None, initial=initial)
+        self._rows = initial_rubric(challenge.current.dimensions) if challenge else [{"label": "Correct"}]
+        initial = (
+            _values(challenge) if challenge else {"title": "", "visibility": "workspace", "brief": "", "prompt": ""}
+        )
+        data = request.POST.copy() if request.method == "POST" else None
+        self.form = ChallengeForm(data, request.FILES or None, initial=initial)
         if challenge:
             self.form.fields["slug"].disabled = True
             self.form.fields["title"].help_text = self.form.fields["slug"].help_text = ""
-        self.rubric = RubricFormSet(posted(request), initial=rows, prefix="rubric")
-        self._prompt: str = (
-            self.form.fields["prompt"].to_python(request.POST.get("prompt", initial.get("prompt"))) or ""
-        )
+        self.rubric = rubric_form(data, self._rows)
         kinds = [row["kind"].value() for row in self.rows]
         # Scorers that stand as they were stored were not chosen with the new cases in mind.
         self._is_inherited = (
-            bool(challenge) and kinds == [row["kind"] for row in rows] and not self.form["keep_rubric"].data
+            bool(challenge) and kinds == [row["kind"] for row in self._rows] and not self.form["keep_rubric"].data
         )
         is_named = len(kinds) == 1 and kinds[0] not in (SUGGESTED, "judge") and not self._is_inherited
-        options = Options(prompt=self._prompt, scorer=kinds[0] if is_named else None)
+        options = Options(prompt=self.prompt, scorer=kinds[0] if is_named else None)
         self.upload = read_upload(request, options, may_guess=may_guess)
+        whole = self.upload.whole if self.upload else None
+        self.filled_fields = _fill_from_file(self.form, data, whole) if whole and data is not None else []
+        self._edit = Edit(self.form, lambda: _values(locked(challenge)), self._replacing()) if challenge else None
 
-    @cached_property
+    def _replacing(self) -> dict[str, Part]:
+        """Without an upload, a save keeps whatever cases are current."""
+        assert self.challenge
+        whole = self.upload.whole if self.upload else None
+        rubric = _rubric_part([each.model_dump(exclude_none=True) for each in whole.dimensions]) if whole else None
+        cases = (
+            Part("", f"the {counted(len(self.upload.cases), 'case')} of {self.upload.name}") if self.upload else None
+        )
+        return {"rubric": rubric or self.rubric.as_part(), "cases": cases or self.form.initial["cases"]}
+
+    def check(self) -> None:
+        try:
+            if self._edit:
+                self._edit.check()
+        except Conflict:
+            self.rubric = rubric_form(cast(QueryDict, self.form.data), self._rows)
+            raise
+
+    @property
     def rows(self) -> list[DimensionForm]:
-        return [row for row in self.rubric if row.has_changed() and not row["DELETE"].value()]
+        return self.rubric.kept
 
     @property
     def prompt(self) -> str:
-        whole = self.upload.whole if self.upload else None
-        return whole.prompt if whole and "prompt" in whole.model_fields_set else self._prompt
+        return self.form.fields["prompt"].to_python(self.form.data.get("prompt", self.form.initial["prompt"])) or ""
 
     @cached_property
     def first_stored_cases(self) -> list[CaseSpec]:
@@ -94,13 +114,51 @@ class Editor:
             )
         elif upload or self.challenge:
             cases = upload.cases if upload else editable_cases(self.actor, self.challenge)  # type: ignore[arg-type]
-            content = {"dimensions": self.dimensions(), "cases": cases, "answers_are": "letter", "brief": ""}
+            content = {"dimensions": self.dimensions(), "cases": cases, "answers_are": "letter"}
         else:
-            raise Invalid("Choose a case file, or paste some rows.")
-        content |= {name: typed[name] for name in ("title", "slug", "visibility", "brief") if typed[name]}
+            raise Invalid("Choose a case file, or paste some rows.", field="file")
+        content |= {name: typed[name] for name in ("title", "slug", "visibility") if typed[name]}
+        content["brief"] = typed["brief"]
         if upload and upload.title and not self.challenge:
             content.setdefault("title", upload.title)
         title = content.get("title") or ""
         if not content.setdefault("slug", slugify(title)[:80]):
-            raise Invalid("Give the challenge a slug, in Latin letters." if title else "Give the challenge a title.")
+            if title:
+                raise Invalid("Give the challenge a slug, in Latin letters.", field="slug")
+            raise Invalid("Give the challenge a title.", field="title")
         return validate(ChallengeSpec, content | {"prompt": self.prompt})
+
+
+def _values(challenge: Challenge) -> dict[str, Any]:
+    version = challenge.current
+    cases = f"the {counted(version.case_count, 'case')} of version {version.number}"
+    return {name: getattr(version, name) for name in ("title", "brief", "prompt")} | {
+        "slug": challenge.slug,
+        "visibility": challenge.visibility,
+        "rubric": _rubric_part(version.dimensions),
+        "cases": Part("The list of cases", cases, content=version.cases_hash),
+    }
+
+
+def _rubric_part(dimensions: list[dict[str, Any]]) -> Part:
+    return rubric_form(None, initial_rubric(dimensions)).as_part()
+
+
+def _fill_from_file(form: ChallengeForm, data: QueryDict, whole: ChallengeSpec) -> list[BoundField]:
+    """Puts what a challenge file states into the fields that nobody has typed in, and returns those.
+
+    It does so once for each value, so that the form shows what will be saved, and can still be changed.
+    """
+    opened, filled, fields = opened_in(data), dict(parse_qsl(data.get("filled", ""))), []
+    for name in _STATED_BY_A_FILE:
+        if name not in whole.model_fields_set or (value := getattr(whole, name)) is None:
+            continue
+        field = form[name]
+        stated, shown = part_of(field, value).digest, opened.get(name) or part_of(field, field.initial).digest
+        is_untouched = name not in data or part_of(field, field.data).digest in (shown, filled.get(name))
+        if is_untouched and filled.get(name) != stated:
+            data[name] = value
+            fields.append(field)
+        filled[name] = stated
+    data["filled"] = urlencode(filled)
+    return fields

@@ -1,14 +1,20 @@
-from typing import Any
+from typing import Any, cast
 
 from django import forms
+from django.http import QueryDict
 from django.utils.text import slugify
 
-from common.web.forms import Text, textarea
+from common.web.edits import Part, part_of
+from common.web.forms import Text, show_refusal, textarea
 from versalist import limits
-from versalist.scoring.dimensions import SCORERS
+from versalist.errors import Complaint, Invalid
+from versalist.scoring.dimensions import SCORERS, DimensionSpec
 from versalist.scoring.judge import SEEN_BY_DEFAULT
+from versalist.scoring.schemas import schema_of
+from versalist.utils.hashing import content_hash
 from versalist.utils.json_text import parse_json
 from versalist.utils.text import as_text
+from versalist.utils.validation import validate
 
 _NAMES = {
     "answer": "Gives the answer",
@@ -32,6 +38,7 @@ _SEEN = {
 }
 # Most rubrics need none of these, so they are folded away.
 _RARE_OPTIONS = ("value", "labels", "sees")
+_OWN_FIELDS = ("kind", "max_score", "type", "better", "pass_at")
 _COMMON_OPTIONS = ("field", "extract", "negate")
 _OPTIONS = {
     kind: {
@@ -42,6 +49,7 @@ _OPTIONS = {
     for kind, scorer in SCORERS.items()
 }
 SUGGESTED = "suggested"
+_ALL_OPTIONS = {name for options in _OPTIONS.values() for name in options}
 
 
 class DimensionForm(forms.Form):
@@ -49,11 +57,13 @@ class DimensionForm(forms.Form):
     label = Text(max_length=200, label="Name")
     kind = forms.ChoiceField(
         label="Scorer",
+        initial=SUGGESTED,
         choices=[(SUGGESTED, "As the preview suggests"), *((kind, _NAMES.get(kind, kind)) for kind in SCORERS)],
     )
     max_score = forms.FloatField(label="Points", initial=1, min_value=0.001)
     type = forms.ChoiceField(
         label="Scale",
+        initial="binary",
         choices=[("binary", "Binary"), ("ordinal", "Ordinal"), ("numeric", "Numeric")],
     )
     ignore_case = forms.BooleanField(required=False, label="Ignore letter case")
@@ -82,7 +92,9 @@ class DimensionForm(forms.Form):
         help_text="Expected values are tests. This names what their check() gets, if not the input's last function.",
     )
     negate = forms.BooleanField(required=False, label="Negate: a match is a miss")
-    better = forms.ChoiceField(required=False, choices=[("higher", "A higher score"), ("lower", "A lower score")])
+    better = forms.ChoiceField(
+        required=False, initial="higher", choices=[("higher", "A higher score"), ("lower", "A lower score")]
+    )
     pass_at = forms.FloatField(
         required=False, min_value=0, label="Pass mark", help_text="The worst score that passes. Left empty, the best."
     )
@@ -112,11 +124,18 @@ class DimensionForm(forms.Form):
         has_scale = self["better"].value() == "lower" or self["pass_at"].value() not in (None, "")
         return is_filled or has_scale or not _is_default_view(self["sees"].value())
 
+    @property
+    def dimension_id(self) -> str:
+        label = self["label"].value() or ""
+        return (
+            self["id"].value() or slugify(label, allow_unicode=True).replace("-", "_")[:80] or content_hash(label)[:8]
+        )
+
     def dimension(self, suggested_scorer: dict[str, Any]) -> dict[str, Any]:
         data = self.cleaned_data
         scorer = dict(suggested_scorer) if data["kind"] == SUGGESTED else {"kind": data["kind"]}
         options = [*_COMMON_OPTIONS, *_OPTIONS.get(data["kind"], {})]
-        scorer |= {name: data[name] for name in options if data[name]}
+        scorer |= {name: data[name] for name in options if data.get(name)}
         if isinstance(scorer.get("schema"), str):
             scorer["schema"] = parse_json(scorer["schema"])
         if isinstance(scorer.get("labels"), str):
@@ -124,18 +143,82 @@ class DimensionForm(forms.Form):
         if _is_default_view(scorer.get("sees")):
             scorer.pop("sees", None)
         return {
-            "id": data["id"] or slugify(data["label"], allow_unicode=True).replace("-", "_")[:80] or self.prefix,
+            "id": self.dimension_id,
             **{name: data[name] for name in ("label", "type", "max_score", "pass_at")},
             "better": data["better"] or "higher",
             "scorer": scorer,
         }
 
     def has_changed(self) -> bool:
-        """A row that was added and left without a name is skipped."""
-        return bool(self["label"].value())
+        """A row that was added and left as it came is skipped."""
+        return not self.empty_permitted or any(self[name].data for name in self.changed_data)
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        # The options of other scorers are hidden, and are not used.
+        for name in _ALL_OPTIONS.difference(_OPTIONS.get(data.get("kind", ""), {})):
+            self.errors.pop(name, None)
+        if self.errors or not self.changed_data:
+            return
+        try:
+            if data["kind"] == "json_schema" and data["schema"]:
+                _check_schema(data["schema"])
+            validate(DimensionSpec, self.dimension({"kind": "answer"}))
+        except Invalid as problem:
+            # A scorer's options stand beside the dimension's own fields. Their paths go scorer, kind, option.
+            problem.complaints = [
+                Complaint(path[2:] if path[:1] == ("scorer",) else path, reason) for path, reason in problem.complaints
+            ]
+            show_refusal(self, problem)
 
 
-RubricFormSet = forms.formset_factory(DimensionForm, extra=0, can_delete=True, max_num=limits.DIMENSIONS)
+def _check_schema(text: str) -> None:
+    try:
+        if not isinstance(parse_json(text), dict):
+            raise Invalid('A schema is a JSON object, such as {"type": "string"}.')
+        schema_of(text)
+    except Invalid as problem:
+        raise Invalid(problem.message, field="schema") from None
+
+
+class Rubric(forms.BaseFormSet):
+    def get_form_kwargs(self, index: int | None) -> dict[str, Any]:
+        """A row is compared with the stored dimension that has its id, wherever that stands by now."""
+        row_id = self.data.get(f"{self.add_prefix(index)}-id") if self.is_bound and index is not None else None
+        return {"initial": next((row for row in self.initial or [] if row.get("id") == row_id), {})} if row_id else {}
+
+    @property
+    def kept(self) -> list[DimensionForm]:
+        return [row for row in self if (not self.is_bound or row.has_changed()) and not row["DELETE"].value()]
+
+    def clean(self) -> None:
+        if not self.kept:
+            raise forms.ValidationError("A challenge needs at least one dimension.")
+        ids: set[str] = set()
+        for row in filter(DimensionForm.is_valid, self.kept):
+            if row.dimension_id in ids:
+                row.add_error("label", "Another dimension has, or once had, this name.")
+            ids.add(row.dimension_id)
+
+    def as_part(self) -> Part:
+        """The rubric is watched as a whole, since its rows come and go."""
+        lines, inputs = list[str](), dict[str, list[str]]()
+        for row in self.kept:
+            parts = {each.name: part_of(each, each.value()) for each in row}
+            inputs |= {name: values for part in parts.values() for name, values in part.inputs.items()}
+            used = [*_OWN_FIELDS, *_COMMON_OPTIONS, *_OPTIONS.get(row["kind"].value(), {})]
+            shown = (parts[name] for name in used if parts[name].text not in ("", "No"))
+            lines += [f"{parts['label'].text} · {part.label}: {part.text}" for part in shown]
+        count = [str(len(self.kept))]
+        inputs |= {self.add_prefix(name): count for name in ("TOTAL_FORMS", "INITIAL_FORMS")}
+        return Part("The rubric", "\n".join(lines), inputs=inputs)
+
+
+RubricFormSet = forms.formset_factory(DimensionForm, Rubric, extra=0, can_delete=True, max_num=limits.DIMENSIONS)
+
+
+def rubric_form(data: QueryDict | None, rows: list[dict[str, Any]]) -> Rubric:
+    return cast(Rubric, RubricFormSet(data, initial=rows, prefix="rubric"))
 
 
 def _is_default_view(sees: list[str] | None) -> bool:

@@ -1,6 +1,7 @@
 """Registering, approving and removing model credentials."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 from uuid import UUID
@@ -17,15 +18,20 @@ from catalog.providers.endpoints import address_policy, encrypt_key
 from versalist.errors import Conflict, Forbidden, Invalid, NotFound
 from versalist.providers.addresses import AddressRefused
 from versalist.providers.directory import PROVIDERS
-from versalist.utils.validation import Strict
+from versalist.utils.validation import Strict, explained
 
+Name = Annotated[
+    str,
+    StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,39}$"),
+    explained("use up to 40 Latin letters, digits, dots, hyphens and underscores, with no spaces, such as my-server"),
+]
 ModelName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Rate = Annotated[float, Field(ge=0, le=100_000, description="USD per million tokens")]
 
 
 class CredentialSpec(Strict):
     provider: str
-    name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,39}$")] | None = None
+    name: Name | None = None
     base_url: Annotated[str, StringConstraints(strip_whitespace=True, max_length=500)] | None = None
     api_key: Annotated[str, StringConstraints(strip_whitespace=True, max_length=8_000)] | None = None
     models: list[ModelName] = Field(min_length=1, max_length=100)
@@ -39,9 +45,11 @@ class CredentialSpec(Strict):
         if self.provider not in PROVIDERS:
             raise ValueError(f"provider must be one of: {', '.join(PROVIDERS)}")
         if (self.input_price is None) != (self.output_price is None):
-            raise ValueError("Give both prices, or neither")
+            raise Invalid(
+                "Give both prices, or neither.", field="input_price" if self.input_price is None else "output_price"
+            )
         if self.api_key and not (self.api_key.isascii() and self.api_key.isprintable()):
-            raise ValueError("The API key holds a line break or another character that no key has")
+            raise Invalid("The API key holds a line break or another character that no key has.", field="api_key")
         return self
 
 
@@ -64,8 +72,13 @@ def can_edit(actor: Actor, credential: Credential) -> bool:
     return credential.owner_id == actor.user_id and actor.can(Permission.AUTHOR)
 
 
-def save_credential(actor: Actor, *, spec: CredentialSpec, must_be_new: bool = False) -> Credential:
-    """Updates the credential of the same name, if any. Its stored key is kept only if the address is unchanged."""
+def save_credential(
+    actor: Actor, *, spec: CredentialSpec, must_be_new: bool = False, check: Callable[[], None] | None = None
+) -> Credential:
+    """Updates the credential of the same name, if any. Its stored key is kept only if the address is unchanged.
+
+    `check` is an editor's, and is called under the lock.
+    """
     actor.require(Permission.ADMINISTER if spec.shared else Permission.AUTHOR)
     provider = PROVIDERS[spec.provider]
     base_url = _checked_address(spec.base_url or provider.base_url)
@@ -77,19 +90,22 @@ def save_credential(actor: Actor, *, spec: CredentialSpec, must_be_new: bool = F
         _refuse_non_public(base_url)
     with transaction.atomic():
         lock_workspace(actor.workspace.id)
+        if check:
+            check()
         credential = same.first() or Credential(**identity)
         if must_be_new and credential.base_url:
             raise Conflict(
-                f"There is already a provider named {credential.name}. Choose another name, or edit that one."
+                f"There is already a provider named {credential.name}. Choose another name, or edit that one.",
+                field="name",
             )
         if credential.base_url != base_url:
             if credential.encrypted_key and spec.api_key is None:
-                raise Invalid("The address changed, so enter the key again.")
+                raise Invalid("The address changed, so enter the key again.", field="api_key")
             credential.encrypted_key = credential.approved_address = ""
         if spec.api_key is not None:
             credential.encrypted_key = encrypt_key(credential, spec.api_key)
         if provider.needs_key and not credential.encrypted_key:
-            raise Invalid(f"{provider.label} needs an API key.")
+            raise Invalid(f"{provider.label} needs an API key.", field="api_key")
         # The owner is whoever gave the key and the address, not the last admin to edit the rest.
         if spec.api_key is not None or credential.base_url != base_url:
             credential.owner = actor.user
@@ -156,7 +172,7 @@ def _checked_address(written: str) -> str:
     import httpx2
 
     if "<" in written:
-        raise Invalid(f"Fill in the part in angle brackets of the address: {written}")
+        raise Invalid(f"Fill in the part in angle brackets of the address: {written}", field="base_url")
     try:
         parts = urlsplit(written)
         usable = (
@@ -166,9 +182,12 @@ def _checked_address(written: str) -> str:
     except (ValueError, httpx2.InvalidURL):
         usable = False
     if not usable or not (written.isascii() and written.isprintable()) or " " in written:
-        raise Invalid("The address must look like https://host/v1.")
+        raise Invalid("The address must look like https://host/v1.", field="base_url")
     if "@" in parts.netloc or parts.query or parts.fragment:
-        raise Invalid("The address cannot hold a password or a query, because admins can read it. Use the key field.")
+        raise Invalid(
+            "The address cannot hold a password or a query, because admins can read it. Use the key field.",
+            field="base_url",
+        )
     return written.rstrip("/").removesuffix("/chat/completions")
 
 
@@ -180,4 +199,4 @@ def _refuse_non_public(base_url: str) -> None:
             port = parts.port or (443 if parts.scheme == "https" else 80)
             address_policy(allow_any=False).addresses_to_dial(parts.hostname or "", port)
     except AddressRefused as refused:
-        raise Invalid(str(refused), code="ENDPOINT_NOT_ALLOWED") from None
+        raise Invalid(str(refused), code="ENDPOINT_NOT_ALLOWED", field="base_url") from None

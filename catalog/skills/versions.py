@@ -63,7 +63,7 @@ def add_version(
 ) -> SkillVersion:
     """The caller holds the skill's row lock. Without a manifest, the current version's files are kept."""
     if not within_text_limit(content, "The skill").strip():
-        raise Invalid("The skill has no instructions.")
+        raise Invalid("The skill has no instructions.", field="content")
     manifest = manifest_of(skill.current_version) if manifest is None else manifest
     version = SkillVersion.objects.create(
         skill=skill,

@@ -1,61 +1,104 @@
 """Where maintainers read and change single cases, private ones included."""
 
+from typing import Any
+
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_GET
+from django.shortcuts import render
+from django.urls import reverse
 
 from accounts.actors import Actor
 from catalog.access import cases_for_editor
-from catalog.challenges.editing import editable_cases, spec_with
+from catalog.cases.storage import StoredCase
+from catalog.challenges.editing import case_to_edit, editable_cases, positions_with, spec_with
 from catalog.challenges.private_cases import CONFIRMATION_REQUIRED
-from catalog.challenges.versions import save_challenge
-from catalog.forms.case import CaseForm
+from catalog.challenges.versions import rubric_of, save_challenge
+from catalog.forms.case import CaseForm, CaseSearchForm, as_typed
 from catalog.models import Challenge
-from catalog.views.challenge_editor import maintained_challenge
+from catalog.versioning import what_was_saved
+from catalog.views.challenge_editor import in_panel, maintained_challenge
+from common.web.edits import Edit, Part, locked
 from common.web.forms import posted, refusals_on
-from common.web.paging import page_of, row_slice
-from versalist.errors import NotFound
+from versalist.challenges import CaseSpec, ChallengeSpec, check_case
+from versalist.errors import Invalid, NotFound
+
+_PAGE = 50
+_PRESENT, _DELETED = Part("The case", "in the challenge"), Part("The case", "deleted")
 
 
-@require_GET
 def case_list(request: HttpRequest, reference: str) -> HttpResponse:
     actor, challenge = maintained_challenge(request, reference)
-    page = page_of(request, range(challenge.current.case_count))
+    form = CaseSearchForm(posted(request))
+    query = form.cleaned_data["q"] if form.is_valid() else ""
+    page = Paginator(positions_with(actor, challenge, query), _PAGE).get_page((request.POST or request.GET).get("page"))
     context = {
         "challenge": challenge,
+        "on_cases": True,
+        "form": form,
+        "query": query,
         "page": page,
         "version": challenge.current,
-        "cases": list(cases_for_editor(actor, challenge, row_slice(page))),
+        "cases": list(cases_for_editor(actor, challenge, list(page))),
     }
     return render(request, "catalog/case_editor.html", context)
 
 
-def edit_case(request: HttpRequest, reference: str, position: int | None = None) -> HttpResponse:
+def edit_case(request: HttpRequest, reference: str, case_id: int | None = None) -> HttpResponse:
     actor, challenge = maintained_challenge(request, reference)
-    case = {}
-    if position is not None:
-        if position >= challenge.current.case_count:
-            raise NotFound("There is no such case.")
-        case = next(cases_for_editor(actor, challenge, slice(position, position + 1))).row.as_written()
-    form = CaseForm(posted(request), case=case, base_version=challenge.current.number)
-    if form.is_valid():
+    stored, check = None, None
+    if case_id is None:
+        form = CaseForm(posted(request), case={})
+    else:
+        earlier, stored = case_to_edit(actor, challenge, case_id)
+        if stored is None and request.method != "POST":
+            raise NotFound("This case has been deleted.")
+        form = CaseForm(posted(request), case=(stored.row if stored else earlier).as_written(), presence=_PRESENT)
+        # Only a save that adds the case again replaces its deletion.
+        kept = Part("", "a save that adds it again") if stored is None else _PRESENT
+        check = Edit(form, lambda: _values(actor, locked(challenge), case_id), {"presence": kept}).check
+    # The tick is the answer to a refused deletion, whichever button sends it.
+    is_deleting = case_id is not None and not {"delete", "confirm_delete"}.isdisjoint(request.POST)
+    if form.is_valid() or is_deleting:
         with refusals_on(form):
-            saved = _save(actor, challenge, form, position, delete="delete" in request.POST)
-            messages.success(request, f"Saved as version {saved.current.number}.")
-            return redirect("cases", challenge.id)
+            saved, is_new = save_challenge(
+                actor,
+                spec=_spec(actor, challenge, stored, None if is_deleting else form.case()),
+                confirmed=("confirm_delete" if is_deleting else "confirm") in request.POST,
+                base_version=challenge.current.number,
+                check=None if is_deleting and stored is None else check,
+            )
+            messages.success(
+                request, ("The case is deleted. " if is_deleting else "") + what_was_saved(saved, is_new, None)
+            )
+            return in_panel(request, "cases", reverse("cases", args=[challenge.id]))
     context = {
         "challenge": challenge,
+        "on_cases": True,
         "form": form,
-        "position": position,
+        "is_stored": stored is not None,
+        "is_deleting": is_deleting,
         "needs_confirmation": form.has_error("__all__", CONFIRMATION_REQUIRED),
     }
     return render(request, "catalog/case_form.html", context)
 
 
-def _save(actor: Actor, challenge: Challenge, form: CaseForm, position: int | None, *, delete: bool) -> Challenge:
-    typed, cases = form.cleaned_data, editable_cases(actor, challenge)
-    at = len(cases) if position is None else position
-    cases[at : at + 1] = [] if delete else [form.case()]
-    spec = spec_with(challenge, dimensions=challenge.current.dimensions, cases=cases)
-    return save_challenge(actor, spec=spec, confirmed=typed["confirm"], base_version=typed["base_version"])[0]
+def _values(actor: Actor, challenge: Challenge, case_id: int) -> dict[str, Any]:
+    _, stored = case_to_edit(actor, challenge, case_id)
+    return as_typed(stored.row.as_written()) | {"presence": _PRESENT} if stored else {"presence": _DELETED}
+
+
+def _spec(actor: Actor, challenge: Challenge, stored: StoredCase | None, case: CaseSpec | None) -> ChallengeSpec:
+    """With `case` in the place of `stored`. Either may be absent."""
+    cases = editable_cases(actor, challenge)
+    at = stored.position if stored else len(cases)
+    del cases[at : at + 1]
+    if case:
+        if any(other.key == case.key for other in cases):
+            raise Invalid("Another case has this key.", field="key")
+        # Here a complaint needs no case's number.
+        check_case(case, rubric_of(challenge.current), challenge.current.prompt)
+        cases.insert(at, case)
+    if not cases:
+        raise Invalid("This is the only case, and a challenge needs one. Add another before you delete it.")
+    return spec_with(challenge, dimensions=challenge.current.dimensions, cases=cases)

@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseLocation
 
 from accounts.actors import Actor, Permission, actor_of
 from catalog.access import access, require_maintainer
@@ -14,6 +15,7 @@ from catalog.forms.preview import OFFERED_CASES, SHOWN_CASES, shown_case, try_an
 from catalog.forms.upload_settings import settings_of
 from catalog.models import Challenge
 from catalog.providers.endpoints import usable_models
+from catalog.versioning import what_was_saved
 from common.web.forms import Text, refusals_on
 from versalist.challenges import CaseSpec
 from versalist.errors import Invalid, Question, Refusal
@@ -25,6 +27,13 @@ def maintained_challenge(request: HttpRequest, reference: str) -> tuple[Actor, C
     challenge = access(actor, Challenge, reference)
     require_maintainer(actor, challenge)
     return actor.within(challenge.workspace_id), challenge
+
+
+def in_panel(request: HttpRequest, name: str, path: str) -> HttpResponse:
+    """A redirect that leaves the editor's other tab as it is, with whatever was typed there."""
+    if not request.headers.get("HX-Request"):
+        return redirect(path)
+    return HttpResponseLocation(path, target=f"#{name}-panel", select=f"#{name}-panel", swap="outerHTML")
 
 
 def new_challenge(request: HttpRequest) -> HttpResponse:
@@ -48,11 +57,15 @@ def preview(request: HttpRequest) -> HttpResponse:
         editor = Editor(request, actor, None, may_guess=True)
     if "tried" in request.POST:
         return render(request, "catalog/tried_answer.html", _trial(request, editor))
-    return render(request, "catalog/case_preview.html", _preview(editor) | {"is_swapped": True})
+    return render(
+        request,
+        "catalog/case_preview.html",
+        _preview(editor) | {"is_swapped": True, "filled_fields": editor.filled_fields},
+    )
 
 
 def _edit(request: HttpRequest, editor: Editor) -> HttpResponse:
-    form, upload = editor.form, editor.upload
+    form, upload, challenge = editor.form, editor.upload, editor.challenge
     if form.is_valid() and editor.rubric.is_valid():
         with refusals_on(form):
             saved, is_new = save_challenge(
@@ -61,9 +74,12 @@ def _edit(request: HttpRequest, editor: Editor) -> HttpResponse:
                 places=upload.draft.places if upload and upload.draft else None,
                 confirmed=form.cleaned_data["confirm"],
                 must_be_new=editor.challenge is None,
-                base_version=form.cleaned_data["base_version"],
+                base_version=challenge.current.number if challenge else None,
+                check=editor.check,
             )
-            messages.success(request, f"Saved as version {saved.current.number}." if is_new else "Saved.")
+            messages.success(request, what_was_saved(saved, is_new, challenge.visibility if challenge else "workspace"))
+            if "case_is_open" in request.POST:
+                return in_panel(request, "brief", request.path)
             return redirect("challenge", saved.id)
     context = _preview(editor) | {
         "challenge": editor.challenge,

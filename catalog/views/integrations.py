@@ -12,6 +12,7 @@ from catalog.models import Credential
 from catalog.providers import credentials
 from catalog.providers.departures import left_behind
 from catalog.providers.endpoints import test_connection
+from common.web.edits import Edit, Part, locked
 from common.web.forms import posted, refusals_on
 from versalist.errors import Forbidden
 from versalist.providers.directory import PROVIDERS
@@ -38,6 +39,7 @@ def edit_integration(request: HttpRequest, credential_id: UUID | None = None) ->
     actor = actor_of(request)
     credential = credentials.access_credential(actor, credential_id) if credential_id else None
     actor.require(Permission.AUTHOR)
+    check = None
     if credential is None:
         provider = PROVIDERS.get(request.GET.get("provider", ""), PROVIDERS["custom"])
         form = CredentialForm(provider, posted(request), initial_for_provider(provider))
@@ -46,11 +48,13 @@ def edit_integration(request: HttpRequest, credential_id: UUID | None = None) ->
         form = CredentialForm(provider, posted(request), initial_for_credential(credential))
         form.fields["name"].disabled = form.fields["shared"].disabled = True
         form.fields["api_key"].help_text = "Left empty, the stored key stays."
+        typed_key = {"stored_key": Part("API key", "the one you typed")} if request.POST.get("api_key") else {}
+        check = Edit(form, lambda: initial_for_credential(locked(credential)), typed_key).check
     else:
         raise Forbidden("Only its owner can change this provider, or an admin if it is shared.")
     if form.is_valid():
         with refusals_on(form):
-            saved = credentials.save_credential(actor, spec=form.spec(), must_be_new=credential is None)
+            saved = credentials.save_credential(actor, spec=form.spec(), must_be_new=credential is None, check=check)
             if "test" in request.POST:
                 return _test_and_redirect(request, actor, saved)
             messages.success(request, f"{saved.name} is saved. Test the connection before you run.")

@@ -4,19 +4,22 @@ import zipfile
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
+from django.db import transaction
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
 
 from accounts.actors import Permission, actor_of
 from catalog.access import access, is_maintainer, require_maintainer, skill_version, skill_versions
-from catalog.forms.skill import SkillForm
+from catalog.forms.skill import SkillEditForm, SkillForm, values_of
 from catalog.models import Skill, SkillVersion
 from catalog.skills.files import file_summaries, manifest_of, read_files
 from catalog.skills.outcomes import outcomes_of, readable_reports
 from catalog.skills.search import Scope, search_skills
 from catalog.skills.versions import SkillSpec, save_skill
+from catalog.versioning import what_was_saved
 from common.web.diffs import line_diff
+from common.web.edits import Edit, locked
 from common.web.forms import posted, refusals_on
 from common.web.paging import page_of
 from common.web.parameters import whole_number
@@ -103,26 +106,26 @@ def download(request: HttpRequest, reference: str, number: int) -> FileResponse:
     return FileResponse(packed, as_attachment=True, filename=name, content_type="application/zip")
 
 
-def edit_skill(request: HttpRequest, reference: str | None = None) -> HttpResponse:
-    actor, skill, initial = actor_of(request), None, {}
-    if reference:
-        skill = access(actor, Skill, reference)
-        require_maintainer(actor, skill)
-        actor = actor.within(skill.workspace_id)
-        initial = {"slug": skill.slug, "content": skill.current.content, "visibility": skill.visibility}
+def new_skill(request: HttpRequest) -> HttpResponse:
+    actor, form = actor_of(request), SkillForm(posted(request))
     actor.require(Permission.AUTHOR)
-    form = SkillForm(posted(request), initial=initial)
-    if skill:
-        form.fields["slug"].disabled, form.fields["slug"].help_text = True, ""
-    form.fields["content"].disabled = bool(skill and skill.is_released)
-    if skill is None or skill.is_released:
-        del form.fields["note"]
     if form.is_valid():
         with refusals_on(form):
-            unchanged = {"content": initial["content"]} if skill and skill.is_released else {}
-            saved, is_new = save_skill(
-                actor, spec=validate(SkillSpec, form.cleaned_data | unchanged), must_be_new=skill is None
-            )
-            messages.success(request, f"Saved as version {saved.current.number}." if is_new else "Saved.")
+            saved, _ = save_skill(actor, spec=validate(SkillSpec, form.cleaned_data), must_be_new=True)
+            messages.success(request, "Saved as version 1.")
+            return redirect("skill", saved.id)
+    return render(request, "catalog/skill_form.html", {"form": form})
+
+
+def edit_skill(request: HttpRequest, reference: str) -> HttpResponse:
+    skill = access(actor_of(request), Skill, reference)
+    require_maintainer(actor_of(request), skill)
+    actor, form = actor_of(request).within(skill.workspace_id), SkillEditForm(posted(request), skill)
+    edit = Edit(form, lambda: values_of(locked(skill)))
+    if form.is_valid():
+        with refusals_on(form), transaction.atomic():
+            edit.check()
+            saved, is_new = save_skill(actor, spec=form.spec())
+            messages.success(request, what_was_saved(saved, is_new, skill.visibility))
             return redirect("skill", saved.id)
     return render(request, "catalog/skill_form.html", {"form": form, "skill": skill})

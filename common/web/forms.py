@@ -6,8 +6,10 @@ from typing import Any
 from django import forms
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, QueryDict
+from django.utils.text import capfirst
 
 from versalist.errors import NotFound, Refusal
+from versalist.utils.complaints import describe, sentence
 from versalist.utils.text import storable
 
 # Values with their labels.
@@ -61,10 +63,22 @@ def posted(request: HttpRequest) -> QueryDict | None:
 
 @contextmanager
 def refusals_on(form: forms.BaseForm) -> Iterator[None]:
-    """Shows a refusal above the form, which keeps what was typed."""
+    """Shows a refusal on the form, which keeps what was typed."""
     try:
         yield
     except NotFound:
         raise
     except Refusal as refusal:
-        form.add_error(None, forms.ValidationError(refusal.message, code=refusal.code))
+        show_refusal(form, refusal)
+
+
+def show_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
+    """Each complaint stands at its field. What belongs to no field goes above the form."""
+    shown = {each.name for each in form.visible_fields() if not each.field.disabled}
+    placed = [each for each in refusal.complaints if each.path and each.path[0] in shown]
+    for path, reason in placed:
+        form.add_error(str(path[0]), forms.ValidationError(capfirst(sentence(path[1:], reason)), code=refusal.code))
+    others = [each for each in refusal.complaints if each not in placed]
+    if others or not placed:
+        message = describe(others) if placed else refusal.message
+        form.add_error(None, forms.ValidationError(message, code=refusal.code))

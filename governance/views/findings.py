@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -6,10 +7,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import actor_of
+from accounts.workspaces import lock_workspace
+from catalog.forms.case import as_typed
+from common.web.edits import Edit, Part, locked
 from common.web.forms import posted, refusals_on
 from common.web.paging import page_of
 from governance import findings
 from governance.access import FINDING_STATUSES, finding_for_editor, workspace_findings
+from governance.models import Finding
 from governance.shapes import finding_view
 from governance.views.forms import FindingForm
 from versalist.utils.validation import validate
@@ -46,14 +51,27 @@ def new_finding(request: HttpRequest, run_id: UUID) -> HttpResponse:
 def edit_finding(request: HttpRequest, finding_id: UUID) -> HttpResponse:
     actor = actor_of(request)
     finding = finding_for_editor(actor, finding_id)
-    form = FindingForm(posted(request), case=finding.case, note=finding.note)
-    if form.is_valid():
-        with refusals_on(form):
-            findings.edit_finding(actor, finding_id=finding_id, text=validate(findings.FindingText, form.text()))
-            messages.success(request, "Saved.")
-            return redirect(request.path)
+    form = FindingForm(posted(request), case=finding.case, **_beside_the_case(finding))
+
+    def stored() -> dict[str, Any]:
+        lock_workspace(finding.workspace_id)
+        now = locked(finding)
+        return as_typed(now.case) | _beside_the_case(now)
+
+    def save() -> None:
+        findings.edit_finding(actor, finding_id=finding_id, text=validate(findings.FindingText, form.text()))
+
+    if Edit(form, stored).save(save):
+        messages.success(request, "Saved.")
+        return redirect(request.path)
     context = {"form": form, "challenge": finding.challenge, "finding": finding_view(actor, finding)}
     return render(request, "governance/finding_form.html", context)
+
+
+def _beside_the_case(finding: Finding) -> dict[str, Any]:
+    """Saving restores a dismissed finding, so a dismissal is a change like any other."""
+    status = Part("The finding", "dismissed" if finding.is_dismissed else "restored")
+    return {"note": finding.note, "status": status}
 
 
 @require_POST

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -11,6 +12,7 @@ from accounts.actors import Actor, Permission, actor_of
 from catalog.access import access, in_use
 from catalog.models import Skill
 from common.web.diffs import folded, line_diff
+from common.web.edits import Edit, Part, locked
 from common.web.forms import posted, refusals_on
 from common.web.parameters import as_uuid
 from governance import amendments
@@ -48,6 +50,7 @@ def propose(request: HttpRequest, reference: str) -> HttpResponse:
         "base_version_id": skill.current.id,
         "proposed_content": skill.current.content,
         "finding_ids": request.GET.getlist("finding"),
+        "base": _instructions(skill.current.content),
     }
     if earlier_id := as_uuid(request.GET.get("from")):
         earlier = access_amendment(actor, earlier_id)
@@ -57,12 +60,22 @@ def propose(request: HttpRequest, reference: str) -> HttpResponse:
             "finding_ids": [finding.id for finding in earlier.findings.all()],
         }
     form = AmendmentForm(actor, posted(request), initial)
+    edit = Edit(
+        form,
+        lambda: {"base": _instructions(locked(skill).current.content)},
+        {"base": _instructions(request.POST.get("proposed_content", ""))},
+    )
     if form.is_valid():
-        with refusals_on(form):
+        with refusals_on(form), transaction.atomic():
+            edit.check()
             wanted = validate(amendments.AmendmentRequest, {**form.cleaned_data, "skill_bundle_id": skill.id})
             return redirect("amendment", amendments.propose(actor, request=wanted).id)
     context = {"form": form, "skill": skill, **_diff(skill, form["proposed_content"].value() or "")}
     return render(request, "governance/amendment_form.html", context)
+
+
+def _instructions(text: str) -> Part:
+    return Part("The skill's text", "\n".join(text.splitlines()))
 
 
 @require_POST

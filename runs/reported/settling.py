@@ -1,7 +1,7 @@
 """States the direction and range of imported scores. A statement belongs to the challenge, and changes no run."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -25,8 +25,10 @@ def may_settle(access: RunAccess) -> bool:
     return is_open and access.actor.can(Permission.RUN, access.run.workspace_id)
 
 
-def settle(actor: Actor, *, run_ids: Sequence[UUID], statements: Statements) -> None:
-    """For the challenges of these runs."""
+def settle(
+    actor: Actor, *, run_ids: Sequence[UUID], statements: Statements, check: Callable[[], None] | None = None
+) -> None:
+    """For the challenges of these runs. `check` is an editor's, and is called in the transaction."""
     labels: dict[Challenge, dict[str, str]] = {}
     for access in access_each(actor, *run_ids):
         if access.run.origin != Origin.IMPORT:
@@ -39,6 +41,8 @@ def settle(actor: Actor, *, run_ids: Sequence[UUID], statements: Statements) -> 
     for challenge, new in stated.items():
         check_stored_runs_fit(challenge, new)
     with transaction.atomic():
+        if check:
+            check()
         for challenge in sorted(stated, key=lambda each: each.workspace_id):
             store_statements(actor, challenge, stated[challenge])
 

@@ -3,9 +3,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_GET
 
-from accounts.actors import actor_of
+from accounts.actors import Permission, actor_of
 from accounts.workspaces import update_workspace
 from catalog.environments import PYTHON_SANDBOX, why_unavailable
+from common.web.edits import edit_of_row
 from common.web.forms import posted
 from runs.outcomes import BROKEN, NOT_RUN, PASSED, UNSCORED, WRONG
 from runs.recording.sandbox_usage import CANCELLED, DAYS_SHOWN, usage_by
@@ -25,14 +26,13 @@ _OUTCOMES = [
 
 def sandbox_settings(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
-    form = SandboxForm(
-        posted(request), initial={name: getattr(actor.workspace, name) for name in SandboxForm.base_fields}
-    )
-    if form.is_valid():
-        update_workspace(actor, **form.cleaned_data)
+    edit = edit_of_row(SandboxForm, posted(request), actor.workspace)
+    if edit.form.is_bound:
+        actor.require(Permission.ADMINISTER)
+    if edit.save(lambda: update_workspace(actor, **edit.form.cleaned_data)):
         messages.success(request, "Saved. Runs that have started keep the settings they began with.")
         return redirect(request.path)
-    return render(request, "runs/sandbox.html", {"form": form, "unavailable": why_unavailable(PYTHON_SANDBOX)})
+    return render(request, "runs/sandbox.html", {"form": edit.form, "unavailable": why_unavailable(PYTHON_SANDBOX)})
 
 
 @require_GET

@@ -12,6 +12,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from accounts.actors import actor_of
+from accounts.workspaces import lock_workspace
+from common.web.edits import Edit, opened_in, part_of, parts_of, token_of
 from common.web.forms import posted, refusals_on
 from common.web.parameters import as_uuid
 from runs.access.runs import RunAccess, access_each
@@ -32,23 +34,29 @@ class ScalesForm(forms.Form):
     """It states only what differs from what holds already, so a field that is left out changes nothing."""
 
     def __init__(self, scales: list[ScoreScale], data: QueryDict | None) -> None:
-        super().__init__(data)
+        super().__init__(data, initial=_values(scales))
         self.scales = scales
         for scale in scales:
             name, choices = scale["dimension_id"], [("higher", "Higher"), ("lower", "Lower")]
             self.fields[f"better-{name}"] = forms.ChoiceField(
                 label="Better",
                 required=False,
-                initial=scale["better"],
                 choices=choices if scale["better"] else [("", "Not settled"), *choices],
             )
             for end, bound in zip(_ENDS, scale["range"], strict=True):
                 self.fields[f"{end}-{name}"] = forms.FloatField(
                     label=end.capitalize(),
                     required=False,
-                    initial=f"{bound:.12g}" if scale["range_is_stated"] else None,
                     widget=forms.NumberInput({"placeholder": f"{bound:.12g}"}),
                 )
+
+    def clean(self) -> None:
+        for scale in self.scales:
+            names = [f"{end}-{scale['dimension_id']}" for end in _ENDS]
+            for name in names if scale["range_is_stated"] else []:
+                was_shown = opened_in(self.data).get(name) != part_of(self[name], None).digest
+                if was_shown and self.data.get(name) == "":
+                    self.add_error(name, "A range that was stated can be changed, but not emptied.")
 
     def rows(self) -> list[tuple[ScoreScale, list[forms.BoundField]]]:
         return [(each, [self[f"{part}-{each['dimension_id']}"] for part in ("better", *_ENDS)]) for each in self.scales]
@@ -67,6 +75,15 @@ class ScalesForm(forms.Form):
         return validate(Statements, stated)
 
 
+def _values(scales: list[ScoreScale]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for scale in scales:
+        values[f"better-{scale['dimension_id']}"] = scale["better"]
+        for end, bound in zip(_ENDS, scale["range"], strict=True):
+            values[f"{end}-{scale['dimension_id']}"] = f"{bound:.12g}" if scale["range_is_stated"] else None
+    return values
+
+
 def scales_page(request: HttpRequest) -> HttpResponse:
     actor, run_ids = actor_of(request), [as_uuid(each) for each in request.GET.getlist("run")[:2]]
     found = access_each(actor, *filter(None, run_ids))
@@ -80,9 +97,16 @@ def scales_page(request: HttpRequest) -> HttpResponse:
         if len(ids) == 1
         else reverse("compare", query={"baseline": ids[0], "candidate": ids[1]})
     )
+
+    def stored() -> dict[str, Any]:
+        for workspace_id in sorted({access.run.workspace_id for access in found}):
+            lock_workspace(workspace_id)
+        return _values(_scales(access_each(actor, *ids)))
+
+    edit = Edit(form, stored)
     if form.is_valid():
         with refusals_on(form):
-            settle(actor, run_ids=ids, statements=form.statements())
+            settle(actor, run_ids=ids, statements=form.statements(), check=edit.check)
             messages.success(request, "Saved. It holds for this challenge's comparisons, and for later imports.")
             return redirect(back)
     context = {"form": form, "title": found[-1].run.challenge_version.title, "back": back}
@@ -102,7 +126,7 @@ def scales_context(found: Sequence[RunAccess]) -> dict[str, Any] | None:
     scales = _scales(found)
     context: dict[str, Any] = {
         "url": url if all(map(may_settle, found)) else None,
-        "unsettled": [scale for scale in scales if scale["better"] is None],
+        "unsettled": [scale | {"opened": _opened(scale)} for scale in scales if scale["better"] is None],
         "has_guess": any(scale["range"] != [0, 1] and not scale["range_is_stated"] for scale in scales),
     }
     if len(found) == 1 and rescaling_of(found[0].run).changes_scores:
@@ -110,6 +134,12 @@ def scales_context(found: Sequence[RunAccess]) -> dict[str, Any] | None:
         context["successor"] = run.replays.filter(actor.sees("owner_id")).values_list("id", flat=True).first()
         context["may_score_again"] = may_score_again(found[0])
     return context
+
+
+def _opened(scale: ScoreScale) -> str:
+    """For a question's buttons, which send the direction alone."""
+    name = f"better-{scale['dimension_id']}"
+    return token_of(parts_of(ScalesForm([scale], None), {name: None}))
 
 
 def _scales(found: Sequence[RunAccess]) -> list[ScoreScale]:

@@ -128,7 +128,7 @@ def furnish(server, model):
         "payload_id": session.get(f"/api/v1/corpus/rollouts/{run['id']}").json()["payload_refs"][0]["id"],
         "token": re.search(r"/invite/([\w-]+)", invite)[1],
         "number": 1,
-        "position": 0,
+        "case_id": run["steps"][0]["gold_item_id"],
     }
     return Furnished(account, values)
 

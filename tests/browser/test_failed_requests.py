@@ -64,7 +64,7 @@ def test_a_form_and_its_file_outlast_each_kind_of_failure(page, toast, account, 
 
     page.get_by_label("Slug").fill("new")
     press(page, "Make the challenge")
-    expect(page.locator("main [role=alert]")).to_be_focused()
+    expect(page.get_by_label("Slug")).to_be_focused()
     expect(toast).to_be_hidden()
     page.get_by_label("Slug").fill("")
     press(page, "Make the challenge")

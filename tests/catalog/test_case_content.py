@@ -151,8 +151,9 @@ def form_of(caller, path):
 def test_the_editor_keeps_what_was_not_edited_and_reads_what_was(owner):
     challenge = owner.challenge(RICH, [ANSWER], prompt=PROMPT)
     path, before = f"/challenges/{challenge['id']}/edit/cases", items(owner, challenge)
-    for position in range(len(RICH)):
-        assert owner.submit(f"{path}/{position}", **form_of(owner, f"{path}/{position}")).status_code == 302
+    for case in before:
+        address = f"/challenges/{challenge['id']}/edit/case/{case['id']}"
+        assert owner.submit(address, **form_of(owner, address)).status_code == 302
     assert items(owner, challenge) == before
     typed = {"vars": "country: 007", "choices": "Bern\r\n\r\nGenf", "expected": "genf", "checks": "- kind: answer"}
     assert owner.submit(f"{path}/new", **typed, critical="on").status_code == 302

@@ -40,7 +40,12 @@ def test_a_version_stores_only_what_changed(owner):
     owner.challenge(cases)
     owner.challenge(unkeyed("first") + cases)
     owner.challenge(cases[::-1], prompt="Say: {{input}}")
-    owner.submit(f"/challenges/{challenge['id']}/edit/cases/3", key="case-297", input="text 296", expected="edited")
+    owner.submit(
+        f"/challenges/{challenge['id']}/edit/case/{Case.objects.get(key='case-297').id}",
+        key="case-297",
+        input="text 296",
+        expected="edited",
+    )
     assert (ok(owner.get(f"/api/challenges/{challenge['id']}"))["version"], Case.objects.count()) == (5, 303)
 
 

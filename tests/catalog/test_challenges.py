@@ -133,18 +133,19 @@ def test_the_editor_changes_the_rubric_and_keeps_the_cases(owner):
         "rubric-0-id": "correct",
         "rubric-0-kind": "numeric",
         "rubric-0-tolerance": 0.5,
-        "base_version": 1,
     }
     owner.submit("/challenges/challenge/edit", **fields)
     saved = ok(owner.get("/api/challenges/challenge"))
     assert (saved["version"], saved["case_count"], saved["public_case_count"]) == (2, 2, 1)
     assert saved["dimensions"][0]["scorer"] == {"kind": "numeric", "tolerance": 0.5}
-    assert "while you were editing" in owner.submit("/challenges/challenge/edit", **fields).text
 
 
 def test_the_case_editor_asks_before_it_publishes(owner):
     owner.challenge([PUBLIC, SECRET])
-    path, form = "/challenges/challenge/edit/cases/1", {"key": "held", "input": "held back", "expected": "2"}
+    path, form = (
+        f"/challenges/challenge/edit/case/{Case.objects.get(key='held').id}",
+        {"key": "held", "input": "held back", "expected": "2"},
+    )
     assert "Yes, drop or publish" in owner.submit(path, **form).text
     owner.submit(path, **form, confirm="on")
     assert list(Case.objects.filter(key="held").order_by("id").values_list("private", flat=True)) == [True, False]

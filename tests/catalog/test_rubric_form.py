@@ -24,7 +24,7 @@ def test_the_form_keeps_every_option_of_a_rubric(owner):
     before = ok(owner.get("/api/challenges/challenge"))["dimensions"]
     rubric = owner.get(EDIT).context["rubric"]
     assert [row.uses_rare_options() for row in rubric] == [True, False, True, True]
-    saved = owner.submit(EDIT, title="Renamed", visibility="workspace", base_version=1, **as_shown(rubric))
+    saved = owner.submit(EDIT, title="Renamed", visibility="workspace", **as_shown(rubric))
     assert (saved.status_code, Challenge.objects.get().current.number) == (302, 2)
     assert ok(owner.get("/api/challenges/challenge"))["dimensions"] == before
     page = owner.page("/challenges/challenge")

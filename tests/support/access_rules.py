@@ -101,7 +101,7 @@ RULES = {
     "challenges/<reference>/edit": Rule(MAINTAINERS, is_editor=True),
     "challenges/<reference>/edit/cases": Rule(MAINTAINERS, is_editor=True),
     "challenges/<reference>/edit/cases/new": Rule(MAINTAINERS, is_editor=True),
-    "challenges/<reference>/edit/cases/<position>": Rule(MAINTAINERS, is_editor=True),
+    "challenges/<reference>/edit/case/<case_id>": Rule(MAINTAINERS, is_editor=True),
     "challenges/<reference>/run": Rule(MEMBERS),
     "challenges/<reference>/run/estimate": post(MEMBERS),
     "challenges/<reference>/runs": Rule(MEMBERS),

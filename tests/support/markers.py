@@ -6,7 +6,7 @@ import re
 import uuid
 
 from accounts.models import ApiKey, Invite
-from catalog.models import ModelApproval
+from catalog.models import Case, ModelApproval
 from corpus.models import Payload
 from runs.engine.execution import execute_run
 from runs.models import Run
@@ -164,7 +164,7 @@ def plant(owner, teammate, admin, model, visibility, origin="platform"):
         "key": "guess",
         "user_id": teammate.user.id,
         "number": 1,
-        "position": 2,
+        "case_id": Case.objects.filter(key="HIDDEN_KEY").get().id,
         "token": "a-guess",
         "uuid": uuid.uuid4(),
     }

@@ -3,13 +3,13 @@
 from functools import cached_property
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, ValidationInfo, field_validator, model_validator
 
 from versalist.scoring.base import BaseScorer
 from versalist.scoring.checks import Checks, CheckScorer
 from versalist.scoring.python_tests import PythonTests
 from versalist.scoring.scales import Scale
-from versalist.utils.validation import Label, Strict
+from versalist.utils.validation import Label, Strict, explained
 
 Scorer = Annotated[CheckScorer | Checks | PythonTests, Field(discriminator="kind")]
 SCORERS: dict[str, type[BaseScorer]] = {
@@ -18,7 +18,11 @@ SCORERS: dict[str, type[BaseScorer]] = {
 
 
 class DimensionSpec(Strict):
-    id: Annotated[str, StringConstraints(pattern=r"^[\w.-]{1,80}$")]
+    id: Annotated[
+        str,
+        StringConstraints(pattern=r"^[\w.-]{1,80}$"),
+        explained("use up to 80 letters, digits, dots, hyphens and underscores"),
+    ]
     label: Label | None = None
     type: Literal["binary", "ordinal", "numeric"] = "binary"
     max_score: float = Field(default=1.0, ge=0.001, le=1_000_000)
@@ -30,9 +34,14 @@ class DimensionSpec(Strict):
     @model_validator(mode="after")
     def _default_label(self) -> Self:
         self.label = self.label or self.id
-        if self.pass_at is not None and self.pass_at > self.max_score:
-            raise ValueError("pass_at is above max_score")
         return self
+
+    @field_validator("pass_at")
+    @classmethod
+    def _can_be_reached(cls, pass_at: float | None, info: ValidationInfo) -> float | None:
+        if pass_at is not None and pass_at > info.data.get("max_score", pass_at):
+            raise ValueError("this is above the dimension's maximum score")
+        return pass_at
 
     @cached_property
     def scale(self) -> Scale:

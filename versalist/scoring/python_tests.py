@@ -1,6 +1,6 @@
 import re
 import sys
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -10,8 +10,13 @@ from versalist.scoring.base import BaseScorer, Need
 from versalist.scoring.protocol import Case, Services
 from versalist.scoring.scales import Scale
 from versalist.utils.text import as_text
+from versalist.utils.validation import explained
 
 _IMPORTED = re.compile(r"(?m)^(?:import|from(?= [\w.]+ import ))[ ]+(\w+)")
+
+FunctionName = Annotated[
+    str, Field(pattern=r"^[A-Za-z_]\w{0,99}$"), explained("give a Python function's name, without brackets")
+]
 
 
 class PythonTests(BaseScorer):
@@ -22,9 +27,8 @@ class PythonTests(BaseScorer):
     miss_category: ClassVar[Category] = Category.ASSERTION_FAILED
 
     kind: Literal["python_tests"]
-    entry_point: str | None = Field(
+    entry_point: FunctionName | None = Field(
         default=None,
-        pattern=r"^[A-Za-z_]\w{0,99}$",
         description="What `check` gets. Default: the input's last function",
     )
 

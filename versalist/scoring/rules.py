@@ -20,10 +20,11 @@ from versalist.scoring.schemas import Schema, schema_of
 from versalist.scoring.short_answers import gives_answer
 from versalist.utils.json_text import parse_json
 from versalist.utils.text import as_text, quoted, shorten, storable
+from versalist.utils.validation import explained
 
 _TYPOGRAPHY = str.maketrans("\u00a0\u202f‘’“”–", "  ''\"\"-")
 _SHOWN_ANSWERS = 3
-Filled = Annotated[str, Field(pattern=r"\S")]
+Filled = Annotated[str, Field(pattern=r"\S"), explained("this must be some text, and not blank")]
 
 
 def either(accepted: Sequence[str]) -> str:

@@ -15,6 +15,12 @@ def validator_for(schema: dict[str, Any]) -> Any:
     """Raises ValueError for a schema that is not valid."""
     try:
         return jsonschema_rs.validator_for(schema, retriever=_refuse_to_fetch)
+    except jsonschema_rs.ValidationError as error:
+        if not error.instance_path:
+            raise ValueError(error.message) from None
+        # The library's message speaks of the schema that schemas follow, which the author has never seen.
+        path = ".".join(map(str, error.instance_path))
+        raise ValueError(f"`{path}` cannot be {json.dumps(error.instance, ensure_ascii=False)}") from None
     except jsonschema_rs.ReferencingError as error:
         raise ValueError(str(error)) from None
 

@@ -1,7 +1,6 @@
-"""Field types and error wording shared by everything that pydantic checks."""
+"""Field types and checks shared by everything that pydantic checks."""
 
 import re
-from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -11,11 +10,14 @@ from pydantic import (
     ConfigDict,
     StringConstraints,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
 from versalist import limits
-from versalist.errors import Invalid, TooLarge
+from versalist.errors import TooLarge
+from versalist.utils.complaints import invalid
 from versalist.utils.text import as_text
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -23,7 +25,6 @@ Visibility = Literal["private", "workspace", "public"]
 
 # These are routes beside /challenges/<slug> and /skill-bundles/<slug>.
 _RESERVED_SLUGS = {"new", "public", "submissions"}
-_SHOWN_PROBLEMS = 3
 _MAX_FIELDS = 100
 
 
@@ -39,6 +40,18 @@ class Strict(BaseModel):
         if type(data) is dict and len(data) > _MAX_FIELDS:
             raise ValueError(f"it has more than {_MAX_FIELDS} fields")
         return data
+
+
+def explained(advice: str) -> WrapValidator:
+    """Goes after a pattern, which would mean nothing to whoever broke it."""
+
+    def check(value: Any, checked: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return checked(value)
+        except ValidationError:
+            raise ValueError(advice) from None
+
+    return WrapValidator(check)
 
 
 def _check_slug(slug: str) -> str:
@@ -69,16 +82,4 @@ def validate(model: type[Model], data: Any) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        raise Invalid(describe_problems(error.errors(include_input=False, include_url=False))) from None
-
-
-def describe_problems(problems: Iterable[Mapping[str, Any]]) -> str:
-    sentences = [_describe(problem) for problem in problems]
-    more = len(sentences) - _SHOWN_PROBLEMS
-    return " ".join(sentences[:_SHOWN_PROBLEMS]) + (f" And {more:,} more." if more > 0 else "")
-
-
-def _describe(problem: Mapping[str, Any]) -> str:
-    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
-    reason = "unknown field" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")
-    return f"{path[:200]}: {reason[:300].rstrip('.')}." if path else f"{reason[:300].rstrip('.')}."
+        raise invalid(error.errors(include_input=False, include_url=False)) from None

@@ -10,12 +10,11 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from versalist.errors import Invalid
 from versalist.formats.importers.imported import MAX_MEASURE
 from versalist.formats.importers.json_stream import JsonStream, whole_document
 from versalist.formats.importers.texts import clipped
+from versalist.utils.complaints import invalid
 from versalist.utils.text import as_text
-from versalist.utils.validation import describe_problems
 
 Item = TypeVar("Item")
 _MEDIA = ("image", "audio", "video", "document")
@@ -82,7 +81,7 @@ class Shape(BaseModel):
         except ValidationError as error:
             problems = error.errors(include_input=False, include_url=False)
             located = ({**problem, "loc": stream.location + problem["loc"]} for problem in problems)
-            raise Invalid(describe_problems(located)) from None
+            raise invalid(located) from None
 
     @classmethod
     def read(cls, stream: JsonStream) -> Self:

@@ -17,7 +17,8 @@ from versalist.formats.importers.imported import MAX_COMMANDS, MAX_MEASURE, Impo
 from versalist.formats.importers.statements import Bound, Statements
 from versalist.records import Category, EventRecord, TrialRecord, TrialStatus, Usage
 from versalist.trajectories import Trajectory
-from versalist.utils.validation import Label, Strict, Visibility, describe_problems, within_text_limit
+from versalist.utils.complaints import invalid
+from versalist.utils.validation import Label, Strict, Visibility, explained, within_text_limit
 
 _TRIAL, _TRAJECTORY = TypeAdapter(TrialRecord), TypeAdapter(Trajectory)
 _CATEGORIES: dict[TrialStatus, set[Category | None]] = {
@@ -51,7 +52,11 @@ class HeaderHeadline(Strict):
 
 
 class Header(Statements):
-    tool: str = Field(pattern=r"^[a-z][a-z0-9-]{0,29}$")
+    tool: Annotated[
+        str,
+        Field(pattern=r"^[a-z][a-z0-9-]{0,29}$"),
+        explained("use up to 30 lower-case letters, digits and hyphens, starting with a letter"),
+    ]
     task: Label
     model_id: str = Field(min_length=1, max_length=300)
     identity: str = Field(min_length=1, max_length=500)
@@ -94,7 +99,7 @@ def trial_from(data: Any, header: Header) -> TrialRecord:
         trial = _TRIAL.validate_python(data)
         trial.trajectory = cast(list[dict[str, Any]], _TRAJECTORY.validate_python(trial.trajectory))
     except ValidationError as error:
-        raise Invalid(describe_problems(error.errors(include_input=False, include_url=False))) from None
+        raise invalid(error.errors(include_input=False, include_url=False)) from None
     maxima = {dimension.id: dimension.max_score for dimension in header.dimensions}
     is_void = trial.status == TrialStatus.VOID
     checks = {

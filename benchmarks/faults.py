@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.harness import report
-from tests.faults import clients, pooler, processes, providers, races, readers, storage
+from tests.faults import clients, paid_work, pooler, processes, providers, races, readers, storage
 from tests.faults.site import open_site
 from tests.support.databases import ON_POSTGRESQL
 
@@ -62,6 +62,10 @@ FAULTS = {
     "provider": lambda site, _: [providers.misbehaving(site)],
     "one_key": lambda site, _: [races.one_key(site)],
     "cancel": lambda site, chance: [races.cancel_at_the_last_step(site, chance, times=20)],
+    "own_agent": lambda site, _: [paid_work.outage_during_an_own_run(site, cases=60)],
+    "verdict": lambda site, _: [
+        paid_work.kill_between_answer_and_verdict(site, who, 40) for who in ("worker", "server")
+    ],
     "sigterm": lambda site, _: [processes.sigterm(site, request_seconds=7)],
     "pause": lambda site, _: processes.paused(site, processes.places_to_pause(site)),
     "postgresql_restart": _postgresql_restarts,

@@ -11,17 +11,14 @@ class Outcome:
     code: str
     slug: str
     label: str
-    usual_fix: str = ""
 
 
 PASSED = Outcome("p", "passed", "Passed")
-WRONG = Outcome("w", "wrong", "Wrong answer", "Change the skill's instructions, then run the same cases again.")
+WRONG = Outcome("w", "wrong", "Wrong answer")
 # Counted and filtered as a wrong answer, under a name of its own.
-NO_ANSWER = Outcome("w", "wrong", "No answer", "Raise the limit on output tokens, or have the agent always reply.")
-BROKEN = Outcome("b", "broken", "Program did not run", "Look for a crash, an endless loop or a flood of output.")
-UNSCORED = Outcome(
-    "u", "unscored", "Could not be scored", "Check the provider, model or judge, then retry. The skill is not at fault."
-)
+NO_ANSWER = Outcome("w", "wrong", "No answer")
+BROKEN = Outcome("b", "broken", "Program did not run")
+UNSCORED = Outcome("u", "unscored", "Could not be scored")
 NOT_RUN = Outcome(".", "waiting", "Not run")
 
 OUTCOMES = (PASSED, WRONG, BROKEN, UNSCORED, NOT_RUN)

@@ -13,7 +13,7 @@ from runs.access.runs import visible_run
 from runs.access.submissions import may_withdraw, visible_submissions
 from runs.models import Run, RunStatus, Submission
 from runs.recording.results import lock_run
-from versalist.errors import Conflict, Forbidden, Invalid, NotFound
+from versalist.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from versalist.utils.validation import Strict, Visibility
 
 
@@ -29,9 +29,8 @@ class SubmissionRequest(Strict):
     visibility: Visibility = "workspace"
 
 
-@transaction.atomic
-def submit(actor: Actor, *, request: SubmissionRequest) -> Submission:
-    challenge = access(actor, Challenge, request.challenge_id)
+def submitter(actor: Actor, challenge: Challenge) -> Actor:
+    """The actor in the workspace that their submission would belong to. Raises if they can make none."""
     if challenge.visibility != "public":
         actor = actor.within(challenge.workspace_id)
     if not actor.can(Permission.RUN):
@@ -39,6 +38,21 @@ def submit(actor: Actor, *, request: SubmissionRequest) -> Submission:
     require_unarchived(challenge)
     if challenge.is_imported:
         raise Forbidden(f"{challenge.slug} was made by an import, and takes no submissions.")
+    return actor
+
+
+def takes_submission_from(actor: Actor, challenge: Challenge) -> bool:
+    try:
+        submitter(actor, challenge)
+    except Refusal:
+        return False
+    return True
+
+
+@transaction.atomic
+def submit(actor: Actor, *, request: SubmissionRequest) -> Submission:
+    challenge = access(actor, Challenge, request.challenge_id)
+    actor = submitter(actor, challenge)
     if not (request.url or request.episode_id or request.description.strip()):
         raise Invalid("There is nothing to submit. Give a URL, a run or a description.")
     if request.url and (request.url.username or request.url.password):

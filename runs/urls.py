@@ -47,6 +47,7 @@ urlpatterns = [
     path("challenges/<str:reference>/runs", history.challenge_runs, name="challenge_runs"),
     path("challenges/<str:reference>/leaderboard", standings.leaderboard, name="challenge_leaderboard"),
     path("challenges/<str:reference>/submissions", standings.challenge_submissions, name="challenge_submissions"),
+    path("challenges/<str:reference>/submit", standings.submit, name="submission_new"),
     path("submissions/<uuid:submission_id>/withdraw", standings.withdraw, name="submission_withdraw"),
     path("my-challenges", standings.my_challenges, name="my_challenges"),
     path("skill-bundles/<str:reference>/runs", history.skill_runs, name="skill_runs"),

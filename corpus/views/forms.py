@@ -11,11 +11,12 @@ from common.web.forms import Day, Menu, Text, fill_menus, set_choices
 from corpus.failures import CLASSES, FailureFilter
 from corpus.models import Mode
 from corpus.sweeps import SweepRequest
+from runs.outcomes import WRONG
+from runs.views.filter_menus import FilterMenus
 from runs.views.menus import (
     MENU_LENGTH,
     approved_models_menu,
     recent_skill_versions,
-    run_menus,
     runnable_challenges_menu,
     version_label,
 )
@@ -48,9 +49,15 @@ class FailureForm(forms.Form):
         super().__init__(data)
         versions = EnvironmentVersion.objects.filter(environment__workspace=actor.workspace).order_by("-created_at")
         rows = versions.values_list("id", "environment__name", "number")[:MENU_LENGTH]
-        fill_menus(
-            self, {**run_menus(actor), "environment": [(key, f"{name} v{number}") for key, name, number in rows]}
-        )
+        environments, menus = [(key, f"{name} v{number}") for key, name, number in rows], FilterMenus(actor, data)
+        fill_menus(self, {"challenge": menus.challenges(), "model": menus.models(), "environment": environments})
+
+    def with_wrong_answers(self) -> dict[str, Any]:
+        """As far as the history has the same filters."""
+        shared = {
+            name: value for name in ("challenge", "model", "since", "until") if (value := self.cleaned_data[name])
+        }
+        return {**shared, "failure": WRONG.slug}
 
     def wanted(self) -> FailureFilter:
         data = self.cleaned_data

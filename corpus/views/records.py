@@ -5,6 +5,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import Actor, Permission, actor_of
@@ -12,12 +13,12 @@ from common.web.paging import after_row, page_of, row_slice
 from common.web.parameters import as_uuid
 from corpus import failures
 from corpus.payloads import read_payload
-from corpus.records import access_record, finished_runs, records_of
+from corpus.records import Record, access_record, finished_runs, records_of
 from corpus.replay import ReplayRequest, replay
 from corpus.views.charts import class_bars
 from corpus.views.forms import FailureForm
-from runs.access.history import RunFilter
-from runs.access.runs import access_run, access_runs, few_runs
+from runs.access.history import RunFilter, filtered_runs
+from runs.access.runs import RunAccess, access_run, access_runs, few_runs
 from runs.access.summaries import summaries
 from runs.models import Origin
 from versalist.errors import Conflict, Invalid
@@ -33,10 +34,17 @@ def record_list(request: HttpRequest) -> HttpResponse:
     found = access_runs(actor, after_row(runs, before), slice(0, _RECORDS_A_PAGE + 1))
     records = records_of(found[:_RECORDS_A_PAGE])
     context = {
-        "rows": [(record, failures.CLASSES.get(record["failure_class"] or "")) for record in records],
+        "rows": [(record, _failure_in_words(record, access)) for record, access in zip(records, found, strict=False)],
         "older": records[-1]["id"] if len(found) > _RECORDS_A_PAGE else None,
     }
     return render(request, "corpus/records.html", context)
+
+
+def _failure_in_words(record: Record, access: RunAccess) -> str | None:
+    """A wrong answer has no class, but its run is not free of failures."""
+    if name := record["failure_class"]:
+        return failures.CLASSES[name]
+    return "Wrong answers only" if access.run.has_wrong_answers else None
 
 
 def _actor_in_run_workspace(request: HttpRequest, run_id: UUID) -> Actor:
@@ -53,8 +61,11 @@ def record_page(request: HttpRequest, run_id: UUID) -> HttpResponse:
     (record,), run = records_of([access]), access.run
     context = {
         "run": record,
-        "failure": failures.CLASSES.get(record["failure_class"] or ""),
-        "can_replay": access.is_owner and actor.can(Permission.RUN) and run.origin != Origin.IMPORT,
+        "failure": _failure_in_words(record, access),
+        "can_replay": not access.is_archived
+        and access.is_owner
+        and actor.can(Permission.RUN)
+        and run.origin != Origin.IMPORT,
         "can_run_again": run.calls_its_agent,
         "has_newer_rubric": run.challenge.current_version_id != run.challenge_version_id,
         "key": uuid.uuid4(),
@@ -94,9 +105,13 @@ def failure_page(request: HttpRequest) -> HttpResponse:
     totals = failures.totals_of(actor, form.wanted())
     page = page_of(request, range(totals.failures))
     shown = failures.views_of(failures.failures_of(actor, form.wanted())[row_slice(page)])
+    wrong = form.with_wrong_answers()
     context = {
         "form": form,
         "page": page,
+        "wrong_answers_url": reverse("runs", query=wrong)
+        if filtered_runs(actor, RunFilter(**wrong)).exists()
+        else None,
         "classes": class_bars(totals.steps_by_class),
         "rows": [(row, failures.CLASSES[row["failure_class"]]) for row in shown],
     }

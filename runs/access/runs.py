@@ -88,13 +88,14 @@ class RunAccess:
     @property
     def can_retry(self) -> bool:
         may_run = self.is_owner and self.actor.can(Permission.RUN, self.run.workspace_id)
-        return may_run and not self.retry_id and self.has_work_for_a_retry
+        return may_run and not (self.retry_id or self.is_archived) and self.has_work_for_a_retry
 
     @property
     def can_score_again(self) -> bool:
         run = self.run
         may_run = self.is_owner and self.actor.can(Permission.RUN, run.workspace_id) and self.can_open_challenge
-        return may_run and not run.is_active and run.origin != Origin.IMPORT and run.public_step_count > 0
+        has_answers = not run.is_active and run.origin != Origin.IMPORT and run.public_step_count > 0
+        return may_run and has_answers and not self.is_archived
 
     @cached_property
     def hidden_outputs(self) -> set[int]:

@@ -9,15 +9,17 @@ from django.views.decorators.http import require_GET
 
 from accounts.actors import Actor, actor_of
 from common.web.diffs import word_diff_if_similar
-from common.web.paging import page_of
+from common.web.paging import after_row, page_of
 from common.web.parameters import as_uuid
 from runs.access.comparison import Compared, ComparedCase
+from runs.access.history import filtered_runs
 from runs.access.runs import RunAccess, access_run, workspace_runs
 from runs.access.shapes import StepView
 from runs.access.steps import steps_at
 from runs.access.summaries import summaries, summary_of
 from runs.comparing.pairing import Pair
 from runs.views import charts
+from runs.views.forms import HistoryForm
 from runs.views.scales import scales_context
 from versalist.errors import NotFound
 
@@ -94,11 +96,15 @@ def _access_by_id(actor: Actor, raw_id: str) -> RunAccess:
 
 
 def _choose(request: HttpRequest, actor: Actor, chosen: RunAccess | None) -> HttpResponse:
-    runs = []
+    context: dict[str, Any] = {"chosen": chosen and summary_of(chosen)}
     if actor.is_signed_in:
         scoped = actor.within(chosen.run.workspace_id) if chosen and chosen.run.workspace_id in actor.roles else actor
-        found = workspace_runs(scoped)
+        form = HistoryForm(scoped, request.GET)
+        runs = filtered_runs(scoped, form.wanted()) if form.is_valid() else workspace_runs(scoped).none()
         if chosen:
-            found = found.filter(challenge_id=chosen.run.challenge_id).exclude(id=chosen.run.id)
-        runs = summaries(scoped, found[:_CHOICES])
-    return render(request, "runs/choose.html", {"chosen": chosen and summary_of(chosen), "runs": runs})
+            del form.fields["challenge"]
+            runs = runs.filter(challenge_id=chosen.run.challenge_id).exclude(id=chosen.run.id)
+        found = summaries(scoped, after_row(runs, as_uuid(request.GET.get("before")))[: _CHOICES + 1])
+        older = found[_CHOICES - 1]["id"] if len(found) > _CHOICES else None
+        context |= {"form": form, "runs": found[:_CHOICES], "older": older}
+    return render(request, "runs/choose.html", context)

@@ -1,18 +1,16 @@
 """What a workspace offers in a form's menus."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor
 from accounts.models import display_name
-from catalog.access import in_use
+from catalog.access import in_use, visible
 from catalog.models import Challenge, Skill, SkillVersion
 from catalog.providers.approvals import approved_among
 from catalog.providers.endpoints import usable_models
 from common.web.forms import Menu
-from runs.access.runs import workspace_runs
 
 MENU_LENGTH = 200
-_RECENT_RUNS = 200
 
 
 def members_menu(actor: Actor) -> Menu:
@@ -33,17 +31,15 @@ def approved_models_menu(actor: Actor) -> Menu:
     return [(each.model_id, f"{each.model_id} ({each.snapshot_date})") for each in approvals]
 
 
-def run_menus(actor: Actor) -> dict[str, Menu]:
-    recent_models = set(workspace_runs(actor).values_list("model_id", flat=True)[:_RECENT_RUNS])
-    return {
-        "challenge": challenges_menu(in_use(actor, Challenge)),
-        "model": [(model_id, model_id) for model_id in recent_models.union(usable_models(actor))],
-    }
-
-
 def recent_skill_versions(actor: Actor) -> QuerySet[SkillVersion]:
     versions = SkillVersion.objects.filter(skill__in=in_use(actor, Skill).values("id"))
     return versions.select_related("skill").defer("content").order_by("-skill__updated_at", "skill_id", "-number")
+
+
+def runnable_skill_versions(actor: Actor) -> QuerySet[SkillVersion]:
+    skills = visible(actor, Skill).filter(archived_at=None).values("id")
+    readable = Q(is_proposal=False) | Q(skill__workspace_id__in=list(actor.roles))
+    return SkillVersion.objects.filter(readable, skill__in=skills).select_related("skill").defer("content")
 
 
 def version_label(version: SkillVersion) -> str:

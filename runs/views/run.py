@@ -14,19 +14,19 @@ from django_htmx.http import trigger_client_event
 from accounts.actors import actor_of
 from catalog.access import is_maintainer, may_run
 from common.web.paging import page_of, row_slice
+from runs.access.advice import run_advice
 from runs.access.confusion import confusion_tables
 from runs.access.detail import detail_of
 from runs.access.exports import export_reply
 from runs.access.runs import RunAccess, access_run
-from runs.access.shapes import RunDetail
 from runs.access.steps import keys_of
 from runs.access.stray_lines import stray_lines_hint
 from runs.access.suggestions import scorer_suggestions
 from runs.access.trace import count_events, trace_of
-from runs.models import ACTIVE
-from runs.outcomes import OUTCOMES, UNSCORED
+from runs.models import ACTIVE, RunStatus
+from runs.outcomes import OUTCOMES
+from runs.submissions import takes_submission_from
 from runs.views import charts
-from runs.views.forms import NO_SKILL
 from runs.views.scales import scales_context
 from runs.views.steps import table_context
 
@@ -80,9 +80,8 @@ def _overview(access: RunAccess) -> dict[str, Any]:
     run = detail_of(access)
     is_active, private = run["status"] in ACTIVE, run["private_cases"]
     tags = run["tag_scores"] or []
-    can_run_again = (
-        access.run.calls_its_agent and access.can_open_challenge and may_run(access.actor, access.run.challenge)
-    )
+    challenge, can_retry = access.run.challenge, access.can_retry
+    can_run_again = access.run.calls_its_agent and access.can_open_challenge and may_run(access.actor, challenge)
     return {
         "run": run,
         "is_active": is_active,
@@ -92,29 +91,26 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "leaves_out_cases": access.run.step_count < access.run.challenge_version.case_count,
         "can_cancel": is_active and access.may_cancel,
         "can_delete": not is_active and access.may_delete,
-        "retry_key": uuid.uuid4() if access.can_retry else None,
+        "retry_key": uuid.uuid4() if can_retry else None,
         "can_score_again": access.can_score_again,
         "suggestions": scorer_suggestions(access),
         "agent_hint": stray_lines_hint(access),
         "suggestion_key": uuid.uuid4(),
         "maintains_challenge": is_maintainer(access.actor, access.run.challenge),
         "confusion_tables": confusion_tables(access),
-        "run_again": _run_again(run) if can_run_again else None,
+        "run_again": reverse("run_new", args=[run["challenge_id"]], query={"again": run["id"]})
+        if can_run_again and not access.run.challenge.archived_at
+        else None,
         "strip": charts.strip(access.run.outcome_codes),
         "outcomes": [(each, count) for each in OUTCOMES if (count := run["public_outcomes"][each.slug])],
         "private_outcomes": [(each, n) for each in OUTCOMES if private and (n := private["outcomes"][each.slug])],
         "scales": scales_context([access]),
-        "unscored": UNSCORED,
+        "advice": run_advice(access, run) if can_retry else None,
+        "is_archived": access.is_archived,
+        "can_submit": run["status"] == RunStatus.COMPLETED
+        and access.is_owner
+        and access.can_open_challenge
+        and takes_submission_from(access.actor, access.run.challenge),
         "worst_tags": tags[:_TAGS_SHOWN],
         "other_tags": tags[_TAGS_SHOWN:],
     }
-
-
-def _run_again(run: RunDetail) -> str:
-    chosen = {
-        "skill": run["skill_bundle_version_id"] or NO_SKILL,
-        **{name: run.get(name) for name in ("model_id", "trials", "visibility")},
-        **(run["settings"] or {}),
-    }
-    query = {name: value for name, value in chosen.items() if value is not None}
-    return reverse("run_new", args=[run["challenge_id"]], query=query)

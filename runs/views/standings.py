@@ -8,12 +8,14 @@ from django.contrib.auth.decorators import login_not_required
 from django.db.models import F, OuterRef, Q, Subquery, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import Actor, actor_of
 from catalog.access import access, challenge_version, visible
 from catalog.models import Challenge
 from common.db.time_spans import TimeSpan
+from common.web.forms import posted, refusals_on
 from common.web.paging import capped_page_of, page_of, row_slice
 from common.web.parameters import whole_number
 from runs import submissions
@@ -23,6 +25,7 @@ from runs.access.submissions import own_submissions, submission_views, visible_s
 from runs.access.summaries import summaries
 from runs.recording.counts import Measure, counts_of
 from runs.recording.periods import periods_of
+from runs.views.forms import SubmissionForm
 
 _ROWS_IN_A_PANEL = 10
 
@@ -54,8 +57,22 @@ def challenge_submissions(request: HttpRequest, reference: str) -> HttpResponse:
         "version": version,
         "page": page,
         "submissions": submission_views(actor, found, row_slice(page)),
+        "can_submit": submissions.takes_submission_from(actor, challenge),
     }
     return render(request, "runs/standings.html#submissions", context)
+
+
+def submit(request: HttpRequest, reference: str) -> HttpResponse:
+    challenge = access(actor_of(request), Challenge, reference)
+    actor = submissions.submitter(actor_of(request), challenge)
+    version = challenge_version(challenge, whole_number(request.POST.get("version") or request.GET.get("version")))
+    form = SubmissionForm(actor, challenge, posted(request), request.GET.get("run"))
+    if form.is_valid():
+        with refusals_on(form):
+            number = submissions.submit(actor, request=form.request(challenge, version.number)).challenge_version.number
+            messages.success(request, f"Your solution is submitted to version {number}.")
+            return redirect(reverse("challenge", args=[challenge.id], query={"version": number}))
+    return render(request, "runs/submission_form.html", {"form": form, "challenge": challenge, "version": version})
 
 
 @require_POST

@@ -4,6 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -12,12 +13,14 @@ from accounts.actors import Actor, Permission, actor_of
 from catalog.access import POLICY_BLOCKED, access, require_runnable
 from catalog.models import Challenge
 from common.web.forms import posted, refusals_on
-from common.web.parameters import as_uuid
+from common.web.parameters import as_uuid, whole_number
+from runs.access.runs import RunAccess, access_run
 from runs.deletion import delete_run
 from runs.recording.spending import spending_today
 from runs.starting import hosted
 from runs.starting.planning import ASSUMED_ANSWER_TOKENS, plan_request
 from runs.starting.retrying import retry_unscored
+from runs.views import again
 from runs.views.forms import RunForm
 from versalist.errors import Conflict, Invalid, Refusal
 
@@ -25,13 +28,33 @@ from versalist.errors import Conflict, Invalid, Refusal
 def run_form(request: HttpRequest, reference: str) -> HttpResponse:
     actor, challenge = _actor_and_challenge(request, reference)
     initial = {name: value for name, value in request.GET.dict().items() if name != "idempotency_key"}
+    context: dict[str, Any] = {"challenge": challenge}
+    if earlier := _earlier_run(request, challenge):
+        initial = again.choices_of(earlier) | initial
+        context["earlier"] = {"id": earlier.run.id, "is_owner": earlier.is_owner}
+        context["differences"] = again.differences_from(earlier, actor)
     form = RunForm(actor, posted(request), initial)
     if form.is_valid():
-        with refusals_on(form):
+        with refusals_on(form), transaction.atomic():
             key = form.cleaned_data["idempotency_key"]
             run = hosted.start_run(actor, request=form.request(challenge), idempotency_key=key)
+            # Checked on the run itself, which the refusal undoes, so that no save can slip in between.
+            if whole_number(request.POST.get("version")) not in (None, number := run.challenge_version.number):
+                raise Conflict(
+                    f"Version {number} of the challenge was saved after this page opened, so nothing has started. "
+                    f"Press Start again to run version {number}."
+                )
             return redirect("run", run.id)
-    return render(request, "runs/run_form.html", {"form": form, "challenge": challenge})
+    return render(request, "runs/run_form.html", {"form": form, **context})
+
+
+def _earlier_run(request: HttpRequest, challenge: Challenge) -> RunAccess | None:
+    if (run_id := as_uuid(request.GET.get("again"))) is None:
+        return None
+    earlier = access_run(actor_of(request), run_id)
+    if earlier.run.challenge_id != challenge.id or not earlier.run.calls_its_agent:
+        raise Invalid("Only a hosted run of this challenge can be run again.")
+    return earlier
 
 
 @require_POST

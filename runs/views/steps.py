@@ -14,12 +14,13 @@ from common.web.diffs import Piece, word_diff_if_similar
 from common.web.paging import page_of, row_slice
 from common.web.parameters import whole_number
 from common.web.replies import to_json
+from runs.access.advice import step_advice
 from runs.access.detail import detail_of
 from runs.access.runs import RunAccess, access_run
 from runs.access.shapes import RunDetail, StepView, TrialView
 from runs.access.steps import StepFilter, count_steps, step_in_parts, step_previews
 from runs.models import ACTIVE
-from runs.outcomes import BY_SLUG, NO_ANSWER, OUTCOMES, PROGRAM_FAILURES
+from runs.outcomes import OUTCOMES, PROGRAM_FAILURES
 from versalist import limits
 from versalist.errors import NotFound
 from versalist.scoring.reasoning import part_reasoning
@@ -120,7 +121,7 @@ def opened_step(
         "trials_left_out": found["trials"][len(trials) :],
         "size": size,
         "pass_rates": rates,
-        "usual_fix": (NO_ANSWER if found["no_answer"] else BY_SLUG[found["outcome"]]).usual_fix,
+        "usual_fix": step_advice(run, found),
         "may_be_saved": has_failed and access.may_save_findings,
     }
 

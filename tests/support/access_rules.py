@@ -94,6 +94,7 @@ RULES = {
     "progress/dashboard": Rule(SIGNED_IN),
     "challenges/<reference>/leaderboard": Rule(MEMBERS),
     "challenges/<reference>/submissions": Rule(MEMBERS),
+    "challenges/<reference>/submit": Rule(MEMBERS, queries=("", "?run={run_id}")),
     "submissions/<submission_id>/withdraw": post(MAINTAINERS),
     "challenges/new": Rule(SIGNED_IN),
     "challenges/new/preview": post(SIGNED_IN),

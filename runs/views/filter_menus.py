@@ -1,0 +1,85 @@
+"""The menus that filter a workspace's runs. They also name what only its runs still refer to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, Subquery, Sum
+
+from accounts.actors import Actor
+from accounts.models import User, display_name
+from catalog.access import in_use, visible
+from catalog.models import Challenge, Skill
+from catalog.providers.endpoints import usable_models
+from common.db.time_spans import TimeSpan
+from common.web.forms import Menu
+from common.web.parameters import as_uuid
+from runs.access.runs import workspace_runs
+from runs.models import RunCount
+from runs.recording.counts import Measure
+from runs.recording.periods import periods_of
+from runs.views.menus import MENU_LENGTH, challenges_menu, members_menu
+
+_RECENT_RUNS = 200
+
+
+@dataclass(frozen=True)
+class FilterMenus:
+    """The counts and the newest runs give candidates. One is offered only if the actor may see a run that has it."""
+
+    actor: Actor
+    # The filters that are set. What is archived is offered only while it is chosen.
+    chosen: Mapping[str, Any]
+
+    def challenges(self) -> Menu:
+        own = challenges_menu(in_use(self.actor, Challenge))
+        ids = self._candidates("challenge", "challenge_id") - {key for key, _ in own}
+        # The title that the list of runs shows, which a reader has even if the challenge is closed to them.
+        title = Subquery(self._runs_with("challenge").values("challenge_version__title")[:1])
+        others = Challenge.objects.filter(Q(id__in=ids, archived_at=None) | self._is_chosen("challenge"))
+        named = others.annotate(title=title).values_list("id", "title", "workspace_id", "archived_at")
+        rows = [(key, self._marked(name, *about)) for key, name, *about in named[:MENU_LENGTH] if name]
+        return [*rows, *own]
+
+    def skills(self) -> Menu:
+        own = list(in_use(self.actor, Skill).values_list("id", "slug")[:MENU_LENGTH])
+        public = visible(self.actor, Skill).filter(archived_at=None).exclude(workspace=self.actor.workspace)
+        others = Skill.objects.filter(Q(id__in=public.values("id")) | self._is_chosen("skill"))
+        used = others.filter(Exists(self._runs_with("skill"))).values_list("id", "slug", "workspace_id", "archived_at")
+        return [*((key, self._marked(*about)) for key, *about in used[:MENU_LENGTH]), *own]
+
+    def models(self) -> Menu:
+        used = {run["model_id"] for run in self._recent}
+        return [(model_id, model_id) for model_id in used.union(usable_models(self.actor))]
+
+    def owners(self) -> Menu:
+        members = members_menu(self.actor)
+        ids = self._candidates("private_to", "owner_id") - {key for key, _ in members}
+        is_member = Exists(self.actor.workspace.memberships.filter(user=OuterRef("id")))
+        others = User.objects.filter(Exists(self._runs_with("owner")), id__in=ids).annotate(is_member=is_member)
+        return members + [
+            (key, display_name(name, email) + ("" if stays else " (former member)"))
+            for key, name, email, stays in others.values_list("id", "name", "email", "is_member")[:MENU_LENGTH]
+        ]
+
+    @cached_property
+    def _recent(self) -> list[Any]:
+        return list(workspace_runs(self.actor).values("model_id", "challenge_id", "owner_id")[:_RECENT_RUNS])
+
+    def _candidates(self, counted_by: str, field: str) -> set[UUID]:
+        counts = RunCount.objects.filter(workspace=self.actor.workspace, measure=Measure.BY_OWNER)
+        totals = counts.filter(period__in=periods_of(TimeSpan())).values_list(counted_by).annotate(total=Sum("runs"))
+        return {UUID(key) for key, total in totals if total} | {run[field] for run in self._recent}
+
+    def _runs_with(self, field: str) -> Any:
+        return workspace_runs(self.actor).filter(**{field: OuterRef("id")})
+
+    def _is_chosen(self, name: str) -> Q:
+        return Q(id__in=[as_uuid(self.chosen.get(name))])
+
+    def _marked(self, name: str, workspace_id: UUID, archived_at: object) -> str:
+        if workspace_id != self.actor.workspace.id:
+            return f"{name} (another workspace)"
+        return f"{name} (archived)" if archived_at else name

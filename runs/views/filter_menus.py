@@ -35,20 +35,19 @@ class FilterMenus:
 
     def challenges(self) -> Menu:
         own = challenges_menu(in_use(self.actor, Challenge))
-        ids = self._candidates("challenge", "challenge_id") - {key for key, _ in own}
+        ids = self._candidates("challenge_id") - {key for key, _ in own}
         # The title that the list of runs shows, which a reader has even if the challenge is closed to them.
         title = Subquery(self._runs_with("challenge").values("challenge_version__title")[:1])
         others = Challenge.objects.filter(Q(id__in=ids, archived_at=None) | self._is_chosen("challenge"))
-        named = others.annotate(title=title).values_list("id", "title", "workspace_id", "archived_at")
-        rows = [(key, self._marked(name, *about)) for key, name, *about in named[:MENU_LENGTH] if name]
-        return [*rows, *own]
+        named = others.annotate(title=title).values_list("id", "title", "workspace_id", "archived_at")[:MENU_LENGTH]
+        return [self._entry(*row) for row in named if row[1]] + own
 
     def skills(self) -> Menu:
-        own = list(in_use(self.actor, Skill).values_list("id", "slug")[:MENU_LENGTH])
-        public = visible(self.actor, Skill).filter(archived_at=None).exclude(workspace=self.actor.workspace)
-        others = Skill.objects.filter(Q(id__in=public.values("id")) | self._is_chosen("skill"))
-        used = others.filter(Exists(self._runs_with("skill"))).values_list("id", "slug", "workspace_id", "archived_at")
-        return [*((key, self._marked(*about)) for key, *about in used[:MENU_LENGTH]), *own]
+        is_own = Q(id__in=in_use(self.actor, Skill).values("id")[:MENU_LENGTH])
+        is_foreign = Q(archived_at=None) & ~Q(workspace=self.actor.workspace)
+        others = Q(id__in=visible(self.actor, Skill).filter(is_foreign).values("id")) | self._is_chosen("skill")
+        found = Skill.objects.filter(is_own | (others & Exists(self._runs_with("skill"))))
+        return [self._entry(*row) for row in found.values_list("id", "slug", "workspace_id", "archived_at")]
 
     def models(self) -> Menu:
         used = {run["model_id"] for run in self._recent}
@@ -56,7 +55,7 @@ class FilterMenus:
 
     def owners(self) -> Menu:
         members = members_menu(self.actor)
-        ids = self._candidates("private_to", "owner_id") - {key for key, _ in members}
+        ids = self._candidates("owner_id") - {key for key, _ in members}
         is_member = Exists(self.actor.workspace.memberships.filter(user=OuterRef("id")))
         others = User.objects.filter(Exists(self._runs_with("owner")), id__in=ids).annotate(is_member=is_member)
         return members + [
@@ -68,10 +67,18 @@ class FilterMenus:
     def _recent(self) -> list[Any]:
         return list(workspace_runs(self.actor).values("model_id", "challenge_id", "owner_id")[:_RECENT_RUNS])
 
-    def _candidates(self, counted_by: str, field: str) -> set[UUID]:
+    @cached_property
+    def _counted(self) -> list[dict[str, UUID]]:
         counts = RunCount.objects.filter(workspace=self.actor.workspace, measure=Measure.BY_OWNER)
-        totals = counts.filter(period__in=periods_of(TimeSpan())).values_list(counted_by).annotate(total=Sum("runs"))
-        return {UUID(key) for key, total in totals if total} | {run[field] for run in self._recent}
+        totals = counts.filter(period__in=periods_of(TimeSpan())).values_list("private_to", "challenge")
+        return [
+            {"owner_id": UUID(owner), "challenge_id": UUID(challenge)}
+            for owner, challenge, total in totals.annotate(total=Sum("runs"))
+            if total
+        ]
+
+    def _candidates(self, field: str) -> set[UUID]:
+        return {each[field] for each in (*self._counted, *self._recent)}
 
     def _runs_with(self, field: str) -> Any:
         return workspace_runs(self.actor).filter(**{field: OuterRef("id")})
@@ -79,7 +86,7 @@ class FilterMenus:
     def _is_chosen(self, name: str) -> Q:
         return Q(id__in=[as_uuid(self.chosen.get(name))])
 
-    def _marked(self, name: str, workspace_id: UUID, archived_at: object) -> str:
+    def _entry(self, key: UUID, name: str, workspace_id: UUID, archived_at: object) -> tuple[UUID, str]:
         if workspace_id != self.actor.workspace.id:
-            return f"{name} (another workspace)"
-        return f"{name} (archived)" if archived_at else name
+            return key, f"{name} (another workspace)"
+        return key, f"{name} (archived)" if archived_at else name

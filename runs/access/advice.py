@@ -4,7 +4,7 @@ from runs.access.runs import RunAccess
 from runs.access.shapes import RunDetail, StepView
 from runs.models import Origin
 from runs.outcomes import outcome_of
-from runs.recording.spending import CAP_REACHED
+from versalist.providers.calls import CAP_REACHED
 from versalist.records import Category, Cause, TrialStatus
 
 _AFTER_THE_CAP = "Retry once an admin has raised the daily spending cap, or after midnight UTC, when it starts again."

@@ -82,6 +82,8 @@ def _overview(access: RunAccess) -> dict[str, Any]:
     tags = run["tag_scores"] or []
     challenge, can_retry = access.run.challenge, access.can_retry
     can_run_again = access.run.calls_its_agent and access.can_open_challenge and may_run(access.actor, challenge)
+    run_again = reverse("run_new", args=[challenge.id], query={"again": run["id"]})
+    is_submittable = run["status"] == RunStatus.COMPLETED and access.is_owner and access.can_open_challenge
     return {
         "run": run,
         "is_active": is_active,
@@ -98,19 +100,14 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "suggestion_key": uuid.uuid4(),
         "maintains_challenge": is_maintainer(access.actor, access.run.challenge),
         "confusion_tables": confusion_tables(access),
-        "run_again": reverse("run_new", args=[run["challenge_id"]], query={"again": run["id"]})
-        if can_run_again and not access.run.challenge.archived_at
-        else None,
+        "run_again": run_again if can_run_again else None,
         "strip": charts.strip(access.run.outcome_codes),
         "outcomes": [(each, count) for each in OUTCOMES if (count := run["public_outcomes"][each.slug])],
         "private_outcomes": [(each, n) for each in OUTCOMES if private and (n := private["outcomes"][each.slug])],
         "scales": scales_context([access]),
         "advice": run_advice(access, run) if can_retry else None,
         "is_archived": access.is_archived,
-        "can_submit": run["status"] == RunStatus.COMPLETED
-        and access.is_owner
-        and access.can_open_challenge
-        and takes_submission_from(access.actor, access.run.challenge),
+        "can_submit": is_submittable and takes_submission_from(access.actor, challenge),
         "worst_tags": tags[:_TAGS_SHOWN],
         "other_tags": tags[_TAGS_SHOWN:],
     }

@@ -67,7 +67,7 @@ class Dependents:
             yield Obstacle("A challenge is bound to it.", "Unbind it first.", reverse("environment", args=[subject.id]))
         history = self._history()
         if self.runs.filter(here).exclude(visibility="private").exclude(owner=self.actor.user).exists():
-            way_on = "Archive it instead, or ask their owners to delete them."
+            way_on = "Archive it instead, or have those runs deleted first."
             yield Obstacle("Other people's runs rest on it.", way_on, history)
         if self.own_runs.filter(status__in=ACTIVE).exists():
             yield Obstacle("A run of yours on it is under way.", "Cancel it, or wait until it ends.", history)

@@ -20,7 +20,7 @@ from runs.access.runs import workspace_runs
 from runs.models import RunCount
 from runs.recording.counts import Measure
 from runs.recording.periods import periods_of
-from runs.views.menus import MENU_LENGTH, challenges_menu, members_menu
+from runs.views.menus import MENU_LENGTH, challenges_menu
 
 _RECENT_RUNS = 200
 
@@ -54,13 +54,12 @@ class FilterMenus:
         return [(model_id, model_id) for model_id in used.union(usable_models(self.actor))]
 
     def owners(self) -> Menu:
-        members = members_menu(self.actor)
-        ids = self._candidates("owner_id") - {key for key, _ in members}
-        is_member = Exists(self.actor.workspace.memberships.filter(user=OuterRef("id")))
-        others = User.objects.filter(Exists(self._runs_with("owner")), id__in=ids).annotate(is_member=is_member)
-        return members + [
+        is_member = Q(id__in=self.actor.workspace.memberships.values("user_id"))
+        has_runs = Q(Exists(self._runs_with("owner")), id__in=self._candidates("owner_id"))
+        people = User.objects.filter(is_member | has_runs).annotate(is_member=is_member)
+        return [
             (key, display_name(name, email) + ("" if stays else " (former member)"))
-            for key, name, email, stays in others.values_list("id", "name", "email", "is_member")[:MENU_LENGTH]
+            for key, name, email, stays in people.values_list("id", "name", "email", "is_member")
         ]
 
     @cached_property

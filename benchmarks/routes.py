@@ -19,6 +19,7 @@ FILTERS = {
         *("limit=50", "challenge_id={challenges[0]}", "skill_bundle_id={skills[0]}", "model_id={models[0]}"),
         *("model_id={rare_model}", "status=completed", "status=running", "challenge_id={challenges[0]}&status=failed"),
     ),
+    "compare": ("candidate={run_id}&before={run_id}", "candidate={run_id}&model={rare_model}"),
     "corpus": ("before={run_id}",),
     "corpus/failures": (
         *("failure_class=timeout", "failure_class=runtime_error", "challenge={challenges[0]}", "model={models[0]}"),

@@ -82,6 +82,8 @@ def _for_void(run: RunDetail, missing: list[str], cause: str | None, error: str 
         return "The tool that made this run recorded no score here. Look in its log, then import its next run."
     if error and CAP_REACHED in error:
         return _AFTER_THE_CAP
+    if cause == Cause.INTERRUPTED:
+        return "The answer is kept. A retry scores it, without asking the agent again."
     if "scorer_verdict" in missing:
         return "The scorer could not mark this case. Mend the case or the rubric, then score the run again."
     if "sandbox_result" in missing:

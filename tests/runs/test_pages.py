@@ -98,6 +98,14 @@ def test_the_advice_names_the_judge(runner, model, verdict, words):
     assert words in html.unescape(runner.page(f"/runs/{run['id']}"))
 
 
+def test_the_advice_for_an_answer_that_a_cancel_left_unscored(runner):
+    judged = [{"id": "good", "scorer": {"kind": "judge", "model_id": "local/echo", "criteria": "Is it good?"}}]
+    begun = runner.begin(runner.challenge(echo_cases(2), judged))
+    ok(runner.send(begun, [{"case": 0, "agent_output": "Mine"}]))
+    ok(runner.post(f"/api/v1/runs/{begun['id']}/cancel"))
+    assert advice(runner, begun).startswith("The answer is kept")
+
+
 def test_the_advice_after_the_cap_is_about_the_cap(runner, model):
     runner.provider(model, input_price=1, output_price=1)
     run_id = runner.start(runner.challenge())

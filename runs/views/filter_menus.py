@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, Subquery, Sum
+from django.db.models import Case, Exists, OuterRef, Q, Subquery, UUIDField, Value, When
+from django.db.models.functions import Cast, NullIf
 
 from accounts.actors import Actor
 from accounts.models import User, display_name
@@ -20,7 +21,7 @@ from runs.access.runs import workspace_runs
 from runs.models import RunCount
 from runs.recording.counts import Measure
 from runs.recording.periods import periods_of
-from runs.views.menus import MENU_LENGTH, challenges_menu
+from runs.views.menus import MENU_LENGTH
 
 _RECENT_RUNS = 200
 
@@ -34,13 +35,13 @@ class FilterMenus:
     chosen: Mapping[str, Any]
 
     def challenges(self) -> Menu:
-        own = challenges_menu(in_use(self.actor, Challenge))
-        ids = self._candidates("challenge_id") - {key for key, _ in own}
+        is_own = Q(id__in=in_use(self.actor, Challenge).values("id")[:MENU_LENGTH])
+        is_used = Q(self._is_candidate("challenge", "challenge_id"), archived_at=None)
         # The title that the list of runs shows, which a reader has even if the challenge is closed to them.
-        title = Subquery(self._runs_with("challenge").values("challenge_version__title")[:1])
-        others = Challenge.objects.filter(Q(id__in=ids, archived_at=None) | self._is_chosen("challenge"))
-        named = others.annotate(title=title).values_list("id", "title", "workspace_id", "archived_at")[:MENU_LENGTH]
-        return [self._entry(*row) for row in named if row[1]] + own
+        as_run = Subquery(self._runs_with("challenge").values("challenge_version__title")[:1])
+        title = Case(When(is_own, then="current_version__title"), default=as_run)
+        found = Challenge.objects.filter(is_own | is_used | self._is_chosen("challenge")).annotate(title=title)
+        return [self._entry(*row) for row in found.values_list("id", "title", "workspace_id", "archived_at") if row[1]]
 
     def skills(self) -> Menu:
         is_own = Q(id__in=in_use(self.actor, Skill).values("id")[:MENU_LENGTH])
@@ -55,7 +56,7 @@ class FilterMenus:
 
     def owners(self) -> Menu:
         is_member = Q(id__in=self.actor.workspace.memberships.values("user_id"))
-        has_runs = Q(Exists(self._runs_with("owner")), id__in=self._candidates("owner_id"))
+        has_runs = self._is_candidate("private_to", "owner_id") & Exists(self._runs_with("owner"))
         people = User.objects.filter(is_member | has_runs).annotate(is_member=is_member)
         return [
             (key, display_name(name, email) + ("" if stays else " (former member)"))
@@ -66,18 +67,12 @@ class FilterMenus:
     def _recent(self) -> list[Any]:
         return list(workspace_runs(self.actor).values("model_id", "challenge_id", "owner_id")[:_RECENT_RUNS])
 
-    @cached_property
-    def _counted(self) -> list[dict[str, UUID]]:
-        counts = RunCount.objects.filter(workspace=self.actor.workspace, measure=Measure.BY_OWNER)
-        totals = counts.filter(period__in=periods_of(TimeSpan())).values_list("private_to", "challenge")
-        return [
-            {"owner_id": UUID(owner), "challenge_id": UUID(challenge)}
-            for owner, challenge, total in totals.annotate(total=Sum("runs"))
-            if total
-        ]
-
-    def _candidates(self, field: str) -> set[UUID]:
-        return {each[field] for each in (*self._counted, *self._recent)}
+    def _is_candidate(self, counted_by: str, field: str) -> Q:
+        counts = RunCount.objects.filter(
+            workspace=self.actor.workspace, measure=Measure.BY_OWNER, period__in=periods_of(TimeSpan())
+        )
+        counted = counts.values(key=Cast(NullIf(counted_by, Value("")), UUIDField()))
+        return Q(id__in=counted) | Q(id__in={run[field] for run in self._recent})
 
     def _runs_with(self, field: str) -> Any:
         return workspace_runs(self.actor).filter(**{field: OuterRef("id")})

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 
 from accounts.actors import Actor
@@ -69,7 +69,8 @@ class Dependents:
         if self.runs.filter(here).exclude(visibility="private").exclude(owner=self.actor.user).exists():
             way_on = "Archive it instead, or have those runs deleted first."
             yield Obstacle("Other people's runs rest on it.", way_on, history)
-        if self.own_runs.filter(status__in=ACTIVE).exists():
+        active = Run.objects.filter(here, status__in=ACTIVE)
+        if active.filter(Exists(self.own_runs.filter(id=OuterRef("id")))).exists():
             yield Obstacle("A run of yours on it is under way.", "Cancel it, or wait until it ends.", history)
 
     def first_obstacle(self) -> Obstacle | None:

@@ -60,12 +60,14 @@ def _archive_or_delete(request: HttpRequest, subject: Removable) -> HttpResponse
             messages.success(request, f"{subject.name} is deleted.")
             return redirect(f"{noun}s")
     dependents = Dependents(actor, subject)
-    counts = {name: capped_count(rows) for name, rows in {"run": dependents.own_runs, **dependents.parts()}.items()}
+    obstacles = list(dependents.visible_obstacles())
+    going = {} if obstacles else {"run": dependents.own_runs, **dependents.parts()}
+    counts = {name: capped_count(rows) for name, rows in going.items()}
     context = {
         "subject": subject,
         "noun": noun,
         "form": form,
-        "obstacles": list(dependents.visible_obstacles()),
+        "obstacles": obstacles,
         "going": [_in_words(count, name) for name, count in counts.items() if count],
     }
     return render(request, "removal/subject.html", context)

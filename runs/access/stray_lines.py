@@ -1,5 +1,6 @@
 """Notices an own agent that answers well, but also logs to the stream that its answer is read from."""
 
+import re
 from collections.abc import Iterator
 
 from django.db.models.functions import Length
@@ -20,12 +21,14 @@ from versalist.utils.text import counted, quoted
 _MISSES_TRIED = 5
 _LINES_DROPPED = 3
 _OUTPUT_LENGTH = 20_000
+_WORD = re.compile(r"[^\W\d]+")
 
 
 def stray_lines_hint(access: RunAccess) -> str | None:
     """For the owner alone, since it quotes an output."""
     run, version = access.run, access.run.challenge_version
-    if not (run.origin == Origin.LOCAL and run.has_wrong_answers and access.can_score_again):
+    is_a_program = run.origin == Origin.LOCAL and not run.model_id.startswith("ollama/")
+    if not (is_a_program and run.has_wrong_answers and access.can_score_again):
         return None
     wrong = [position for position, code in enumerate(run.outcome_codes) if code == WRONG.code][:_MISSES_TRIED]
     trials = run.trials.filter(position__in=wrong, status="failed", output__contains="\n")
@@ -38,7 +41,8 @@ def stray_lines_hint(access: RunAccess) -> str | None:
         missed = [each for each in rubric if not each.scale.passes(scores[each.id])]
         if stray := _stray_line(output or "", missed, as_asked(case.row.content, version.prompt)):
             strays.append(stray)
-    if 2 * len(strays) < len(wrong):
+    # A log's lines begin alike, and a model's own preambles seldom do.
+    if 2 * len(strays) < len(wrong) or len({tuple(_WORD.findall(stray)[:1]) for stray in strays}) > 1:
         return None
     return (
         f"The agent may be logging to stdout, all of which counts as its answer. {len(strays)} of the "

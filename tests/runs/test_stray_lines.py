@@ -18,6 +18,14 @@ def test_the_owner_is_told_of_a_log_line_in_the_answers(owner, teammate, printed
     assert "Booting" not in teammate.page(f"/runs/{run['id']}")
 
 
-@pytest.mark.parametrize("outputs", [["Booting\nwrong"] * 3, ["wrong", "wrong", "Or\ntext 3"], ["text 1", "a", "b"]])
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        ["Booting\nwrong"] * 3,
+        ["wrong", "wrong", "Or\ntext 3"],
+        ["text 1", "a", "b"],
+        ["Sure:\ntext 1", "It is\ntext 2", "text 3"],
+    ],
+)
 def test_plain_misses_get_no_hint(owner, outputs):
     assert hint(owner, owner.report(owner.challenge(), outputs)) is None

@@ -114,9 +114,7 @@ def _suggestions(server: "PatientClient", run: dict[str, Any]) -> list[str]:
     if not run["public_outcomes"]["wrong"]:
         return []
     advice = server.get(f"/api/episodes/{run['id']}/scorer-suggestions")
-    if advice["agent_hint"]:
-        return [advice["agent_hint"]]
-    return [
+    return [advice["agent_hint"] or ""] + [
         f"The scorer may be at fault: {each['misses_passing']} of the {counted(each['misses_tried'], 'missed case')} "
         f"that we tried would pass with `{each['suggested_scorer']}`. To use it: "
         f"versalist rescore {run['id']} --scorer {each['suggested_scorer']} --dimension={each['dimension_id']}"

@@ -20,6 +20,7 @@ from versalist.formats.skills.bundles import (
     text_of,
     with_instructions,
 )
+from versalist.formats.skills.ignored import IgnoreRules
 
 ORIGIN_FILE = ".vskill.json"
 
@@ -87,16 +88,21 @@ def read_folder(root: Path) -> Folder:
         raise Invalid(f"{INSTRUCTIONS} is not UTF-8 text.")
     folder = Folder(content)
     sizes: list[tuple[str, int]] = []
-    waiting = [root]
+    top = root.resolve()
+    waiting = [(top, IgnoreRules.above(top))]
     while waiting:
-        for entry in sorted(waiting.pop().iterdir()):
-            path, status = entry.relative_to(root).as_posix(), entry.lstat()
+        place, outer_rules = waiting.pop()
+        rules = outer_rules.entering(place)
+        for entry in sorted(place.iterdir()):
+            path, status = entry.relative_to(top).as_posix(), entry.lstat()
             if path in (INSTRUCTIONS, ORIGIN_FILE):
                 continue
             if reason := _reason_to_skip(entry.name, status.st_mode):
                 folder.skipped[path] = reason
+            elif rules.names(entry, is_folder=stat.S_ISDIR(status.st_mode)):
+                folder.skipped[path] = "named in .gitignore"
             elif stat.S_ISDIR(status.st_mode):
-                waiting.append(entry)
+                waiting.append((entry, rules))
             else:
                 sizes.append((path, status.st_size))
                 check_sizes(sizes)

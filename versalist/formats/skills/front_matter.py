@@ -7,9 +7,9 @@ from versalist.errors import Invalid
 from versalist.formats.casefiles.yaml_data import parse_yaml
 from versalist.utils.text import as_text, shorten
 
+# The specification's limit. Published skills exceed it and still work, so a longer one is only cut for lists.
 DESCRIPTION_LENGTH = 1024
 _NAME_LENGTH = 64
-_COMPATIBILITY_LENGTH = 500
 _LONGEST = 65_536
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*\r?$", re.MULTILINE)
@@ -42,18 +42,18 @@ def checked_name(fields: dict[str, Any]) -> str:
     name = "" if fields.get("name") is None else as_text(fields["name"])
     if len(name) > _NAME_LENGTH or not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", name):
         raise Invalid(f"name: use 1 to {_NAME_LENGTH} lower-case letters and digits, with single hyphens between them.")
-    _check_text(fields, "description", DESCRIPTION_LENGTH)
+    _check_text(fields, "description")
     if "compatibility" in fields:
-        _check_text(fields, "compatibility", _COMPATIBILITY_LENGTH)
+        _check_text(fields, "compatibility")
     if not isinstance(fields.get("metadata") or {}, dict):
         raise Invalid("metadata: give names with their values.")
     return name
 
 
-def _check_text(fields: dict[str, Any], name: str, length: int) -> None:
+def _check_text(fields: dict[str, Any], name: str) -> None:
     text = fields.get(name)
-    if not isinstance(text, str) or not 0 < len(text.strip()) <= length:
-        raise Invalid(f"{name}: give a text of 1 to {length:,} characters.")
+    if not isinstance(text, str) or not text.strip():
+        raise Invalid(f"{name}: give a text.")
 
 
 def description_of(content: str) -> str:

@@ -16,8 +16,7 @@ def install(tmp_path_factory):
     """The first release's installation, served by this code behind nginx. On PostgreSQL, it is moved there first."""
     home, https_port, http_port = tmp_path_factory.mktemp("install"), free_port(), free_port()
     facts, url = unpack(home), f"https://localhost:{https_port}"
-    with scratch_database() as database, MailServer() as mail:
-        mail.password = "p@ss"
+    with scratch_database() as database, MailServer(password="p@ss") as mail:
         server = Server(
             home,
             VERSALIST_BASE_URL=url,

@@ -1,6 +1,7 @@
 """Read-only checks of an installation. Each returns a message, or raises a Refusal with the cause and the fix."""
 
 import smtplib
+import ssl
 import time
 from collections.abc import Callable
 
@@ -79,6 +80,11 @@ def mail() -> str:
         raise Refusal(
             f"{server} turned down the user or the password ({error.smtp_code}). "
             "Correct them in VERSALIST_SMTP_URL, percent-encoded."
+        ) from None
+    except ssl.SSLCertVerificationError as error:
+        raise Refusal(
+            f"{server}'s certificate is not trusted: {error.verify_message.rstrip('.')}. "
+            "Use the host name that it was made for, and set SSL_CERT_FILE if your own authority made it."
         ) from None
     except (OSError, ValueError) as error:
         raise Refusal(

@@ -19,6 +19,7 @@ from versalist_site.backup.schema import kind_of
 
 pytestmark = pytest.mark.database
 
+SESSIONS = "SELECT session_key FROM django_session"
 JUDGED = [{"id": "d", "scorer": {"kind": "judge", "model_id": "local/echo", "criteria": "Fine?"}}]
 
 
@@ -45,7 +46,9 @@ def test_a_backup_made_while_serving_restores_a_run_a_payload_and_a_release(inst
     assert "Stop it first" in refusal(source.cli("admin", "restore", file, "--replace"))
 
     content = zstd.decompress(file.read_bytes()).decode()
-    assert ("HELD_ANSWER" in content, stat.S_IMODE(file.stat().st_mode)) == (False, 0o600)
+    ((payload,),), sessions = sql(source, "SELECT max(ciphertext) FROM corpus_payload"), sql(source, SESSIONS)
+    assert [secret for secret in (payload, *(key for (key,) in sessions)) if secret in content] == []
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
     # A backup from PostgreSQL goes to SQLite here. The next test goes the other way.
     target = Server(tmp_path)
@@ -58,9 +61,10 @@ def test_a_backup_made_while_serving_restores_a_run_a_payload_and_a_release(inst
         record = f"/api/v1/corpus/rollouts/{facts['runs']['first']}"
         (reference,) = account.get(record)["payload_refs"]
         (released,) = stored(source.home, "replies.json")["owner"][record]["body"]["payload_refs"]
-        assert (reference["state"], reference["digest"]) == ("kept", released["digest"])
-        assert checks.read_payload(account, reference).json()["content"]["steps"][2]["input"] == "text 3"
+        assert (reference["state"], reference["digest"]) == ("withdrawn", released["digest"])
+        assert checks.read_payload(account, reference).json()["error"]["code"] == "PAYLOAD_CONSENT_INACTIVE"
         assert "restored from a backup" in account.summary(held_run_id)["error_message"]
+        assert "HELD_ANSWER" in account.api.get(f"/api/episodes/{held_run_id}/export").text
         checks.check_new_work(account, facts, model)
     assert "No worker is alive" in target.cli("doctor", "worker").stdout
 
@@ -116,6 +120,15 @@ def test_a_move_needs_a_postgresql_database_to_itself(install, tmp_path):
     cause = refusal(Server(tmp_path, DATABASE_URL=url).cli("admin", "move-to-postgresql"))
     assert ("other connections" if url else "Set DATABASE_URL") in cause
     assert (tmp_path / "data" / "versalist.sqlite3").exists()
+
+
+def test_the_file_that_a_move_leaves_holds_no_payload(install):
+    if not install.server.variables.get("DATABASE_URL"):
+        pytest.skip("only the installation on PostgreSQL was moved")
+    (left,) = (install.server.home / "data").glob("versalist.sqlite3*")
+    payloads = sql(install.server, "SELECT ciphertext FROM corpus_payload WHERE ciphertext IS NOT NULL")
+    assert payloads
+    assert not any(text[100:160].encode() in left.read_bytes() for (text,) in payloads)
 
 
 def test_every_column_has_a_form_in_a_copy():

@@ -21,7 +21,7 @@ from tests.released.sample_work import AWKWARD, FIRST_SKILL, GOVERNANCE, PROVIDE
 from tests.support.cli import clean_environment
 from tests.support.databases import scratch_database
 from tests.support.local import as_json
-from tests.support.server import PASSWORD, Server, wait_for
+from tests.support.server import PASSWORD, Account, Server, wait_for
 from tests.support.sql import sql
 
 pytestmark = pytest.mark.database
@@ -199,8 +199,15 @@ def test_the_backup_restores_and_gives_the_same_replies(upgraded, tmp_path):
         restored = server.cli("admin", "restore", upgraded.home / "backup")
         assert restored.returncode == 0, restored.stderr
         with server:
-            readers = replies.clients(server.url, upgraded.facts)
-            assert_unchanged(replies.changes(stored(upgraded.home, "replies-at-backup.json"), readers))
+            readers, facts = replies.clients(server.url, upgraded.facts), upgraded.facts
+            # A restore ends sessions and revives no payload. Nothing else changes.
+            assert readers["owner's session"].get("/api/v1/me").status_code == 401
+            readers["owner's session"] = Account(server, facts["email"], facts["api_key"]).session
+            text = (upgraded.home / "replies-at-backup.json").read_text()
+            recorded = json.loads(text.replace('"state": "kept"', '"state": "withdrawn"'))
+            payload = f"/api/v1/corpus/payloads/{facts['payloads']['first']}"
+            recorded["owner's session"][payload] = {"status": 403, "body": "PAYLOAD_CONSENT_INACTIVE"}
+            assert_unchanged(replies.changes(recorded, readers))
 
 
 def test_queued_jobs_run_to_their_end_from_their_stored_tasks(upgraded):

@@ -10,19 +10,22 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+from allauth.usersessions.models import UserSession
+from django.contrib.sessions.models import Session
 from django.db import connection
 from django.utils import timezone
 
 from accounts.audit import audit
 from common import keys
 from common.encryption import Keyring
-from runs.models import ACTIVE, HeldAnswer, Run
-from runs.recording.results import finish_run
+from corpus.models import Payload
 from versalist import limits
 from versalist.errors import Conflict, Invalid, Refusal
 from versalist.utils.private_files import private_file
 from versalist_site.backup.dumping import dump, line
+from versalist_site.backup.ending_access import end_what_was_under_way, present_access, revoke_again
 from versalist_site.backup.loading import Progress, holds_data, loading
+from versalist_site.backup.revocations import read_revocations
 from versalist_site.maintenance import encrypted_fields, installation
 from versalist_site.maintenance.migration_history import applied_migrations
 from versalist_site.server.in_use import require_exclusive_use
@@ -33,8 +36,14 @@ else:
     from backports import zstd
 
 FORMAT = 1
-# Held answers include those to private cases, which may be kept only until they are scored.
-_LEFT_OUT = frozenset({HeldAnswer._meta.db_table})
+# A file cannot expire, so it holds no payload's text. Nor does it hold a session, whose id would open the live server.
+_LEFT_OUT = frozenset(
+    {
+        f"{Payload._meta.db_table}.ciphertext",
+        *(model._meta.db_table for model in (Session, UserSession)),
+    }
+)
+_ROTATIONS = {keys.ENCRYPTION: "encryption_keys.rotated", keys.SIGNING: "signing_key.rotated"}
 
 
 def back_up(file: Path, *, replace: bool, despite_lost_keys: bool, progress: Progress) -> dict[str, Any]:
@@ -101,12 +110,23 @@ def restore(file: Path, *, replace: bool, progress: Progress) -> dict[str, Any]:
         raise Conflict(
             f"There is data in {installation.describe(connection)}. Pass --replace to discard it.", code="NOT_EMPTY"
         )
+    replaced = read_revocations()
     with loading(lines, "The backup", progress) as counts:
+        ended = end_what_was_under_way()
         _check_environment_key(header["keys"])
-        ended = _end_runs_that_held_answers()
+        since = replaced.since_backup()
+        kept_revoked = revoke_again(since)
         audit("backup.restored", "server", by=None, workspace_id=None, made_at=header["made_at"])
-        overridden = _store_keys(header["keys"])
-    return {"made_at": header["made_at"], "rows": sum(counts.values()), "ended_runs": ended, "overridden": overridden}
+        overridden = _store_keys(header["keys"], {name for name, action in _ROTATIONS.items() if since.of(action)})
+    return {
+        "made_at": header["made_at"],
+        "rows": sum(counts.values()),
+        "ended_runs": ended,
+        "overridden": overridden,
+        "knows_revocations": bool(since.workspace_ids),
+        "kept_revoked": kept_revoked,
+        **present_access(),
+    }
 
 
 def _lines(file: Path) -> Iterator[bytes]:
@@ -138,23 +158,16 @@ def _check_environment_key(secrets: dict[str, str]) -> None:
             )
 
 
-def _end_runs_that_held_answers() -> int:
-    runs = [run for run in Run.objects.filter(status__in=ACTIVE) if run.holds_answers]
-    for run in runs:
-        finish_run(run, error="The server was restored from a backup, which holds no answers that await scoring.")
-    return len(runs)
-
-
-def _store_keys(secrets: dict[str, str]) -> list[str]:
+def _store_keys(secrets: dict[str, str], rotated: set[str]) -> list[str]:
     """Returns the names of the environment variables that override the backup's keys."""
     overridden = [name for name, value in secrets.items() if os.environ.get(name, "") not in ("", value)]
     if overridden or not all(os.environ.get(name) for name in secrets):
         # Keep the existing keys too: another database may need them, and later releases must still verify.
         present = keys.in_file()
-        lists = {
-            name: ",".join(dict.fromkeys(f"{secrets.get(name, '')},{present[name]}".strip(",").split(",")))
-            for name in (keys.ENCRYPTION, keys.SIGNING)
-            if present.get(name)
-        }
+        lists = {}
+        for name in filter(present.get, _ROTATIONS):
+            # The first key is the one in use, and one that was rotated out since must not come back.
+            both = [present[name], secrets.get(name)] if name in rotated else [secrets.get(name), present[name]]
+            lists[name] = ",".join(dict.fromkeys(",".join(filter(None, both)).split(",")))
         keys.store(secrets | lists)
     return overridden

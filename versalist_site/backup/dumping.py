@@ -35,7 +35,7 @@ _AS_STORED = "+{}"
 
 @contextmanager
 def dump(database: BaseDatabaseWrapper, left_out: frozenset[str] = frozenset()) -> Iterator[Iterator[bytes]]:
-    """Dumps one consistent snapshot. Tables named in `left_out` are dumped as empty."""
+    """Dumps one consistent snapshot. A `table` in `left_out` is dumped as empty, and a `table.column` as null."""
     # Not `transaction.atomic`, which on SQLite begins IMMEDIATE and would block every writer.
     with database.cursor() as cursor:
         cursor.execute("BEGIN" if database.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
@@ -55,7 +55,7 @@ def _lines(database: BaseDatabaseWrapper, left_out: frozenset[str]) -> Generator
         count = 0 if name in left_out else table.count(database)
         yield line({"table": name, "columns": table.columns, "rows": count})
         if count:
-            with database.wrap_database_errors, closing(_rows(database, table)) as rows:
+            with database.wrap_database_errors, closing(_rows(database, table, left_out)) as rows:
                 yield from map(line, rows)
 
 
@@ -63,12 +63,13 @@ def line(value: Any) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _rows(database: BaseDatabaseWrapper, table: Table) -> Generator[Any, None, None]:
+def _rows(database: BaseDatabaseWrapper, table: Table, left_out: frozenset[str]) -> Generator[Any, None, None]:
     quoted, is_sqlite = database.ops.quote_name, database.vendor == "sqlite"
 
     def selected(field: Any) -> str:
         form = _FROM_SQLITE.get(kind_of(field), _AS_STORED) if is_sqlite else _FROM_POSTGRESQL[kind_of(field)][0]
-        return form.format(quoted(field.column))
+        is_left_out = f"{table.name}.{field.column}" in left_out
+        return form.format("NULL" if is_left_out else quoted(field.column))
 
     query = f"SELECT {', '.join(map(selected, table.fields))} FROM {quoted(table.name)}"
     if is_sqlite:

@@ -4,6 +4,7 @@ from typing import Any
 from django.db import connection
 from django.db.utils import ConnectionHandler
 
+from corpus.models import Payload
 from versalist.errors import Conflict, Invalid
 from versalist_site.backup.dumping import dump
 from versalist_site.backup.loading import Progress, holds_data, loading
@@ -23,6 +24,9 @@ def move_to_postgresql(file: Path, *, progress: Progress) -> dict[str, Any]:
     with dump(source) as lines, loading(lines, "The SQLite database", progress) as counts:
         pass
     with source.cursor() as cursor:
+        # Nothing expires in the file that is left behind, so what may be kept only for a time is overwritten.
+        cursor.execute("PRAGMA secure_delete=ON")
+        cursor.execute(f"UPDATE {Payload._meta.db_table} SET ciphertext = NULL, policy_id = NULL")
         # Checkpoints the write-ahead log into the main file.
         cursor.execute("PRAGMA journal_mode=DELETE")
     source.close()

@@ -59,10 +59,26 @@ def restore(options: argparse.Namespace) -> None:
 
         done = archive.restore(options.file, replace=options.replace, progress=show_count)
     lines = [f"Restored {done['rows']:,} rows, as they were at {done['made_at'][:19].replace('T', ' ')} UTC."]
-    if done["ended_runs"]:
-        lines.append(f"Runs that failed, as their answers still awaited scoring: {done['ended_runs']:,}.")
+    lines.append(f"Every session has ended. Runs that were under way, and do not resume: {done['ended_runs']:,}.")
+    lines += _section("Revoked since the backup", done["kept_revoked"])
+    lines += _section("Members", ["{email}: {role} of {workspace}".format_map(each) for each in done["members"]])
+    lines += _section(
+        "API keys", ["{prefix}… {name}: {email} in {workspace}".format_map(each) for each in done["api_keys"]]
+    )
+    lines += _section("Companies that need `versalist admin set-role` to get an admin", done["companies_without_admin"])
+    if not done["knows_revocations"]:
+        lines.append(
+            "\nNo database of this installation was replaced, so nothing says what was revoked since the backup."
+        )
+        lines.append(
+            "Check these lists before you start the server. `versalist admin disable-user` ends an account's keys."
+        )
     lines += [f"{name} is set, and will be used in place of the backup's." for name in done["overridden"]]
     report(done, "\n".join(lines), as_json=options.json)
+
+
+def _section(heading: str, items: list[str]) -> list[str]:
+    return [f"\n{heading}:", *(f"  {item}" for item in items)] if items else []
 
 
 def move(options: argparse.Namespace) -> None:
@@ -73,6 +89,6 @@ def move(options: argparse.Namespace) -> None:
         done = move_to_postgresql(options.file or data_dir() / SQLITE_FILE, progress=show_count)
     words = (
         "Moved {rows:,} rows, and every table's count matches. Keep DATABASE_URL set from now on.\n"
-        "Delete {old_file} once you are content: its payloads no longer expire."
+        "Delete {old_file} once you are content. Its payloads are erased."
     )
     report(done, words.format_map(done), as_json=options.json)

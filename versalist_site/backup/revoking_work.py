@@ -1,0 +1,121 @@
+"""Withdraws again, in a restored database, the providers, consents and publicity withdrawn since its backup.
+
+Each function yields a line for the operator on each thing that it changes.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from uuid import UUID
+
+from accounts.models import User, Workspace
+from catalog.challenges.withholding import make_private
+from catalog.models import Case, Challenge, Credential, ModelApproval, Visibility
+from corpus.models import Mode, PayloadPolicy
+from runs.models import Submission
+from versalist.utils.text import counted
+from versalist_site.backup.revocations import Revocations, Row
+
+# For each of these, less allows less.
+_WORKSPACE_LIMITS = ("daily_cap_usd", "captures_traces", "allows_sandbox", "longest_task_seconds")
+_CONNECTION = ("owner_id", "provider", "base_url", "encrypted_key", "any_address_allowed")
+
+
+def providers(since: Revocations) -> Iterator[str]:
+    actions = ("credential.deleted", "credential.saved", "credential.unshared", "credential.approval_withdrawn")
+    changed_at = {(event.workspace_id, event.subject): event.created_at for event in since.of(*actions)}
+    deleted = {(event.workspace_id, event.subject) for event in since.of("credential.deleted")}
+    for credential in Credential.objects.select_related("workspace"):
+        name, present = (credential.workspace_id, credential.name), since.credentials.get(credential.id)
+        if name not in changed_at or changed_at[name] < credential.created_at or not (present or name in deleted):
+            continue
+        label = f"The provider {credential.name} of {credential.workspace.name}"
+        if present is None or not _can_follow(credential, present):
+            credential.delete()
+            yield f"{label} is removed, since it or its key was"
+            continue
+        wanted = {column: present[column] for column in _CONNECTION}
+        wanted["shared"] = credential.shared and present["shared"]
+        if present["approved_address"] != credential.approved_address:
+            wanted["approved_address"] = ""
+        if Credential.objects.filter(id=credential.id).exclude(**wanted).update(**wanted):
+            yield f"{label} keeps its newer key, and any end of its sharing or approval"
+
+
+def _can_follow(credential: Credential, present: Row) -> bool:
+    """False if its present owner has no account in the backup, or had another provider of this name."""
+    others = Credential.objects.filter(workspace_id=credential.workspace_id, name=credential.name, shared=False)
+    is_taken = others.filter(owner_id=present["owner_id"]).exclude(id=credential.id).exists()
+    stays_shared = credential.shared and present["shared"]
+    return User.objects.filter(id=present["owner_id"]).exists() and (stays_shared or not is_taken)
+
+
+def model_approvals(since: Revocations) -> Iterator[str]:
+    changed = {(event.workspace_id, event.subject) for event in since.of("model.approved", "model.approval_withdrawn")}
+    for approval in ModelApproval.objects.all():
+        if (name := (approval.workspace_id, approval.model_id)) in changed:
+            kept = [each for each in approval.addresses if each in since.approved_addresses.get(name, ())]
+            if kept != approval.addresses:
+                same = ModelApproval.objects.filter(id=approval.id)
+                same.update(addresses=kept)
+                if not kept:
+                    same.delete()
+                yield f"The approval of {approval.model_id} stays withdrawn{' for an address' if kept else ''}"
+
+
+def limits(since: Revocations) -> Iterator[str]:
+    settings: dict[UUID | None, Row] = defaultdict(dict)
+    for event in since.of("workspace.updated"):
+        settings[event.workspace_id] |= event.details
+    for workspace in Workspace.objects.filter(id__in=settings):
+        newer = settings[workspace.id]
+        lower = {
+            name: newer[name] for name in _WORKSPACE_LIMITS if name in newer and newer[name] < getattr(workspace, name)
+        }
+        if lower:
+            Workspace.objects.filter(id=workspace.id).update(**lower)
+            yield f"{workspace.name} keeps its stricter settings"
+
+
+def payload_policies(since: Revocations) -> Iterator[str]:
+    latest = {(event.workspace_id, event.subject): event.details for event in since.of("payload_policy.set")}
+    for (workspace_id, email), newer in latest.items():
+        for policy in PayloadPolicy.objects.filter(
+            membership__workspace_id=workspace_id, membership__user__email=email
+        ):
+            stricter = {
+                "mode": min(policy.mode, newer["mode"], key=Mode.values.index),
+                "retention_days": min(policy.retention_days, newer["retention_days"]),
+            }
+            if PayloadPolicy.objects.filter(id=policy.id).exclude(**stricter).update(**stricter):
+                yield f"{email} keeps the stricter payload policy"
+
+
+def visibility(since: Revocations) -> Iterator[str]:
+    for model, rows in since.unpublished.items():
+        present = {row["id"]: row for row in rows}
+        for restored in model.objects.exclude(visibility=Visibility.PRIVATE).values(
+            "id", "slug", "visibility", "updated_at"
+        ):
+            row = present.get(restored["id"])
+            if row and row["updated_at"] > restored["updated_at"] and row["visibility"] != restored["visibility"]:
+                model.objects.filter(id=row["id"]).update(visibility=row["visibility"], updated_at=row["updated_at"])
+                yield f"The {model._meta.verbose_name} {restored['slug']} keeps the visibility {row['visibility']}"
+
+
+def private_cases(since: Revocations) -> Iterator[str]:
+    shown: dict[UUID, set[int]] = defaultdict(set)
+    for version_id, keys in since.withheld_cases.items():
+        public = Case.objects.filter(version_id=version_id, private=False, made_private_in=None)
+        for case_id, key, challenge_id in public.values_list("id", "key", "version__challenge_id"):
+            if key in keys:
+                shown[challenge_id].add(case_id)
+    for challenge in Challenge.objects.filter(id__in=shown):
+        make_private(challenge, shown[challenge.id])
+        yield f"The challenge {challenge.slug} keeps {counted(len(shown[challenge.id]), 'case')} private"
+
+
+def submissions(since: Revocations) -> Iterator[str]:
+    if count := Submission.objects.filter(
+        id__in=[event.subject for event in since.of("submission.withdrawn")]
+    ).delete()[0]:
+        yield f"Withdrawn again: {counted(count, 'submission')}"

@@ -17,9 +17,8 @@ SMTP_PASSWORD = "p@ss:w/rd#%"
 # In one process, since starting it is most of the cost: a notice is queued, and sent to each port in turn.
 SEND = f"""
 import sys
-from versalist_site.server.startup import migrate, start_django
+from versalist_site.server.startup import start_django
 start_django()
-migrate()
 from django.conf import settings
 from accounts.mail import notices, sending
 from accounts.models import Notice, User

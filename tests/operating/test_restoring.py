@@ -30,6 +30,15 @@ def submit(account, path, **fields):
     return reply
 
 
+def invite_from(admin):
+    return re.search(r"/invite/[\w-]+", submit(admin, "/company/members", role="member").text)[0]
+
+
+def joined(account, admin):
+    submit(account, invite_from(admin))
+    return Account(account.server, account.email, account.key_with("read:challenges", "read:skills"))
+
+
 def row_id(server, table, where):
     ((found,),) = sql(server, f"SELECT {table}.id FROM {table} {where}")
     return uuid.UUID(found) if isinstance(found, str) else found
@@ -40,13 +49,13 @@ def test_what_was_revoked_since_a_backup_stays_revoked(new_server, model):
     with server:
         boss = server.account("boss", "--site-admin", "--company", "Acme")
         names = ("removed", "demoted", "disabled", "stays")
-        people = {name: server.account(name, "--company", "Acme") for name in names}
+        people = {name: joined(each, boss) for name, each in zip(names, server.many_accounts(), strict=False)}
         of = "JOIN accounts_user u ON u.id = user_id WHERE role = 'member' AND email = '{}'".format
         member = {
             name: f"/company/members/{row_id(server, 'accounts_membership', of(people[name].email))}" for name in names
         }
         spare_key = boss.key_with("read:runs")
-        invite = re.search(r"/invite/[\w-]+", submit(boss, "/company/members", role="admin").text)[0]
+        invite = invite_from(boss)
         for name in ("team", "gone"):
             boss.provider(model.url, name=name, shared=True, api_key="sk-leaked")
         providers = {each["name"]: each["id"] for each in boss.session.get("/api/v1/integrations").json()["items"]}
@@ -80,7 +89,7 @@ def test_what_was_revoked_since_a_backup_stays_revoked(new_server, model):
     assert (first["ended_runs"], len(first["kept_revoked"]), first) == (1, 14, second)
     roles = {each["email"]: each["role"] for each in first["members"] if each["workspace"] == "Acme"}
     assert roles == {boss.email: "admin", people["demoted"].email: "viewer", people["stays"].email: "member"}
-    assert sorted(each["email"] for each in first["api_keys"]) == sorted(roles)
+    assert sorted(each["email"] for each in first["api_keys"] if each["workspace"] == "Acme") == sorted(roles)
 
     with server, httpx2.Client(base_url=server.url) as visitor:
         assert boss.session.get("/api/v1/me").status_code == 401

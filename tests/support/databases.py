@@ -46,6 +46,8 @@ class MigratedDatabase:
     def __init__(self, home, variables):
         self._folder, self._name = home / "data", urlsplit(variables.get("DATABASE_URL", "")).path[1:]
         environment = clean_environment(home, VERSALIST_DATA_DIR=str(self._folder), **variables)
+        # The tests' own settings, which pytest leaves in the environment, name another database.
+        environment["DJANGO_SETTINGS_MODULE"] = "versalist_site.settings"
         subprocess.run([sys.executable, ROOT / "manage.py", "migrate", "--verbosity=0"], env=environment, check=True)
 
     @contextmanager

@@ -57,7 +57,7 @@ def members(since: Revocations) -> Iterator[str]:
         histories[event.workspace_id, event.subject].append(event.details["role"])
     promoted = []
     for (workspace_id, email), roles in histories.items():
-        restored = Membership.objects.filter(workspace_id=workspace_id, workspace__is_personal=False, user__email=email)
+        restored = Membership.objects.filter(workspace=workspace_id, workspace__is_personal=False, user__email=email)
         if (member := restored.select_related("user", "workspace").first()) is None:
             continue
         was, now = member.role, roles[-1]
@@ -85,7 +85,7 @@ def members(since: Revocations) -> Iterator[str]:
 
 def api_keys(since: Revocations) -> Iterator[str]:
     for event in since.of("api_key.revoked"):
-        keys = ApiKey.objects.filter(membership__workspace_id=event.workspace_id, prefix=event.subject, revoked_at=None)
+        keys = ApiKey.objects.filter(membership__workspace=event.workspace_id, prefix=event.subject, revoked_at=None)
         if keys.update(revoked_at=event.created_at):
             yield f"The API key {event.subject}… stays revoked"
 

@@ -80,7 +80,7 @@ def payload_policies(since: Revocations) -> Iterator[str]:
     latest = {(event.workspace_id, event.subject): event.details for event in since.of("payload_policy.set")}
     for (workspace_id, email), newer in latest.items():
         for policy in PayloadPolicy.objects.filter(
-            membership__workspace_id=workspace_id, membership__user__email=email
+            membership__workspace=workspace_id, membership__user__email=email
         ):
             stricter = {
                 "mode": min(policy.mode, newer["mode"], key=Mode.values.index),

@@ -34,6 +34,8 @@ def connections_for(run: Run, snapshot: Snapshot) -> dict[UUID, Connection]:
         credential = credentials.get(pinned.credential_id)
         if credential is None or credential.base_url != pinned.base_url:
             raise Forbidden(f"The provider of {model_id} was removed, or its address changed, after the run began.")
+        if not (credential.shared or credential.owner_id == run.owner_id):
+            raise Forbidden(f"The provider of {model_id} is no longer shared with the workspace.")
         if run.step_count > run.public_step_count and not may_carry_private_cases(
             credential, run.challenge, run.challenge_version
         ):

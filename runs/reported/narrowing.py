@@ -29,13 +29,20 @@ def narrow_imports(actor: Actor, known: QuerySet[Run], visibility: str, *, tool:
         lock_workspace(actor.workspace.id)
         for run in filter(None, (lock_run(each.id) for each in runs)):
             if run.visibility in wider:
-                _set_visibility(actor, run, visibility)
+                set_visibility(run, visibility)
+                audit(
+                    "run.visibility_changed",
+                    run.id,
+                    by=actor.user,
+                    workspace_id=run.workspace_id,
+                    visibility=visibility,
+                )
         for challenge in {run.challenge for run in runs}:
             if not Run.objects.filter(challenge=challenge).exclude(owner=actor.user, visibility="private").exists():
                 make_private(actor, challenge, tool=tool, task=task)
 
 
-def _set_visibility(actor: Actor, run: Run, visibility: str) -> None:
+def set_visibility(run: Run, visibility: str) -> None:
     if not run.is_active:
         count_run(run, Tally.of(run), -1)
     run.visibility = visibility
@@ -44,4 +51,3 @@ def _set_visibility(actor: Actor, run: Run, visibility: str) -> None:
         count_run(run, Tally.of(run))
     for hook in hooks.visibility_changed:
         hook(run)
-    audit("run.visibility_changed", run.id, by=actor.user, workspace_id=run.workspace_id, visibility=visibility)

@@ -131,7 +131,9 @@ def test_an_existing_provider_is_shared_without_its_key_being_typed(admin, owner
     second = admin.provider(model)
     assert admin.submit(sharing(second), shared="yes").status_code == 409
     Credential.objects.filter(id=second["id"]).delete()
+    queued, calls = owner.start(owner.challenge(), model_id="local/echo"), len(model.calls)
     admin.submit(sharing(own), shared="no")
+    assert ("no longer shared" in owner.execute(queued)["error_message"], len(model.calls)) == (True, calls)
     assert list(providers(owner)) == ["private"]
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from datetime import UTC, datetime
 
 import httpx2
 import pytest
@@ -12,6 +13,9 @@ from tests.support.databases import scratch_database
 from tests.support.people import echo_cases
 from tests.support.server import PASSWORD, Account, Server
 from tests.support.sql import sql
+from versalist.formats.importers.imported import ImportedCase, ImportedDimension, ImportedRun
+from versalist.formats.importers.upload_format import lines_of
+from versalist.records import TrialRecord, TrialStatus, Verdict
 
 pytestmark = pytest.mark.database
 
@@ -37,6 +41,14 @@ def invite_from(admin):
 def joined(account, admin):
     submit(account, invite_from(admin))
     return Account(account.server, account.email, account.key_with("read:challenges", "read:skills"))
+
+
+def upload(account, visibility):
+    trial = TrialRecord(0, 1, TrialStatus.PASSED, 1, {"d": Verdict(1)}, None, output="yes")
+    run = ImportedRun(
+        "inspect", "task", "model", "one", [ImportedDimension("d", "D")], [ImportedCase("k", "Is it?")], [trial]
+    )
+    return account.api.post("/api/v1/imports", content=b"".join(lines_of(run, visibility))).raise_for_status().json()
 
 
 def row_id(server, table, where):
@@ -66,8 +78,12 @@ def test_what_was_revoked_since_a_backup_stays_revoked(new_server, model):
         boss.post("/api/skills/registry", {"slug": "open", "content": "Repeat.", "visibility": "public"})
         submit(boss, "/settings/payloads", mode="encrypted_raw", retention_days=9)
         run_id = boss.start(challenge, model_id="team/echo")
+        imported = upload(boss, "public")
         cli(server, "backup", "backup")
 
+        upload(boss, "private")
+        spent = f"'{boss.get('/api/v1/me')['workspace']['id'].replace('-', '')}', '{datetime.now(UTC).date()}', 25, 0"
+        sql(server, f"INSERT INTO runs_dailyspend (workspace_id, day, usd, assumed_usd) VALUES ({spent})")
         submit(boss, member["removed"], remove="")
         submit(boss, member["demoted"], role="viewer")
         submit(boss, f"/site/accounts/{people['disabled'].get('/api/v1/me')['user_id']}/disable")
@@ -86,7 +102,7 @@ def test_what_was_revoked_since_a_backup_stays_revoked(new_server, model):
         submit(people["stays"], "/accounts/password/change/", oldpassword=PASSWORD, **new_password)
 
     first, second = (cli(server, "restore", "backup", "--replace") for _ in range(2))
-    assert (first["ended_runs"], len(first["kept_revoked"]), first) == (1, 14, second)
+    assert (first["ended_runs"], len(first["kept_revoked"]), first) == (1, 16, second)
     roles = {each["email"]: each["role"] for each in first["members"] if each["workspace"] == "Acme"}
     assert roles == {boss.email: "admin", people["demoted"].email: "viewer", people["stays"].email: "member"}
     assert sorted(each["email"] for each in first["api_keys"] if each["workspace"] == "Acme") == sorted(roles)
@@ -97,6 +113,9 @@ def test_what_was_revoked_since_a_backup_stays_revoked(new_server, model):
         statuses = [visitor.get("/api/v1/me", headers={"x-api-key": key}).status_code for key in keys]
         assert statuses == [401, 401, 200, 401, 200]
         assert [visitor.get(path).status_code for path in (invite, "/challenges/open")] == [404, 404]
+        assert visitor.get(f"/runs/{imported['id']}").status_code == 404
+        assert people["stays"].api.get(f"/api/challenges/{imported['challenge_id']}").status_code == 404
+        assert boss.get("/api/challenges/open/run-options")["spent_today_usd"] == 25
         assert people["stays"].api.get("/api/skills/registry/open").status_code == 404
         assert "text 1" not in people["stays"].api.get("/api/challenges/open/gold-items?version=1").text
         visitor.get("/accounts/login/")

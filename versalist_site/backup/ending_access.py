@@ -26,6 +26,8 @@ _REVOKERS = (
     revoking_work.limits,
     revoking_work.payload_policies,
     revoking_work.visibility,
+    revoking_work.imports,
+    revoking_work.spending,
     revoking_work.private_cases,
     revoking_work.submissions,
 )

@@ -12,9 +12,11 @@ from uuid import UUID
 from allauth.mfa.models import Authenticator
 from django.db import connection
 from django.db.models import Model, Q
+from django.utils import timezone
 
 from accounts.models import AuditEvent, Invite, User, Workspace
 from catalog.models import Case, Challenge, Credential, ModelApproval, Skill
+from runs.models import DailySpend
 
 Row = dict[str, Any]
 
@@ -26,7 +28,7 @@ _ACTIONS = (
     *("invite.withdrawn", "invite.accepted", "invite.declined"),
     *("credential.deleted", "credential.saved", "credential.unshared", "credential.approval_withdrawn"),
     *("model.approved", "model.approval_withdrawn", "workspace.updated", "payload_policy.set", "submission.withdrawn"),
-    *("encryption_keys.rotated", "signing_key.rotated"),
+    *("encryption_keys.rotated", "signing_key.rotated", "run.visibility_changed"),
 )
 
 
@@ -45,6 +47,8 @@ class Revocations:
     unpublished: dict[type[Challenge | Skill], list[Row]] = field(default_factory=dict)
     # The keys of the public cases that were made private, by the version that first held them.
     withheld_cases: dict[UUID, set[str]] = field(default_factory=dict)
+    private_imports: list[Row] = field(default_factory=list)
+    spending: list[Row] = field(default_factory=list)
 
     def of(self, *actions: str) -> list[AuditEvent]:
         return [event for event in self.events if event.action in actions]
@@ -74,6 +78,10 @@ def read_revocations() -> Revocations:
         approved_addresses={(row["workspace_id"], row["model_id"]): row["addresses"] for row in approvals},
         unpublished={each: list(_rows(each, "id visibility updated_at", ~Q(visibility="public"))) for each in subjects},
         withheld_cases={version_id: {row["key"] for row in rows} for version_id, rows in cases.items()},
+        private_imports=list(
+            _rows(Challenge, "id author_id import_key", Q(visibility="private", import_key__isnull=False))
+        ),
+        spending=list(_rows(DailySpend, "workspace_id day usd", Q(day=timezone.now().date()))),
     )
 
 

@@ -11,7 +11,8 @@ from accounts.models import User, Workspace
 from catalog.challenges.withholding import make_private
 from catalog.models import Case, Challenge, Credential, ModelApproval, Visibility
 from corpus.models import Mode, PayloadPolicy
-from runs.models import Submission
+from runs.models import DailySpend, Run, Submission
+from runs.reported.narrowing import set_visibility
 from versalist.utils.text import counted
 from versalist_site.backup.revocations import Revocations, Row
 
@@ -79,9 +80,7 @@ def limits(since: Revocations) -> Iterator[str]:
 def payload_policies(since: Revocations) -> Iterator[str]:
     latest = {(event.workspace_id, event.subject): event.details for event in since.of("payload_policy.set")}
     for (workspace_id, email), newer in latest.items():
-        for policy in PayloadPolicy.objects.filter(
-            membership__workspace=workspace_id, membership__user__email=email
-        ):
+        for policy in PayloadPolicy.objects.filter(membership__workspace=workspace_id, membership__user__email=email):
             stricter = {
                 "mode": min(policy.mode, newer["mode"], key=Mode.values.index),
                 "retention_days": min(policy.retention_days, newer["retention_days"]),
@@ -100,6 +99,27 @@ def visibility(since: Revocations) -> Iterator[str]:
             if row and row["updated_at"] > restored["updated_at"] and row["visibility"] != restored["visibility"]:
                 model.objects.filter(id=row["id"]).update(visibility=row["visibility"], updated_at=row["updated_at"])
                 yield f"The {model._meta.verbose_name} {restored['slug']} keeps the visibility {row['visibility']}"
+
+
+def imports(since: Revocations) -> Iterator[str]:
+    """An import's visibility only ever narrows."""
+    latest = {event.subject: event.details["visibility"] for event in since.of("run.visibility_changed")}
+    for run_id, newer in latest.items():
+        for run in Run.objects.filter(id=run_id).exclude(visibility__in=[newer, Visibility.PRIVATE]):
+            set_visibility(run, newer)
+            yield f"The run {run.id} keeps the visibility {newer}"
+    for row in since.private_imports:
+        if User.objects.filter(id=row["author_id"]).exists():
+            Challenge.objects.filter(id=row["id"]).update(visibility=Visibility.PRIVATE, **row)
+
+
+def spending(since: Revocations) -> Iterator[str]:
+    """Otherwise a restore would give back a part of the daily cap."""
+    for row in since.spending:
+        if workspace := Workspace.objects.filter(id=row["workspace_id"]).first():
+            today, _ = DailySpend.objects.get_or_create(workspace=workspace, day=row["day"])
+            if DailySpend.objects.filter(id=today.id, usd__lt=row["usd"]).update(usd=row["usd"]):
+                yield f"What {workspace.name} has spent today still counts"
 
 
 def private_cases(since: Revocations) -> Iterator[str]:

@@ -141,6 +141,6 @@ def test_a_whole_number_keeps_its_value(number, code):
 
 def test_an_expected_date_counts_however_the_reply_writes_it():
     pushed = push_xlsx([HEADER, [Formatted(45487, 14), Formatted(45477, "m/d/yy")]])
-    assert pushed.pairs == [("2024-07-14", ["7/4/24", "4 July 2024", "2024-07-04"])]
+    assert pushed.pairs == [("2024-07-14", ["7/4/24", "2024-07-04"])]
     replies = ("It was July 4th, 2024.", "2024-07-04", "7/4/24", "7 April 2024", "July 14, 2024")
     assert [pushed.passes(0, reply) for reply in replies] == [True, True, True, False, False]

@@ -41,7 +41,7 @@ def expected_values(table: Table, columns: Columns, options: Options) -> list[An
 def _value(row: dict[str, Any], columns: Columns, options: Options, *, is_plural: bool) -> Any:
     written = row.get(columns.expected or "")
     if isinstance(written, DateCell) and options.scorer in (None, "answer") and not columns.choices:
-        return _accepted([str(written), f"{written.day.day} {written.day:%B %Y}", written.day.isoformat()])
+        return _accepted([str(written), written.day.isoformat()])
     value = written if options.scorer in _LITERAL_SCORERS else structure_in(written)
     if options.scorer != "json_equal" and (answers := listed_answers(value)) is not None:
         return _accepted(answers)

@@ -75,7 +75,7 @@ def cases_of(version: ChallengeVersion, positions: Iterable[int] | None = None) 
 
 
 def case_batches(version: ChallengeVersion, positions: Sequence[int]) -> Iterator[list[StoredCase]]:
-    """For a reply, which holds few large cases in memory at once. Each case may be shown with the prompt."""
+    """Keeps few large cases in memory at once. Each counts with the prompt, which it may be shown in."""
     ids, prompt = case_ids(version), len(version.prompt)
     for many in batched(positions, _BATCH):
         found = Case.objects.filter(among("id", [ids[position] for position in many]))

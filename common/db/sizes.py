@@ -11,8 +11,11 @@ from versalist import limits
 
 Item = TypeVar("Item")
 
-# Parsed, and then written as JSON, a batch takes about ten times this.
-BATCH_BYTES = 2 * limits.MB
+# Parsed, and then written as JSON, rows take up to ten times their size.
+# This much is read in one go if it is all that is wanted, which keeps an ordinary read to few queries.
+AT_ONCE_BYTES = 2 * limits.MB
+# More goes in batches, which are smaller, since each stays in memory for as long as a slow client takes over it.
+BATCH_BYTES = limits.MB // 2
 
 
 def bytes_sql(*columns: str) -> str:

@@ -8,7 +8,7 @@ import orjson
 
 Item = TypeVar("Item")
 
-_CHUNK_BYTES = 64 * 1024
+_CHUNK_BYTES = 128 * 1024
 # JSON never holds this byte unescaped.
 _GAP = b"\0"
 
@@ -25,13 +25,14 @@ class LazyList(Generic[Item]):
 
 def json_chunks(data: Any) -> Iterator[bytes]:
     """`data` may hold a `LazyList` at any depth."""
-    pieces, size = [], 0
+    chunk = bytearray()
     for piece in _pieces(data):
-        pieces.append(piece)
-        if (size := size + len(piece)) > _CHUNK_BYTES:
-            yield b"".join(pieces)
-            pieces, size = [], 0
-    yield b"".join(pieces)
+        for start in range(0, len(piece), _CHUNK_BYTES):
+            chunk += piece[start : start + _CHUNK_BYTES]
+            if len(chunk) >= _CHUNK_BYTES:
+                yield bytes(chunk)
+                chunk.clear()
+    yield bytes(chunk)
 
 
 def _pieces(data: Any, *, bare: bool = False) -> Iterator[bytes]:

@@ -5,16 +5,15 @@ from typing import Any
 
 from django.db import connection
 
-from common.db.sizes import BATCH_BYTES, bytes_sql, in_batches
+from common.db.sizes import AT_ONCE_BYTES, bytes_sql, in_batches
 from runs.access.runs import RunAccess
 
 # What a step or a trial weighs before any text.
-_ROW_BYTES = 1_000
+_ROW_BYTES = 500
 
 
-def fit_one_batch(runs: list[RunAccess], positions: Sequence[int], *, previews: bool = False) -> bool:
-    ((total,),) = _query("SELECT sum(size) FROM ({}) AS sizes", runs, positions, previews)
-    return (total or 0) <= BATCH_BYTES
+def fit_at_once(runs: list[RunAccess], positions: Sequence[int]) -> bool:
+    return sum(_sizes(runs, positions, previews=False).values()) <= AT_ONCE_BYTES
 
 
 def step_batches(
@@ -23,15 +22,15 @@ def step_batches(
     """The positions in batches, each with whether it is one step that is too large to read at once."""
     if not positions:
         return []
-    if fit_one_batch([access], positions, previews=previews):
+    sizes = _sizes([access], positions, previews=previews)
+    if sum(sizes.values()) <= AT_ONCE_BYTES:
         return [(positions, False)]
-    sizes = dict(_query("SELECT position, sum(size) FROM ({}) AS sizes GROUP BY 1", [access], positions, previews))
     batches = in_batches((position, sizes.get(position, 0)) for position in positions)
-    return [(batch, sizes.get(batch[0], 0) > BATCH_BYTES) for batch in batches]
+    return [(batch, sizes.get(batch[0], 0) > AT_ONCE_BYTES) for batch in batches]
 
 
-def _query(outer: str, runs: list[RunAccess], positions: Sequence[int], previews: bool) -> list[Any]:
-    """Counts only what the reader may see, as `step_rows` selects it."""
+def _sizes(runs: list[RunAccess], positions: Sequence[int], *, previews: bool) -> dict[int, int]:
+    """By position. Counts only what the reader may see, as `step_rows` selects it."""
     trial = ["scores"]
     if any(access.is_owner for access in runs):
         trial += ["output", "error"] if previews else ["output", "error", "reasons", "trajectory"]
@@ -48,8 +47,9 @@ def _query(outer: str, runs: list[RunAccess], positions: Sequence[int], previews
         FROM runs_step WHERE {where}
     """
     with connection.cursor() as cursor:
-        cursor.execute(outer.format(sizes), [*(access.run.id.hex for access in runs), *values] * 2)
-        return cursor.fetchall()
+        query = f"SELECT position, sum(size) FROM ({sizes}) AS sizes GROUP BY position"
+        cursor.execute(query, [*(access.run.id.hex for access in runs), *values] * 2)
+        return dict(cursor.fetchall())
 
 
 def _marks(values: Sequence[Any]) -> str:

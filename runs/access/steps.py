@@ -17,7 +17,7 @@ from common.web.json_stream import LazyList
 from runs.access.runs import RunAccess, require_stored
 from runs.access.shapes import Distribution, StepView, TrialView
 from runs.access.step_rows import OUTPUT_COLUMNS, STILL_PUBLIC, step_rows, trial_rows
-from runs.access.step_sizes import fit_one_batch, step_batches
+from runs.access.step_sizes import fit_at_once, step_batches
 from runs.models import Run, Step
 from runs.outcomes import BY_CODE, BY_SLUG
 from runs.recording.tracing import with_span_usage
@@ -90,7 +90,7 @@ def with_all_steps(runs: list[RunAccess]) -> Iterator[tuple[RunAccess, Iterable[
     """Small runs are read together, in two queries for each set of rights. A large one is streamed."""
     for batch in _batches_of_runs(runs):
         positions = range(max(access.run.public_step_count for access in batch))
-        if len(batch) == 1 or not fit_one_batch(batch, positions):
+        if len(batch) == 1 or not fit_at_once(batch, positions):
             yield from ((access, all_steps(access)) for access in batch)
             continue
         alike = defaultdict(list)

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from django.db.models import F
 
-from catalog.cases.content import content_of, input_digest
+from catalog.cases.content import input_digest
+from catalog.cases.storage import case_batches
 from runs.comparing.matching import Identity, match_cases
 from runs.comparing.stated_scales import as_stated, restated_steps
 from runs.models import Origin, Run
@@ -114,8 +116,8 @@ def _sides(run: Run) -> tuple[dict[int, Side], dict[int, Identity]]:
 def _public_texts(run: Run) -> dict[int, Identity]:
     """Stored digests are keyed by workspace, so these are made again, with no key."""
     steps = run.steps.filter(private=False, case__made_private_in=None).order_by("position")
-    rows = steps.values_list("position", "case__key", "case__input", "case__expected", "case__details")
+    batches = case_batches(run.challenge_version, list(steps.values_list("position", flat=True)))
     return {
-        position: Identity(key, input_digest(b"", content_of(text, expected, details)), private=False)
-        for position, key, text, expected, details in rows.iterator()
+        case.position: Identity(case.row.key, input_digest(b"", case.row.content), private=False)
+        for case in chain.from_iterable(batches)
     }

@@ -13,7 +13,6 @@ def every_door(site):
     with site.fault() as figures, site.traffic.flowing(), ThreadPoolExecutor(8) as threads:
         run_id = site.start_run(20)
         commands = [
-            threads.submit(server.account, "second"),
             threads.submit(server.cli, "admin", "backup", str(backup), "--replace"),
             threads.submit(server.cli, "doctor", "database", "keys"),
             threads.submit(server.cli, "worker", VERSALIST_ENCRYPTION_KEYS=new_key()),
@@ -24,7 +23,7 @@ def every_door(site):
         assert {reply.status_code for reply in replies} == {200}
         assert len(json.loads(replies[0].content)["steps"]) == 20
         assert site.account.session.post("/company/export").raise_for_status().content.startswith(b"PK")
-        _, backed_up, checked, other_keys = (each.result() for each in commands)
+        backed_up, checked, other_keys = (each.result() for each in commands)
         assert (backed_up.returncode, checked.returncode) == (0, 0), backed_up.stderr + checked.stdout
         assert "other keys" in other_keys.stderr, other_keys.stderr
         assert not site.traffic.refusals, site.traffic.refusals

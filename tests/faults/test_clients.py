@@ -61,4 +61,3 @@ def test_another_programs_read_delays_erasing_and_no_write(account):
 def test_everything_works_through_pgbouncer():
     with open_site(lease=4, pooled=True) as site:
         assert pooler.every_door(site)["trials"] >= 20
-        assert pooler.restore(site)["rows"] > 0

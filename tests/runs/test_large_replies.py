@@ -19,8 +19,8 @@ def reported(owner, challenge, trials, answer):
 
 
 def set_batch_bytes(monkeypatch, size):
-    for module in ("common.db.sizes", "runs.access.step_sizes"):
-        monkeypatch.setattr(f"{module}.BATCH_BYTES", size)
+    for name in ("common.db.sizes.BATCH_BYTES", "runs.access.step_sizes.AT_ONCE_BYTES"):
+        monkeypatch.setattr(name, size)
 
 
 def varied(case, trial):
@@ -38,7 +38,7 @@ def test_lazy_lists_are_written_as_lists():
     assert b"".join(json_chunks(shaped(LazyList))) == to_json(whole)
 
 
-@pytest.mark.parametrize("batch_bytes", [1, 12_000])
+@pytest.mark.parametrize("batch_bytes", [1, 8_000])
 def test_the_size_of_a_batch_changes_no_reply(owner, teammate, monkeypatch, batch_bytes):
     challenge = owner.challenge([{"input": f"case {n}", "expected": "y", "private": n == 6} for n in range(7)])
     old, new = (

@@ -133,5 +133,7 @@ def time_out_stalled_downloads(port: int) -> None:
             try:
                 if found.family != socket.AF_UNIX and found.getsockname()[1] == port:
                     found.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * settings.STALL_SECONDS)
+                    # Otherwise megabytes would be made and queued for each client that takes nothing.
+                    found.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _PIECE_BYTES)
             finally:
                 found.detach()

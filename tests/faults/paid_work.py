@@ -8,8 +8,8 @@ import time
 from collections import Counter
 
 from tests.faults.site import echo
+from tests.support.cases import echo_cases
 from tests.support.cli import clean_environment
-from tests.support.people import echo_cases
 from tests.support.server import wait_for
 
 CALLS_AT_ONCE = 8

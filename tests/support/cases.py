@@ -13,3 +13,8 @@ def make_cases(count, seed=0):
         {"input": text, "expected": text if chance.random() < 0.8 else "other", "tags": [chance.choice(WORDS)]}
         for text in texts
     ]
+
+
+def echo_cases(count, **fields):
+    """Cases that a model passes by repeating its input."""
+    return [{"key": f"k{n}", "input": f"text {n}", "expected": f"text {n}", **fields} for n in range(1, count + 1)]

@@ -12,14 +12,10 @@ from accounts.api_keys import SCOPES, create_key
 from accounts.users import create_user
 from accounts.workspaces import place_in_company
 from runs.engine.execution import execute_run
+from tests.support.cases import echo_cases
 from tests.support.server import PASSWORD
 
 EXACT = {"id": "correct", "scorer": {"kind": "exact"}}
-
-
-def echo_cases(count, **fields):
-    """Cases that a model passes by repeating its input."""
-    return [{"key": f"k{n}", "input": f"text {n}", "expected": f"text {n}", **fields} for n in range(1, count + 1)]
 
 
 def ok(response, *statuses):

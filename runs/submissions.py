@@ -13,7 +13,7 @@ from runs.access.runs import visible_run
 from runs.access.submissions import may_withdraw, visible_submissions
 from runs.models import Run, RunStatus, Submission
 from runs.recording.results import lock_run
-from versalist.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
+from versalist.errors import Conflict, Forbidden, Invalid, NotFound
 from versalist.utils.validation import Strict, Visibility
 
 
@@ -39,14 +39,6 @@ def submitter(actor: Actor, challenge: Challenge) -> Actor:
     if challenge.is_imported:
         raise Forbidden(f"{challenge.slug} was made by an import, and takes no submissions.")
     return actor
-
-
-def takes_submission_from(actor: Actor, challenge: Challenge) -> bool:
-    try:
-        submitter(actor, challenge)
-    except Refusal:
-        return False
-    return True
 
 
 @transaction.atomic

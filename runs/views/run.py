@@ -25,7 +25,6 @@ from runs.access.suggestions import scorer_suggestions
 from runs.access.trace import count_events, trace_of
 from runs.models import ACTIVE, RunStatus
 from runs.outcomes import OUTCOMES
-from runs.submissions import takes_submission_from
 from runs.views import charts
 from runs.views.scales import scales_context
 from runs.views.steps import table_context
@@ -107,7 +106,7 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "scales": scales_context([access]),
         "advice": run_advice(access, run) if can_retry else None,
         "is_archived": access.is_archived,
-        "can_submit": is_submittable and takes_submission_from(access.actor, challenge),
+        "can_submit": is_submittable and may_run(access.actor, challenge),
         "worst_tags": tags[:_TAGS_SHOWN],
         "other_tags": tags[_TAGS_SHOWN:],
     }

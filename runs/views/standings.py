@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 
 from accounts.actors import Actor, actor_of
-from catalog.access import access, challenge_version, visible
+from catalog.access import access, challenge_version, may_run, visible
 from catalog.models import Challenge
 from common.db.time_spans import TimeSpan
 from common.web.forms import posted, refusals_on
@@ -57,7 +57,7 @@ def challenge_submissions(request: HttpRequest, reference: str) -> HttpResponse:
         "version": version,
         "page": page,
         "submissions": submission_views(actor, found, row_slice(page)),
-        "can_submit": submissions.takes_submission_from(actor, challenge),
+        "can_submit": may_run(actor, challenge),
     }
     return render(request, "runs/standings.html#submissions", context)
 

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django import forms
 
 from catalog.models import Visibility
@@ -32,8 +34,6 @@ class ChallengeForm(ConfirmingForm):
         allow_empty_file=True,
         label="Case file",
         help_text="XLSX, ODS, CSV, TSV, JSON, JSONL or YAML. A “private” column with yes or no holds cases back.",
-        # A browser cannot refill a file field, so htmx keeps this one through an error.
-        widget=forms.FileInput({"hx-preserve": "true"}),
     )
     pasted = Text(
         required=False,
@@ -52,6 +52,11 @@ class ChallengeForm(ConfirmingForm):
     # What a challenge file has put into the fields above, as digests.
     filled = Text(required=False, widget=forms.HiddenInput)
     keep_rubric = forms.BooleanField(required=False, label="Keep this rubric for the new cases")
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        # A browser cannot refill a file field, so htmx keeps this one through an error, though not past a save.
+        self.fields["file"].widget = forms.FileInput({"hx-preserve": "true"} if self.is_bound else {})
 
     def clean_title(self) -> str:
         if self.initial.get("title") and self.data.get("title", "absent").strip() == "":

@@ -184,8 +184,10 @@ def _check_schema(text: str) -> None:
 class Rubric(forms.BaseFormSet):
     def get_form_kwargs(self, index: int | None) -> dict[str, Any]:
         """A row is compared with the stored dimension that has its id, wherever that stands by now."""
-        row_id = self.data.get(f"{self.add_prefix(index)}-id") if self.is_bound and index is not None else None
-        return {"initial": next((row for row in self.initial or [] if row.get("id") == row_id), {})} if row_id else {}
+        stored = {row["id"]: row for row in self.initial or [] if "id" in row}
+        if not (stored and self.is_bound and index is not None):
+            return {}
+        return {"initial": stored.get(self.data.get(f"{self.add_prefix(index)}-id"), {})}
 
     @property
     def kept(self) -> list[DimensionForm]:

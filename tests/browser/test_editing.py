@@ -8,17 +8,19 @@ from tests.support.people import echo_cases
 
 
 def test_the_editors_tabs_keep_what_was_typed(page, account):
-    challenge = account.challenge(echo_cases(3))
+    challenge = account.challenge(echo_cases(51))
     sign_in(page, account)
     page.goto(f"{account.server.url}/challenges/{challenge['id']}/edit")
     brief, expected = page.get_by_label("Brief", exact=True), page.get_by_label("Expected", exact=True)
     brief.fill("My brief")
     press(page, "Cases")
-    page.get_by_role("searchbox").fill("text 2")
+    page.get_by_role("searchbox").fill("text")
     press(page, "Search")
+    expect(page.get_by_text("51 of 51 cases", exact=True)).to_be_visible()
+    press(page, "Next")
     expect(page.locator(".cases tbody tr")).to_have_count(1)
     assert "text" not in page.url
-    press(page, "k2")
+    press(page, "k51")
     expected.fill("mine")
     press(page, "Save")
     expect(page.get_by_text("Saved as version 2.")).to_be_visible()
@@ -35,11 +37,8 @@ def test_the_editors_tabs_keep_what_was_typed(page, account):
     expect(page.get_by_text("Saved as version 4.")).to_be_visible()
     path = f"/api/challenges/{challenge['id']}"
     assert account.get(path)["brief"] == "My brief"
-    assert [each["expected"] for each in account.get(f"{path}/gold-items")["items"]] == [
-        "still typing",
-        "mine",
-        "text 3",
-    ]
+    cases = account.get(f"{path}/gold-items", limit=100)["items"]
+    assert [each["expected"] for each in cases] == ["still typing", *(f"text {n}" for n in range(2, 51)), "mine"]
 
 
 def test_back_and_save_change_no_other_case_or_dimension(page, account):

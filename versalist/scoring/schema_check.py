@@ -9,6 +9,7 @@ import jsonschema_rs
 
 SECONDS = 2
 MEMORY_BYTES = 512 * 1024 * 1024
+_UNRESOLVED = "a `$ref` or `$schema` names something that it does not hold, and other documents are not fetched"
 
 
 def validator_for(schema: dict[str, Any]) -> Any:
@@ -17,12 +18,12 @@ def validator_for(schema: dict[str, Any]) -> Any:
         return jsonschema_rs.validator_for(schema, retriever=_refuse_to_fetch)
     except jsonschema_rs.ValidationError as error:
         if not error.instance_path:
-            raise ValueError(error.message) from None
+            raise ValueError(_UNRESOLVED if error.kind.name == "$ref" else error.message) from None
         # The library's message speaks of the schema that schemas follow, which the author has never seen.
         path = ".".join(map(str, error.instance_path))
         raise ValueError(f"`{path}` cannot be {json.dumps(error.instance, ensure_ascii=False)}") from None
-    except jsonschema_rs.ReferencingError as error:
-        raise ValueError(str(error)) from None
+    except jsonschema_rs.ReferencingError:
+        raise ValueError(_UNRESOLVED) from None
 
 
 def first_error(validator: Any, answer: Any) -> str | None:

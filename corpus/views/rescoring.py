@@ -29,11 +29,11 @@ _OTHERS_OFFERED = 20
 
 
 class ScoreAgainForm(forms.Form):
-    """The ticked runs come beside these, as `run`."""
+    """The ticked runs come beside these, as `run`. The page draws them all itself, so complaints go above them."""
 
-    rubric = Text(required=False)
-    scorer = Text(required=False)
-    dimension_id = Text(required=False)
+    rubric = Text(required=False, widget=forms.HiddenInput)
+    scorer = Text(required=False, widget=forms.HiddenInput)
+    dimension_id = Text(required=False, widget=forms.HiddenInput)
     idempotency_key = forms.UUIDField(required=False, initial=uuid.uuid4, widget=forms.HiddenInput)
 
 

@@ -132,6 +132,9 @@ def test_every_tool(account, tmp_path):
         assert (worst["outcome"], worst["expected"], worst["agent_output"]) == ("wrong", "text 3", "oops")
         assert (await call("get_run", run_id=bad, step=worst["number"]))["trials"][0]["agent_output"] == "oops"
         assert "NOT_FOUND" in await call("get_run", refused=True, run_id=bad, step=4)
+        assert await call("get_run", refused=True, limit="some") == (
+            "VALIDATION_ERROR: run_id: this is required. limit: this must be a whole number."
+        )
         compared = await call("compare_runs", baseline=good, candidate=bad, limit=1)
         assert (compared["losses"], compared["cases"]["items"][0]["key"]) == (1, "k3")
         ids = {"skill_bundle_id": run["skill_bundle_id"], "base_version_id": run["skill_bundle_version_id"]}

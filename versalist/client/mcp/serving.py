@@ -10,8 +10,10 @@ import orjson
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import ValidationError
 
 from versalist.errors import Refusal
+from versalist.utils.complaints import invalid
 
 MAX_REPLY_CHARACTERS = 40_000
 # (characters per string, items per list), tried in order until a reply fits.
@@ -20,9 +22,21 @@ _TRUNCATIONS = ((30_000, 200), (8_000, 100), (2_000, 100), (500, 50), (200, 20),
 Tool = Callable[..., Any]
 
 
+class _Server(MCPServer):
+    async def call_tool(self, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return await super().call_tool(*arguments, **keywords)
+        except ToolError as error:
+            # The library checks a tool's arguments itself, and would answer in pydantic's words.
+            if type(error) is not ToolError or not isinstance(error.__cause__, ValidationError):
+                raise
+            refusal = invalid(error.__cause__.errors(include_input=False, include_url=False))
+            raise ToolError(f"{refusal.code}: {refusal.message}") from None
+
+
 def serve(name: str, tools: Iterable[Tool], *, read_only: Collection[Tool] = (), instructions: str = "") -> None:
     """The host sees each tool's name, typed parameters and docstring. A tool returns text or JSON-like data."""
-    server = MCPServer(name, instructions=instructions or None, version=version("versalist"), log_level="WARNING")
+    server = _Server(name, instructions=instructions or None, version=version("versalist"), log_level="WARNING")
     for tool in tools:
         server.add_tool(
             _guarded(tool),

@@ -107,7 +107,7 @@ def member_to_manage(actor: Actor, membership_id: int) -> Membership:
 
 def _set_role(membership: Membership, role: str, *, by: User | None) -> None:
     if role != Role.ADMIN:
-        _require_another_admin(membership)
+        require_another_admin(membership)
     audit("member.role_changed", membership.user.email, by=by, workspace_id=membership.workspace_id, role=role)
     store_role(membership, role)
 
@@ -125,7 +125,7 @@ def store_role(membership: Membership, role: str) -> None:
 
 def _remove(departure: hooks.Departure) -> None:
     membership = departure.membership
-    _require_another_admin(membership)
+    require_another_admin(membership)
     audit("member.removed", membership.user.email, by=departure.by, workspace_id=membership.workspace_id, role=None)
     depart(departure)
     membership.delete()
@@ -144,7 +144,7 @@ def _end_runs(membership: Membership) -> None:
         hook(membership)
 
 
-def _require_another_admin(membership: Membership) -> None:
+def require_another_admin(membership: Membership) -> None:
     if membership.role == Role.ADMIN and not admins_in(membership.workspace_id).exclude(id=membership.id).exists():
         raise Conflict("A company needs an admin. Make someone else one first.")
 

@@ -95,7 +95,11 @@ def change_member(request: HttpRequest, membership_id: int) -> HttpResponse:
     if (role := request.POST.get("role", "")) not in Role.values:
         raise Invalid("Choose a role.")
     with transaction.atomic():
-        edit = edit_of_row(RoleForm, request.POST, workspaces.member_to_manage(actor, membership_id))
+        member = workspaces.member_to_manage(actor, membership_id)
+        if role != Role.ADMIN:
+            # No other choice in the form would mend this, so it refuses the request.
+            workspaces.require_another_admin(member)
+        edit = edit_of_row(RoleForm, request.POST, member)
         is_saved = edit.save(lambda: workspaces.change_role(actor, membership_id=membership_id, role=role))
     if not is_saved:
         return _members_page(request, InviteForm(), refused={membership_id: edit})

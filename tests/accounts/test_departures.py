@@ -78,7 +78,7 @@ def test_a_disabled_account_is_shut_out_and_its_keys_stay_revoked(admin, operato
 
 def test_a_disabled_admin_does_not_count_as_the_other_one(admin, sharer, operator):
     operator.submit(f"/site/accounts/{sharer.user.id}/disable")
-    assert "A company needs an admin" in admin.submit(member(admin), role="member").text
+    assert admin.submit(member(admin), role="member").status_code == 409
     assert admin.actor.membership.role == "admin"
 
 

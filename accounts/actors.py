@@ -78,7 +78,7 @@ class Actor:
 
     def require_scope(self, *scopes: str) -> None:
         if not self.has_scope(*scopes):
-            raise Forbidden(f"This API key lacks the scope {scopes[0]}.", code="INSUFFICIENT_SCOPE")
+            raise Forbidden(f"This API key lacks the scope {' or '.join(scopes)}.", code="INSUFFICIENT_SCOPE")
 
     def within(self, workspace_id: UUID) -> "Actor":
         """The same person acting in another of their workspaces."""

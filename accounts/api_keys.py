@@ -1,6 +1,7 @@
 import contextlib
 import secrets
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
@@ -15,18 +16,48 @@ from common.db.queries import one_or_none
 from versalist.errors import NotFound, Unauthenticated
 from versalist.utils.hashing import content_hash
 
+
+@dataclass(frozen=True, slots=True)
+class ScopeMeaning:
+    """What a scope lets a key read and do, and on what it can spend the workspace's money."""
+
+    does: str
+    spends_on: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.does}. " + (f"Can spend money, on {self.spends_on}." if self.spends_on else "Cannot spend.")
+
+
 SCOPES = {
-    "read:challenges": "Read challenges and their public cases",
-    "write:challenges": "Push challenges",
-    "read:skills": "Read skills",
-    "write:skills": "Push skills, propose changes to them and report outcomes",
-    "read:runs": "Read runs, traces and exports",
-    "start:runs": "Start, retry and cancel hosted runs, which can cost money",
-    "execute:runs": "Send results from your own machine",
-    "submit:solutions": "Submit solutions, and send and read runs",
-    "read:submissions": "Read your submissions",
-    "read:governance": "Read findings, proposed changes and releases",
-    "write:governance": "Propose, compare and release changes",
+    "read:challenges": ScopeMeaning(
+        "Read challenges, their public cases and leaderboards, environments, today's spending, and the scores and "
+        "records of runs that are not private"
+    ),
+    "write:challenges": ScopeMeaning("Push challenges. Reads no run"),
+    "read:skills": ScopeMeaning("Read skills, their files and outcomes"),
+    "write:skills": ScopeMeaning("Push skills, propose changes to them and report outcomes. Reads no run"),
+    "read:runs": ScopeMeaning("Read runs, traces and exports, with your own private runs and outputs"),
+    "start:runs": ScopeMeaning(
+        "Start, retry and cancel hosted runs, and read their estimates and today's spending", "models and judges"
+    ),
+    "execute:runs": ScopeMeaning(
+        "Send and import results from your own machine. Reads the public cases, skill and scores of those runs",
+        "the judges that score your answers",
+    ),
+    "write:submissions": ScopeMeaning("Submit and withdraw solutions. Reads only the submission that it makes"),
+    "submit:solutions": ScopeMeaning(
+        "All that write:submissions, execute:runs and read:runs allow, and start background runs, sweeps, replays "
+        "and scoring again",
+        "models and judges",
+    ),
+    "read:submissions": ScopeMeaning("Read your submissions"),
+    "read:governance": ScopeMeaning("Read findings without their text, proposed changes, comparisons and releases"),
+    "write:governance": ScopeMeaning(
+        "Save findings, propose, compare and release changes, approve models, and cancel background runs. Reads the "
+        "changes and decisions that it acts on",
+        "the runs of a comparison",
+    ),
 }
 _KEY_PREFIX = "vk_live_"
 # Updating `last_used_at` on every request would turn each read into a write.

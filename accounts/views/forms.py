@@ -34,7 +34,7 @@ class FirstAccountForm(forms.Form):
 class ApiKeyForm(forms.Form):
     name = Text(max_length=100, help_text="Where it will be used, such as “laptop” or “CI”.")
     scopes = forms.MultipleChoiceField(
-        choices=[(scope, f"{scope} · {meaning}") for scope, meaning in SCOPES.items()],
+        choices=[(scope, f"{scope} · {meaning.label}") for scope, meaning in SCOPES.items()],
         initial=["read:challenges", "write:challenges", "read:skills", "write:skills", "read:runs", "execute:runs"],
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one scope."},

@@ -20,6 +20,7 @@ from runs.models import Submission
 from versalist import limits
 
 router = Router(tags=["Leaderboards and submissions"])
+SUBMIT = key_or_session("submit:solutions", "write:submissions")
 
 
 class BoardSize(TypedDict):
@@ -64,7 +65,7 @@ def read_leaderboard(
     return json_reply(reply)
 
 
-@router.post("/challenges/submissions", auth=key_or_session("submit:solutions"), response={201: SubmissionView})
+@router.post("/challenges/submissions", auth=SUBMIT, response={201: SubmissionView})
 def submit_solution(request: HttpRequest, body: submissions.SubmissionRequest) -> HttpResponse:
     """One for each person and version of the challenge. A second answers 409."""
     actor = actor_of(request)
@@ -72,9 +73,7 @@ def submit_solution(request: HttpRequest, body: submissions.SubmissionRequest) -
     return json_reply(submission_views(actor, Submission.objects.filter(id=made.id), slice(1))[0], 201)
 
 
-@router.delete(
-    "/challenges/submissions/{uuid:submission_id}", auth=key_or_session("submit:solutions"), response={204: None}
-)
+@router.delete("/challenges/submissions/{uuid:submission_id}", auth=SUBMIT, response={204: None})
 def withdraw_submission(request: HttpRequest, submission_id: UUID) -> HttpResponse:
     submissions.withdraw(actor_of(request), submission_id=submission_id)
     return HttpResponse(status=204)

@@ -37,6 +37,7 @@ def post(opens_to, **fields):
 
 
 SEND = ("execute:runs", "submit:solutions")
+SUBMIT = ("submit:solutions", "write:submissions")
 PAIR = "?baseline={run_id}&candidate={other_run_id}"
 BINDING = {"challenge_id": "{challenge_id}", "version_id": "{environment_version_id}"}
 READ_RUNS = ("read:runs", "submit:solutions")
@@ -170,8 +171,8 @@ RULES = {
         Rule(MEMBERS, scopes=("read:challenges",)),
         Rule(MEMBERS, scopes=("read:submissions",), queries=("?user_only=true",)),
     ],
-    "api/challenges/submissions": post(MEMBERS, scopes=("submit:solutions",), body={"challenge_id": "{challenge_id}"}),
-    "api/challenges/submissions/<submission_id>": Rule(MAINTAINERS, "DELETE", scopes=("submit:solutions",)),
+    "api/challenges/submissions": post(MEMBERS, scopes=SUBMIT, body={"challenge_id": "{challenge_id}"}),
+    "api/challenges/submissions/<submission_id>": Rule(MAINTAINERS, "DELETE", scopes=SUBMIT),
     "api/user/submissions": Rule(SIGNED_IN, scopes=("read:submissions",)),
     "api/challenges/<reference>/run-options": Rule(MEMBERS, scopes=("read:challenges", "start:runs")),
     "api/skills/registry": [Rule(SIGNED_IN, scopes=("read:skills",)), post(SIGNED_IN, scopes=("write:skills",))],

@@ -79,7 +79,7 @@ class ChallengeTools:
         visibility: Visibility = "workspace",
     ) -> dict[str, Any]:
         """Submit a solution: its `url`, a completed run of yours, a description, or several of these. You can
-        submit once to each version of a challenge. Needs submit:solutions, and read:challenges to use a slug."""
+        submit once to each version of a challenge. Needs write:submissions, and read:challenges to use a slug."""
         fields = {"url": url, "episode_id": run_id, "title": title, "description": description}
         return _submission(send_submission(self.client, challenge, visibility=visibility, **fields))
 

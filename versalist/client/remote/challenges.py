@@ -19,7 +19,7 @@ def without_none(**values: Any) -> dict[str, Any]:
 
 
 def send_submission(client: Client, reference: str, **fields: Any) -> dict[str, Any]:
-    """Looks up only a slug, so that submitting by id needs no scope but `submit:solutions`."""
+    """Looks up only a slug, so that submitting by id needs no scope but `write:submissions`."""
     is_id = re.fullmatch(r"[0-9a-f]{32}", reference.replace("-", ""), re.IGNORECASE)
     challenge_id = reference if is_id else client.get(challenge_path(reference))["id"]
     return client.post("/api/challenges/submissions", without_none(challenge_id=challenge_id, **fields))

@@ -8,6 +8,8 @@ from benchmarks.harness import endpoint, product, report, seconds
 from tests.support.cases import make_cases
 
 CASES, AT_ONCE, DELAY = 1_000, 32, 0.2
+# In dollars a million tokens. Every call reserves money, and the default cap of $25 is far away.
+PRICES = {"input_price": 2.5, "output_price": 10}
 
 
 def run(account, challenge, model_id):
@@ -23,3 +25,11 @@ def main():
         report("run_1000_cases", seconds=later, ideal=ideal, ratio=later / ideal)
         work = partial(run, account, challenge, account.provider(instant, name="instant"))
         report("run_with_no_delay", cases_per_second=CASES / statistics.median(seconds(work) for _ in range(3)))
+
+        work = partial(
+            run, account, challenge, account.provider(slow, name="priced", max_concurrency=AT_ONCE, **PRICES)
+        )
+        later = statistics.median(seconds(work) for _ in range(3))
+        report("run_1000_priced_cases", seconds=later, ideal=ideal, ratio=later / ideal)
+        work = partial(run, account, challenge, account.provider(instant, name="priced-instant", **PRICES))
+        report("priced_run_with_no_delay", cases_per_second=CASES / statistics.median(seconds(work) for _ in range(3)))

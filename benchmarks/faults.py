@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.harness import report
-from tests.faults import clients, paid_work, pooler, processes, providers, races, readers, storage
+from tests.faults import clients, paid_work, pooler, processes, providers, races, readers, spending, storage
 from tests.faults.site import open_site
 from tests.support.databases import ON_POSTGRESQL
 
@@ -66,6 +66,7 @@ FAULTS = {
     "verdict": lambda site, _: [
         paid_work.kill_between_answer_and_verdict(site, who, 40) for who in ("worker", "server")
     ],
+    "cap": lambda site, _: [spending.cap_reached(site, kill=kill) for kill in (False, True)],
     "sigterm": lambda site, _: [processes.sigterm(site, request_seconds=7)],
     "pause": lambda site, _: processes.paused(site, processes.places_to_pause(site)),
     "postgresql_restart": _postgresql_restarts,

@@ -79,7 +79,7 @@ def paused(site, places):
     try:
         for place in places:
             with site.fault() as figures:
-                _pause_outside_a_transaction(site, other.process)
+                pause_outside_a_transaction(site, other.process)
                 run_id = site.start_run(100)
                 site.wait_for_progress(run_id)
                 with _paused_at(site, stalling, place):
@@ -121,7 +121,7 @@ def _paused_at(site, worker, place):
                 wait_for(lambda: database.execute(waiting).fetchall())
                 _suspend(worker)
         elif place == "between transactions":
-            _pause_outside_a_transaction(site, worker)
+            pause_outside_a_transaction(site, worker)
         else:
             wait_for(lambda: _is_writing(site) and _suspend_if(worker, lambda: _is_writing(site)), pause=0.001)
         yield
@@ -129,7 +129,7 @@ def _paused_at(site, worker, place):
         worker.resume()
 
 
-def _pause_outside_a_transaction(site, worker):
+def pause_outside_a_transaction(site, worker):
     wait_for(lambda: _suspend_if(worker, lambda: not _is_writing(site)))
 
 

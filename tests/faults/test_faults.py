@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.faults import processes, storage
+from tests.faults import processes, spending, storage
 from tests.faults.site import open_site
 from tests.support.databases import ON_POSTGRESQL
 
@@ -36,6 +36,10 @@ def test_a_worker_that_stalls_with_a_lock_is_taken_over(fragile):
     (figures,) = processes.paused(fragile, ["in a COPY, holding its run's lock"])
     assert figures["trials"] == 100
     assert "stalled while it held a lock" in fragile.deployment.logs
+
+
+def test_the_cap_holds_over_two_workers_with_32_calls_under_way(fragile):
+    assert spending.cap_reached(fragile)["trials"] > 100
 
 
 def test_the_invariants_notice_a_lost_trial(fragile):

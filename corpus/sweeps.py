@@ -52,8 +52,8 @@ class SweepPlan:
         return sum(plan.call_count for plan, _ in self.cells.values())
 
     @property
-    def is_fully_priced(self) -> bool:
-        return all(plan.is_fully_priced for plan, _ in self.cells.values())
+    def unpriced_models(self) -> list[str]:
+        return sorted({name for plan, _ in self.cells.values() for name in plan.unpriced_models})
 
     @property
     def estimated_cost(self) -> float:

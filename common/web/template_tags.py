@@ -1,5 +1,6 @@
 """Template filters and tags that every page has."""
 
+import math
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -45,11 +46,21 @@ def duration(milliseconds: float | None) -> str:
 
 @register.filter
 def dollars(amount: float | None) -> str:
+    """For an amount that stands alone: in cents, unless it is too small for them."""
+    return cost(amount) if amount is None or (amount > 0 and round(amount, 4) < 0.1) else f"${amount:,.2f}"
+
+
+@register.filter
+def cost(amount: float | None, assumed: float | None = None) -> str:
+    """What calls cost, always to four places so that a column lines up. `assumed` is the part with no token counts."""
     if amount is None:
         return "unknown"
-    if 0 < amount < 0.0001:
-        return "<$0.0001"
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+    figure = "<$0.0001" if 0 < amount < 0.0001 else f"${amount:,.4f}"
+    if not assumed:
+        return figure
+    label = "assumed" if math.isclose(amount, assumed) else "partly assumed"
+    why = "The provider gave no token counts for some calls, so their cost is our own estimate"
+    return format_html('{} <abbr class="assumed" title="{}">{}</abbr>', figure, why, label)
 
 
 @register.filter

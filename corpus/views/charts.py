@@ -22,7 +22,12 @@ def score_against_cost(cells: list[Cell]) -> dict[str, Any] | None:
         }
         for cell, cost in known
     ]
-    return {"points": points, "most": most if in_dollars else round(most), "in_dollars": in_dollars}
+    return {
+        "points": points,
+        "most": most if in_dollars else round(most),
+        "in_dollars": in_dollars,
+        "is_partly_assumed": any(cell["assumed_cost_usd"] for cell in scored),
+    }
 
 
 def class_bars(counts: dict[str, int]) -> list[tuple[str, str, int, float]]:

@@ -11,6 +11,7 @@ from runs.access.detail import detail_of
 from runs.access.runs import RunAccess
 from runs.access.shapes import StepView
 from runs.access.steps import all_steps
+from runs.access.usage import usage_of
 from versalist.utils.text import as_text
 
 _CASE_COLUMNS = ("number", "key", "outcome", "step_score", "step_max_score", "carried_over", "input")
@@ -32,6 +33,7 @@ _TRIAL_COLUMNS = (
     "output_tokens",
     "estimated_cost_usd",
 )
+_TOTAL_COLUMNS = ("total_input_tokens", "total_output_tokens", "total_cost_usd", "assumed_cost_usd")
 
 
 def export_reply(access: RunAccess, file_format: str) -> StreamingHttpResponse:
@@ -42,7 +44,7 @@ def export_reply(access: RunAccess, file_format: str) -> StreamingHttpResponse:
 
 
 def run_as_json(access: RunAccess, steps: Iterable[StepView]) -> Iterator[bytes]:
-    yield from json_chunks({**detail_of(access), "steps": steps})
+    yield from json_chunks({**detail_of(access), "usage": usage_of(access), "steps": steps})
     yield b"\n"
 
 
@@ -56,6 +58,7 @@ def _rows(access: RunAccess) -> Iterator[list[object]]:
         *_TRIAL_COLUMNS,
         *(f"score:{name}" for name in dimension_ids),
         *_PART_COLUMNS,
+        *_TOTAL_COLUMNS,
     ]
     for step in all_steps(access):
         case = [
@@ -65,6 +68,7 @@ def _rows(access: RunAccess) -> Iterator[list[object]]:
         ]
         parts = [as_text(part) if (part := step.get(name)) else None for name in _PART_COLUMNS]
         for trial in step["trials"]:
-            yield [*case, *map(trial.get, _TRIAL_COLUMNS), *map(trial["dimension_scores"].get, dimension_ids), *parts]
+            scores = map(trial["dimension_scores"].get, dimension_ids)
+            yield [*case, *map(trial.get, _TRIAL_COLUMNS), *scores, *parts, *map(trial.get, _TOTAL_COLUMNS)]
         if not step["trials"]:
-            yield [*case, *[None] * (len(_TRIAL_COLUMNS) + len(dimension_ids)), *parts]
+            yield [*case, *[None] * (len(_TRIAL_COLUMNS) + len(dimension_ids)), *parts, *[None] * len(_TOTAL_COLUMNS)]

@@ -56,6 +56,8 @@ class RunSummary(TypedDict):
     void_trial_count: int
     carried_over_step_count: int
     estimated_cost_usd: float | None
+    # The part of the cost that is for calls which reported no token counts.
+    assumed_cost_usd: float | None
     total_duration_ms: int | None
     created_at: datetime
 
@@ -197,6 +199,11 @@ class TrialView(TypedDict):
     input_tokens: int | None
     output_tokens: int | None
     estimated_cost_usd: float | None
+    # The three above are the agent's. These add the judges', and leave out calls that an earlier run made.
+    total_input_tokens: int | None
+    total_output_tokens: int | None
+    total_cost_usd: float | None
+    assumed_cost_usd: float | None
     agent_output: str | None
     evaluator_output: str | None
     dimension_reasoning: dict[str, str] | None
@@ -242,6 +249,18 @@ class RunWithSteps(RunDetail):
     next_steps_offset: int | None
 
 
+class UsageView(TypedDict):
+    input_tokens: int | None
+    output_tokens: int | None
+    cost_usd: float | None
+
+
+class RunUsage(TypedDict):
+    total: UsageView
+    # What is in no public trial's totals: private cases, and spans that name no case.
+    unlisted: UsageView
+
+
 class TraceSummary(TypedDict):
     captured: bool
     event_count: int
@@ -254,6 +273,8 @@ class TraceSummary(TypedDict):
     estimated_cost_usd: float | None
     priced_cost_usd: float | None
     unpriced_call_count: int
+    assumed_cost_usd: float | None
+    assumed_call_count: int
     price_sources: list[str]
     errors: int
     dropped_event_count: int
@@ -284,6 +305,7 @@ class EventView(TypedDict):
     cached_tokens: int | None
     reasoning_tokens: int | None
     estimated_cost_usd: float | None
+    assumed_cost_usd: float | None
     input_bytes: int | None
     output_bytes: int | None
     stderr_bytes: int | None

@@ -43,6 +43,7 @@ def trial_rows(
     """Includes private cases' trials, which hold no text. A `length` leaves out the reasons and the trajectory."""
     columns = ["run_id", "position", "number", "status", "score", "scores", "category", "cause", "void_fields"]
     columns += ["duration_ms", "model_ms", "sandbox_ms", "command_count", "input_tokens", "output_tokens", "cost_usd"]
+    columns += ["total_input_tokens", "total_output_tokens", "total_cost_usd", "assumed_cost_usd"]
     columns += ["no_answer", "cut_off"]
     texts = {}
     if with_outputs and all(access.is_owner for access in runs):

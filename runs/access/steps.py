@@ -18,6 +18,7 @@ from runs.access.runs import RunAccess, require_stored
 from runs.access.shapes import Distribution, StepView, TrialView
 from runs.access.step_rows import OUTPUT_COLUMNS, STILL_PUBLIC, step_rows, trial_rows
 from runs.access.step_sizes import fit_at_once, step_batches
+from runs.access.usage import with_totals
 from runs.models import Run, Step
 from runs.outcomes import BY_CODE, BY_SLUG
 from runs.recording.tracing import with_span_usage
@@ -312,7 +313,7 @@ def _out_of(scale: Scale) -> str:
 def _trial_views(run: Run, rows: Iterable[dict[str, Any]]) -> dict[int, list[TrialView]]:
     rubric = [(each["id"], each["label"], _out_of(Scale.of(each))) for each in run.challenge_version.dimensions]
     by_position: dict[int, list[TrialView]] = {}
-    for row in rows:
+    for row in with_totals(run, rows):
         by_position.setdefault(row["position"], []).append(_trial_view(row, rubric))
     return by_position
 
@@ -337,6 +338,10 @@ def _trial_view(row: dict[str, Any], rubric: list[tuple[str, str, str]]) -> Tria
         "input_tokens": row["input_tokens"],
         "output_tokens": row["output_tokens"],
         "estimated_cost_usd": row["cost_usd"],
+        "total_input_tokens": row["total_input_tokens"],
+        "total_output_tokens": row["total_output_tokens"],
+        "total_cost_usd": row["total_cost_usd"],
+        "assumed_cost_usd": row["assumed_cost_usd"],
         "agent_output": row.get("agent_output"),
         "evaluator_output": _verdict_text(rubric, row["scores"], reasons) if is_whole else None,
         "dimension_reasoning": reasons if is_whole else None,

@@ -49,6 +49,7 @@ _COLUMNS = (
     "void_trial_count",
     "carried_step_count",
     "cost_usd",
+    "assumed_cost_usd",
     "created_at",
     "started_at",
     "finished_at",
@@ -112,6 +113,7 @@ def _summary(actor: Actor, row: Mapping[str, Any], caveat: ScoreCaveat | None) -
         "void_trial_count": row["void_trial_count"],
         "carried_over_step_count": row["carried_step_count"] if is_owner else min(row["carried_step_count"], scored),
         "estimated_cost_usd": row["cost_usd"],
+        "assumed_cost_usd": row["assumed_cost_usd"],
         "total_duration_ms": max(0, round((ended - started).total_seconds() * 1000)) if started and ended else None,
         "created_at": row["created_at"],
     }

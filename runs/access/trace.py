@@ -64,8 +64,10 @@ def trace_summary(run: Run) -> TraceSummary:
         "cached_tokens": usage.cached_tokens,
         "total_tokens": measured_sum(usage.input_tokens, usage.output_tokens),
         "estimated_cost_usd": run.cost_usd,
-        "priced_cost_usd": usage.cost_usd,
+        "priced_cost_usd": totals.priced_cost_usd,
         "unpriced_call_count": totals.unpriced,
+        "assumed_cost_usd": totals.assumed_cost_usd,
+        "assumed_call_count": totals.assumed_calls,
         "price_sources": sorted({price["source"] for price in prices if price}),
         "errors": totals.errors,
         "dropped_event_count": totals.dropped,
@@ -74,6 +76,12 @@ def trace_summary(run: Run) -> TraceSummary:
         "may_be_incomplete": bool(notices),
         "notices": notices,
     }
+
+
+def _dropped_calls(run: Run) -> bool:
+    """A cancel drops them. So did any early stop in 0.1.0, whose totals lack the count of assumed calls."""
+    is_early = NOT_RUN.code in run.outcome_codes and "assumed_calls" not in run.trace_totals
+    return run.status == RunStatus.CANCELLED or is_early
 
 
 def _notices(run: Run, totals: TraceTotals, drop_rate: Fraction) -> list[str]:
@@ -87,7 +95,7 @@ def _notices(run: Run, totals: TraceTotals, drop_rate: Fraction) -> list[str]:
         notices.append(f"The parent of {counted(totals.orphans, 'span')} never arrived.")
     if run.is_active:
         notices.append("The run has not ended.")
-    elif run.calls_its_agent and (run.status == RunStatus.CANCELLED or NOT_RUN.code in run.outcome_codes):
+    elif run.calls_its_agent and _dropped_calls(run):
         notices.append("Calls that were under way when the run stopped are not recorded.")
     if run.claim_count > 1:
         notices.append("The run was resumed after its worker stopped. Calls under way then are not recorded.")

@@ -32,7 +32,7 @@ from versalist.formats.skills.front_matter import instructions_of
 from versalist.providers.allowance import Allowance
 from versalist.providers.call_costs import CallCosts
 from versalist.providers.caller import Caller, NotStarted
-from versalist.providers.calls import CAP_REACHED, CallRefused
+from versalist.providers.calls import CAP_REACHED
 from versalist.providers.client import ChatClient
 from versalist.providers.meter import Meter
 from versalist.records import TrialRecord
@@ -229,4 +229,4 @@ class Job:
     def _refuse_calls(self, reason: str) -> None:
         self._stop(reason)
         for caller in self._callers.values():
-            caller.stop(CallRefused(reason))
+            caller.stop(reason)

@@ -11,7 +11,7 @@ from runs.engine.scoring_progress import ScoringProgress
 from runs.engine.scoring_services import EngineServices
 from runs.models.snapshot import Snapshot
 from versalist.providers.caller import Caller, NotStarted, TrialTrace
-from versalist.providers.calls import CallFailed, Prompt, Reply, from_user
+from versalist.providers.calls import CallFailed, CallRefused, Prompt, Reply, from_user
 from versalist.records import NO_USAGE, EventRecord, EventType, TrialRecord, TrialStatus
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
@@ -53,6 +53,13 @@ class TrialRunner:
             keep = partial(self._keep, task, trial, trace)
             services = EngineServices(self.snapshot, self.callers, self.programs, trial, trace, keep)
             await score_trial(trial, self.rubric, task.case, services)
+        except CallRefused as refusal:
+            stop_reason = refusal.summary
+            if trial.output is None:
+                cause = trace.events[-1].cause or refusal.cause
+                trial.leave_void(cause, "agent_output", f"The call failed, and was not tried again. {stop_reason}")
+            else:
+                trial.leave_void(refusal.cause, "judge_verdict", f"The judge's verdict is missing. {stop_reason}")
         except CallFailed as failure:
             who, missing = ("", "agent_output") if trial.output is None else ("The judge failed. ", "judge_verdict")
             trial.leave_void(failure.cause, missing, who + failure.message)

@@ -1,5 +1,6 @@
 """The ledger behind a workspace's daily spending cap. Days are UTC."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 from uuid import UUID
@@ -45,6 +46,15 @@ def _cap(workspace_id: UUID) -> float | None:
     return Workspace.objects.filter(id=workspace_id).values_list("daily_cap_usd", flat=True).first()
 
 
+def why_cap_cannot_hold(unpriced_models: Sequence[str]) -> str | None:
+    if not unpriced_models:
+        return None
+    return (
+        f"The daily spending cap cannot hold for {', '.join(unpriced_models)}: with no known price, calls do not count "
+        "toward it. Give the provider's rates in its settings, or 0 for a model that is free."
+    )
+
+
 def require_budget(workspace: Workspace, estimate_usd: float | None) -> None:
     if estimate_usd and estimate_usd > (left := left_today(workspace.id)):
         raise Refusal(
@@ -77,7 +87,7 @@ def settle_and_reserve(workspace_id: UUID, holder: UUID, statement: Statement) -
     granted = grant(cap, spent, statement.claim, blocks)
     own.settled_usd, own.assumed_usd = statement.spent, statement.assumed
     own.reserved_usd, own.wanted_usd = granted.reserved, statement.claim.wanted
-    own.at_risk_usd = granted.reserved * statement.share_at_risk
+    own.at_risk_usd = min(granted.reserved, statement.at_risk)
     own.day, own.expires_at = today, Now() + timedelta(seconds=settings.LEASE_SECONDS)
     own.save()
     return granted

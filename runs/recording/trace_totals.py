@@ -1,12 +1,22 @@
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from fractions import Fraction
 from typing import Any
 
 from runs.models import Run
-from versalist.records import NO_USAGE, EventRecord, EventType, Usage
+from versalist.records import NO_USAGE, EventRecord, EventType, Usage, measured_sum
 
 DROP_RATE_TARGET = Fraction(1, 100)
 _CALLS = (EventType.MODEL_CALL, EventType.JUDGE_CALL)
+
+
+def usage_of_events(events: Iterable[EventRecord]) -> tuple[Usage, float | None]:
+    """Their tokens and whole cost, and the part of that cost which is assumed."""
+    sent = received = cost = assumed = None
+    for event in events:
+        sent, received = measured_sum(sent, event.usage.input_tokens), measured_sum(received, event.usage.output_tokens)
+        cost, assumed = measured_sum(cost, event.usage.cost_usd), measured_sum(assumed, event.assumed_cost_usd)
+    return Usage(sent, received, cost_usd=measured_sum(cost, assumed)), assumed
 
 
 @dataclass(slots=True)
@@ -23,19 +33,29 @@ class TraceTotals:
     output_tokens: int | None = None
     cached_tokens: int | None = None
     cost_usd: float | None = None
+    # Priced calls that reported no token counts, and what they are taken to have cost. It is not in `cost_usd`.
+    assumed_calls: int = 0
+    assumed_cost_usd: float | None = None
     first_us: int | None = None
     last_us: int | None = None
     # The usage that a runner sent with its steps. It counts only if no span reports usage, or calls would count twice.
     step_usage: dict[str, Any] = field(default_factory=dict)
     unpriced_steps: int = 0
     has_span_usage: bool = False
+    # The sum of the totals that public trials' rows hold.
+    listed_usage: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, run: Run) -> "TraceTotals":
         return cls(**run.trace_totals)
 
     def copy_to(self, run: Run) -> None:
-        run.trace_totals, run.cost_usd = asdict(self), None if self.unpriced else self.usage.cost_usd
+        run.trace_totals, run.assumed_cost_usd = asdict(self), self.assumed_cost_usd
+        run.cost_usd = None if self.unpriced else self.priced_cost_usd
+
+    @property
+    def priced_cost_usd(self) -> float | None:
+        return measured_sum(self.usage.cost_usd, self.assumed_cost_usd)
 
     @property
     def drop_rate(self) -> Fraction:
@@ -58,8 +78,11 @@ class TraceTotals:
         # A hosted run's `agent_turn` fails with its model call, which is already counted.
         self.errors += not event.ok and (event.type != EventType.AGENT_TURN or event.trace_id is not None)
         if event.type in _CALLS or event.usage is not NO_USAGE:
-            self._count(event.type, event.ok, event.usage, 1)
+            self._count(event.type, event.ok and event.assumed_cost_usd is None, event.usage, 1)
             self.has_span_usage |= event.trace_id is not None and event.usage is not NO_USAGE
+        if event.assumed_cost_usd:
+            self.assumed_calls += 1
+            self.assumed_cost_usd = measured_sum(self.assumed_cost_usd, event.assumed_cost_usd)
 
     def subtract_usage(self, kind: EventType, ok: bool, usage: Usage) -> None:
         """Undoes `add` for the usage of a span that only repeats its descendants' usage."""
@@ -68,9 +91,12 @@ class TraceTotals:
     def add_step(self, usage: Usage) -> None:
         self.step_usage = asdict(Usage(**self.step_usage) + usage)
 
-    def _count(self, kind: EventType, ok: bool, usage: Usage, sign: int) -> None:
+    def add_listed(self, events: Iterable[EventRecord]) -> None:
+        self.listed_usage = asdict(Usage(**self.listed_usage) + usage_of_events(events)[0])
+
+    def _count(self, kind: EventType, needs_cost: bool, usage: Usage, sign: int) -> None:
         self.calls += sign * (kind in _CALLS)
-        self.unpriced_calls += sign * (ok and usage.cost_usd is None)
+        self.unpriced_calls += sign * (needs_cost and usage.cost_usd is None)
         if usage.input_tokens is not None:
             self.input_tokens = (self.input_tokens or 0) + sign * usage.input_tokens
         if usage.output_tokens is not None:

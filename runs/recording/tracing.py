@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.db import DatabaseError, transaction
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 
 from common.db.bulk import bulk_insert
 from common.db.outages import outage_behind
@@ -25,6 +25,7 @@ def capture(run: Run, trials: Sequence[TrialRecord]) -> None:
             totals.add(event)
             if run.is_traced and trial.position < run.public_step_count:
                 rows.append(event_row(run_id, trial.position, trial.number, event))
+    totals.add_listed(event for trial in trials if trial.position < run.public_step_count for event in trial.events)
     if run.origin == Origin.LOCAL:
         totals.add_step(sum((trial.usage for trial in trials if trial.usage is not NO_USAGE), NO_USAGE))
         totals.unpriced_steps += sum(trial.usage.cost_usd is None for trial in trials)
@@ -68,6 +69,7 @@ def event_row(run_id: str, position: int | None, trial: int | None, event: Event
         "cached_tokens": event.usage.cached_tokens,
         "reasoning_tokens": event.usage.reasoning_tokens,
         "cost_usd": event.usage.cost_usd,
+        "assumed_cost_usd": event.assumed_cost_usd,
         "input_bytes": event.input_bytes,
         "output_bytes": event.output_bytes,
         "input_digest": event.input_digest,
@@ -75,11 +77,15 @@ def event_row(run_id: str, position: int | None, trial: int | None, event: Event
     }
 
 
+def spans_with_usage(run: Run) -> QuerySet[TraceEvent]:
+    return run.events.filter(trace_id__isnull=False, position__isnull=False, input_tokens__isnull=False)
+
+
 def with_span_usage(run: Run, trials: Iterable[Any], where: Q) -> Iterable[dict[str, Any]]:
     """Where a trial's spans report tokens and cost, those replace what its step reported."""
     if not run.trace_totals.get("has_span_usage"):
         return trials
-    spans = run.events.filter(where, trace_id__isnull=False, position__isnull=False, input_tokens__isnull=False)
+    spans = spans_with_usage(run).filter(where)
     sums = spans.values_list("position", "trial").annotate(
         Count("id"), Count("cost_usd"), Sum("cost_usd"), Sum("input_tokens"), Sum("output_tokens")
     )
@@ -88,6 +94,7 @@ def with_span_usage(run: Run, trials: Iterable[Any], where: Q) -> Iterable[dict[
             "cost_usd": cost if priced == calls else None,
             "input_tokens": sent,
             "output_tokens": received,
+            "is_from_spans": True,
         }
         for position, trial, calls, priced, cost, sent, received in sums
     }

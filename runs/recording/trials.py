@@ -8,7 +8,8 @@ import orjson
 from common.db.bulk import bulk_insert, json_column
 from common.db.queries import among
 from runs.models import Run, Trial
-from versalist.records import Category, Cause, TrialRecord, TrialStatus, Usage, Verdict
+from runs.recording.trace_totals import usage_of_events
+from versalist.records import Category, Cause, EventRecord, TrialRecord, TrialStatus, Usage, Verdict
 
 
 def insert_trials(run: Run, trials: Iterable[TrialRecord]) -> None:
@@ -40,6 +41,7 @@ def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
         "input_tokens": trial.usage.input_tokens,
         "output_tokens": trial.usage.output_tokens,
         "cost_usd": trial.usage.cost_usd,
+        **_totals(trial.events),
         "command_count": trial.command_count,
         "no_answer": trial.no_answer,
         "cut_off": trial.cut_off,
@@ -48,6 +50,16 @@ def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
         "scores": json_column({name: verdict.score for name, verdict in trial.verdicts.items()}),
         # No text of a private case's trial is ever stored.
         **(texts if is_public else dict.fromkeys(texts)),
+    }
+
+
+def _totals(events: list[EventRecord]) -> dict[str, float | None]:
+    usage, assumed = usage_of_events(events)
+    return {
+        "total_input_tokens": usage.input_tokens,
+        "total_output_tokens": usage.output_tokens,
+        "total_cost_usd": usage.cost_usd,
+        "assumed_cost_usd": assumed,
     }
 
 

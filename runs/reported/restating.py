@@ -81,7 +81,9 @@ def _finish(run: Run, old: Run) -> Run:
     if run.is_traced:
         for events in batched(old.events.order_by("id").values(*_EVENT_COLUMNS).iterator(), BATCH):
             bulk_insert(TraceEvent, [event | {"run_id": run.id.hex} for event in events])
-    run.trace_totals = old.trace_totals | ({} if run.is_traced else {"stored": 0, "dropped": 0, "orphans": 0})
+    # The trials were stored again without their events, so their rows hold no totals.
+    run.trace_totals = old.trace_totals | {"listed_usage": {}}
+    run.trace_totals |= {} if run.is_traced else {"stored": 0, "dropped": 0, "orphans": 0}
     run.cost_usd = old.cost_usd
     error = old.error_message if old.stopped_early else None
     finish_import(run, identity=old.import_identity, cancelled=old.status == RunStatus.CANCELLED, error=error)

@@ -8,7 +8,7 @@ from catalog.environments import PYTHON_SANDBOX, version_for, why_unavailable
 from catalog.models import Challenge, EnvironmentVersion
 from catalog.providers.endpoints import usable_models
 from runs.models.snapshot import CallSettings
-from runs.recording.spending import spending_today
+from runs.recording.spending import spending_today, why_cap_cannot_hold
 from runs.starting.planning import make_plan
 from runs.starting.sandbox_policy import sandbox_seconds
 from versalist import limits
@@ -24,6 +24,9 @@ class ModelOption(TypedDict):
     evaluation_scope: str | None
     case_count: int | None
     estimated_cost_usd: float | None
+    # False if this model or a judge has no known price. The warning then names it.
+    cap_holds: bool | None
+    cap_warning: str | None
 
 
 class SandboxStatus(TypedDict):
@@ -40,6 +43,8 @@ class RunOptions(TypedDict):
     max_trials: int
     daily_cap_usd: float
     spent_today_usd: float
+    # The part of it that is for calls which reported no token counts.
+    assumed_today_usd: float
 
 
 def run_options(actor: Actor, reference: str) -> RunOptions:
@@ -71,15 +76,19 @@ def run_options(actor: Actor, reference: str) -> RunOptions:
                 "evaluation_scope": plan.scope if plan else None,
                 "case_count": plan.case_count if plan else None,
                 "estimated_cost_usd": plan.estimated_cost if plan and plan.is_fully_priced else None,
+                "cap_holds": plan.is_fully_priced if plan else None,
+                "cap_warning": why_cap_cannot_hold(plan.unpriced_models) if plan else None,
             }
         )
+    spending = spending_today(actor.workspace.id)
     return {
         "can_run": actor.can(Permission.RUN),
         "models": models,
         "sandbox": _sandbox_status(actor, challenge, environment),
         "max_trials": limits.TRIALS,
         "daily_cap_usd": actor.workspace.daily_cap_usd,
-        "spent_today_usd": spending_today(actor.workspace.id).usd,
+        "spent_today_usd": spending.usd,
+        "assumed_today_usd": spending.assumed_usd,
     }
 
 

@@ -64,8 +64,13 @@ class Plan:
         return round(self.case_count * self.trials * (1 + sum(judge_calls(self.version).values())))
 
     @property
+    def unpriced_models(self) -> list[str]:
+        """The daily cap cannot count their calls."""
+        return sorted(name for name, pinned in self.snapshot.models.items() if pinned.price is None)
+
+    @property
     def is_fully_priced(self) -> bool:
-        return all(pinned.price for pinned in self.snapshot.models.values())
+        return not self.unpriced_models
 
     @property
     def estimated_cost(self) -> float | None:

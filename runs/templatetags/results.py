@@ -5,6 +5,7 @@ from django.utils.safestring import SafeString
 from common.web.template_tags import icon
 from runs.access.shapes import EventView, TrialView
 from runs.outcomes import BY_SLUG, CAUSE_WORDS, NO_ANSWER, PASSED, PROGRAM_FAILURES, WRONG, outcome_of
+from runs.recording.spending import why_cap_cannot_hold
 from versalist.critical import critical_misses
 from versalist.formats.importers.imported import TOOL_NAMES
 from versalist.scoring.reasoning import part_reasoning
@@ -88,6 +89,9 @@ def event_detail(event: EventView) -> str:
     else:
         detail = event["model"] or event["name"] or ""
     return f"attempt {event['attempt']} · {detail}" if (event["attempt"] or 1) > 1 else detail
+
+
+register.filter("cap_warning", why_cap_cannot_hold)
 
 
 @register.filter

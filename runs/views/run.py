@@ -23,6 +23,7 @@ from runs.access.steps import keys_of
 from runs.access.stray_lines import stray_lines_hint
 from runs.access.suggestions import scorer_suggestions
 from runs.access.trace import count_events, trace_of
+from runs.access.usage import usage_of
 from runs.models import ACTIVE, RunStatus
 from runs.outcomes import OUTCOMES
 from runs.views import charts
@@ -57,6 +58,7 @@ def trace(request: HttpRequest, run_id: UUID) -> HttpResponse:
     found = trace_of(access, row_slice(page), errors_only=errors_only)
     context = {
         **found,
+        "unlisted": usage_of(access)["unlisted"],
         "run_id": run_id,
         "run_url": reverse("run", args=[run_id]),
         "finding_url": reverse("finding_new", args=[run_id]),

@@ -63,7 +63,7 @@ def estimate(request: HttpRequest, reference: str) -> HttpResponse:
     form = RunForm(actor, request.POST, {})
     context: dict[str, Any] = {
         "answer_tokens": ASSUMED_ANSWER_TOKENS,
-        "spent": spending_today(actor.workspace.id).usd,
+        "spent": spending_today(actor.workspace.id),
         "cap": actor.workspace.daily_cap_usd,
     }
     try:

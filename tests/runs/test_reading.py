@@ -72,6 +72,7 @@ def test_exports_agree_with_the_run_and_stay_inert(runner, mixed):
     ]
     assert rows[2]["agent_output"] == "'=1+1"
     exported = json.loads(runner.page(f"/api/episodes/{mixed['id']}/export"))
+    assert exported.pop("usage").keys() == {"total", "unlisted"}
     assert exported | {"next_steps_offset": None} == mixed
 
 

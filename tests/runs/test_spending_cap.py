@@ -10,9 +10,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from accounts.models import Workspace
 from runs.engine.job import Job
 from runs.models import DailySpend, Reservation
 from runs.recording.spending import settle_and_reserve
+from tests.support.governance import approve_model, compared, proposed
 from tests.support.model_server import Raw, completion, failure
 from tests.support.people import echo_cases, error_of, ok
 from versalist.providers.allowance import Statement
@@ -49,7 +51,7 @@ def payer(admin, model):
 
 
 def set_cap(admin, usd):
-    type(admin.actor.workspace).objects.filter(id=admin.actor.workspace.id).update(daily_cap_usd=usd)
+    Workspace.objects.filter(id=admin.actor.workspace.id).update(daily_cap_usd=usd)
 
 
 def options(person):
@@ -117,8 +119,32 @@ def test_an_answer_whose_judge_the_cap_refuses_is_kept(payer, model):
     Bill(model, lambda call: 120_000)
     run = payer.run(payer.challenge(echo_cases(3), JUDGED))
     (trial,) = trials_of(run)
-    assert (trial["status"], trial["agent_output"], len(model.calls)) == ("void", "text 1", 1)
+    assert (trial["failure_cause"], trial["agent_output"], len(model.calls)) == ("interrupted", "text 1", 1)
     assert "The judge failed" not in run["error_message"] and "daily spending cap" in run["error_message"]
+
+    set_cap(payer, 100)
+    retry = ok(payer.post(f"/api/episodes/{run['id']}/retry", **{"Idempotency-Key": str(uuid.uuid4())}))
+    assert payer.execute(retry["id"])["status"] == "completed"
+    assert sorted(call.model for call in model.calls) == ["echo"] * 3 + ["judge"] * 3
+
+
+def test_the_two_runs_of_a_comparison_share_the_cap(payer, model):
+    bill = Bill(model, lambda call: 7_000)
+    approve_model(payer)
+    comparison = compared(payer, proposed(payer, payer.skill(), "Say it again."), payer.challenge(echo_cases(60)))
+    assert 5 <= bill.usd <= 5.5
+    runs = [payer.episode(comparison[f"{side}_episode_id"]) for side in ("baseline", "candidate")]
+    assert all("daily spending cap" in run["error_message"] and run["scored_step_count"] > 3 for run in runs)
+    assert sum(run["scored_step_count"] for run in runs) == len(model.calls)
+
+
+def test_scoring_again_stops_at_the_cap(payer, model):
+    run = payer.run(payer.challenge(echo_cases(40)))
+    bill = Bill(model, lambda call: 7_000)
+    payer.challenge(echo_cases(40), JUDGED)
+    (again,) = ok(payer.post("/api/episodes/score-again", {"episode_ids": [run["id"]], "rubric": "current"}))["runs"]
+    assert "daily spending cap" in payer.execute(again["id"])["error_message"]
+    assert 4.9 <= bill.usd <= 5.5
 
 
 def test_an_unpriced_agent_is_not_asked_once_its_judge_cannot_be_paid(payer, model):
@@ -161,6 +187,7 @@ def test_calls_dropped_by_a_cancel_count_and_deleting_the_run_refunds_nothing(pa
             payer.post(f"/api/episodes/{run_id}/cancel")
         return tick(job, *arguments)
 
+    monkeypatch.setattr("runs.engine.job.CANCEL_GRACE_SECONDS", 0)
     monkeypatch.setattr(Job, "_store", cancel_once_all_are_sent)
     assert payer.execute(run_id)["status"] == "cancelled"
     released.set()
@@ -194,7 +221,7 @@ def test_a_model_that_reports_no_usage_is_stopped_by_the_cap(payer, model):
 
 def test_a_dead_jobs_block_is_freed_and_its_calls_count(payer, model):
     workspace_id, holder, challenge = payer.actor.workspace.id, uuid.uuid4(), payer.challenge()
-    statement = Statement(spent=1, assumed=0, claim=Claim(under_way=4, next_call=0, wanted=4), share_at_risk=0.5)
+    statement = Statement(spent=1, assumed=0, claim=Claim(under_way=4, next_call=0, wanted=4), at_risk=2)
     for _ in range(2):
         settle_and_reserve(workspace_id, holder, statement)
     assert spent(payer) == 1

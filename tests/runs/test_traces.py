@@ -33,7 +33,8 @@ def test_reasoning_tokens_count_once_wherever_the_provider_puts_them(owner, mode
 @pytest.mark.parametrize("usage", [{}, {"prompt_tokens": -1, "completion_tokens": 10**30}, "none"])
 def test_not_measured_is_not_zero(owner, model, usage):
     summary = summary_for(owner, model, usage)
-    assert (summary["calls"], summary["total_tokens"], summary["estimated_cost_usd"]) == (1, None, None)
+    assert (summary["calls"], summary["total_tokens"]) == (1, None)
+    assert summary["estimated_cost_usd"] == summary["assumed_cost_usd"] == pytest.approx(0.002505)
 
 
 def test_ones_own_copy_of_an_open_model_has_no_price(owner, model):

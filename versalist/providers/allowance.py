@@ -5,6 +5,7 @@ import contextlib
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from versalist.providers.budget import Claim, Grant, trials_at_once
 from versalist.providers.call_costs import CallCosts
@@ -42,8 +43,8 @@ class Statement:
     # The part of `spent` that no provider's token counts back up.
     assumed: float
     claim: Claim
-    # The part of a block that would be spent if the job filled it with calls and died.
-    share_at_risk: float
+    # What it may have spent on top of that, if it dies before its next statement.
+    at_risk: float
 
 
 class Allowance:
@@ -107,7 +108,8 @@ class Allowance:
         calls, lately = [*self._under_way, *self._waiting], self.spent - self._stated.spent
         under_way, next_call = self._held, self._waiting[0].usd if self._waiting else 0
         needed = sum(hold.usd for hold in calls) + lately if calls else 0
-        at_risk = min(1.0, (sum(hold.unanswered_usd for hold in calls) + lately) / needed) if needed else 0
+        most_calls = min(HEADROOM * len(calls), self._width)
+        at_risk = most_calls * fmean(hold.unanswered_usd for hold in calls) + lately if calls else 0
         self._ceiling = min(self._ceiling, self.spent + under_way)
         self._stated = Statement(self.spent, self.assumed, Claim(under_way, next_call, HEADROOM * needed), at_risk)
         return self._stated

@@ -57,7 +57,7 @@ class Caller:
     may_start: Callable[[], bool] = lambda: True
     probe_after_failures: int = PROBE_AFTER_FAILURES
     # Once this is set, no more calls are sent.
-    _stopped_by: CallFailed | None = None
+    _why_stopped: str | None = None
     _has_answered: bool = False
     _failures: int = 0
     # What a probe found that fails every call.
@@ -76,12 +76,12 @@ class Caller:
                 failure.summary = fault.summary if fault.breaks_every_call else failure.summary
                 failure.breaks_every_call = True
             if failure.breaks_every_call:
-                self.stop(failure)
+                self.stop(failure.summary)
             raise
 
-    def stop(self, failure: CallFailed) -> None:
-        """Calls under way finish. Any other is refused, with this failure's cause and summary."""
-        self._stopped_by = self._stopped_by or failure
+    def stop(self, reason: str) -> None:
+        """Calls under way finish. Any other is refused."""
+        self._why_stopped = self._why_stopped or reason
 
     async def _retrying(self, prompt: Prompt, *, kind: EventType, trace: TrialTrace, attempts: Iterator[int]) -> Reply:
         failed = limited = 0
@@ -109,11 +109,11 @@ class Caller:
     async def _turn(self, prompt: Prompt, *, continues: bool) -> AsyncIterator[Charge]:
         """Every call is sent inside this. The slot comes first, so that money is held only for calls that can go."""
         async with self.limiter.slot(self.group), self.meter.charge(prompt, continues=continues) as charge:
-            refusal = self._stopped_by or charge.refusal
+            refusal = self._why_stopped or charge.refusal
             if not continues and (refusal or not self.may_start()):
                 raise NotStarted
             if refusal:
-                raise CallRefused(refusal.summary, refusal.cause)
+                raise CallRefused(refusal)
             charge.sent()
             yield charge
 

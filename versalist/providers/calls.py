@@ -88,5 +88,5 @@ CAP_REACHED = "The workspace reached its daily spending cap. An admin can raise 
 class CallRefused(CallFailed):
     """We did not send the call, as the cap is reached or the run is stopping. Its trial keeps what it has."""
 
-    def __init__(self, reason: str, cause: Cause = Cause.POLICY_DENIED) -> None:
-        super().__init__(cause, reason, breaks_every_call=True)
+    def __init__(self, reason: str) -> None:
+        super().__init__(Cause.INTERRUPTED, reason, breaks_every_call=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from versalist.providers.allowance import Allowance, Hold
 from versalist.providers.call_costs import CallCosts
-from versalist.providers.calls import CAP_REACHED, CallFailed, CallRefused, Prompt, Reply
+from versalist.providers.calls import CAP_REACHED, CallFailed, Prompt, Reply
 from versalist.records import Usage
 
 
@@ -16,7 +16,8 @@ class Charge:
 
     prompt: Prompt
     costs: CallCosts | None
-    refusal: CallRefused | None = None
+    # Why it may not be sent.
+    refusal: str | None = None
     _is_sent: bool = False
     _cost: tuple[float, bool] | None = None
 
@@ -61,7 +62,7 @@ class Meter:
             # A call that costs nothing starts no trial whose other calls would be refused.
             is_allowed = continues or self.allowance is None or self.allowance.may_go_on()
         if not is_allowed:
-            charge.refusal = CallRefused(CAP_REACHED)
+            charge.refusal = CAP_REACHED
         try:
             yield charge
         finally:

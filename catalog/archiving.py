@@ -37,8 +37,14 @@ def lock_for_removal(actor: Actor, subject: Kind) -> Kind:
     return locked
 
 
-def audit_removal(actor: Actor, subject: Removable, action: str, **details: int) -> None:
+def audit_removal(actor: Actor, subject: Removable, action: str) -> None:
     # Admins read the log, and cannot open a private import, whose slug names its task.
     is_hidden = isinstance(subject, Challenge) and subject.is_imported and subject.visibility == "private"
     name = subject.id if is_hidden else subject.name
-    audit(f"{subject._meta.verbose_name}.{action}", name, by=actor.user, workspace_id=subject.workspace_id, **details)
+    audit(
+        f"{subject._meta.verbose_name}.{action}",
+        name,
+        by=actor.user,
+        workspace_id=subject.workspace_id,
+        id=str(subject.id),
+    )

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.apps import apps
+from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import AuditEvent, Workspace
@@ -16,6 +17,8 @@ from tests.support.governance import API, approve_model, compared, proposed
 from tests.support.markers import plant
 from tests.support.people import echo_cases, error_of, ok
 from tests.support.stored import OUR_APPS, columns_holding
+from versalist_site.backup.ending_access import revoke_again
+from versalist_site.backup.revocations import read_revocations
 from versalist_site.removal import batches, companies
 
 ARCHIVED, IN_USE = (409, "ARCHIVED"), (409, "IN_USE")
@@ -187,6 +190,25 @@ def test_a_signed_release_keeps_its_skill_and_challenge(owner, teammate, admin, 
     release = apps.get_model("governance.Release").objects.get(id=values["release_id"])
     for path, subject in (("skills/registry", release.skill), ("challenges", release.candidate.challenge)):
         assert "A signed release" in admin.client.delete(f"/api/{path}/{subject.id}?confirm={subject.slug}").text
+
+
+def undone_by_a_restore(deletion):
+    with transaction.atomic():
+        assert deletion().status_code in (204, 302)
+        revocations = read_revocations()
+        transaction.set_rollback(True)
+    return revoke_again(revocations.since_backup())
+
+
+def test_a_restore_brings_back_what_was_deleted_but_not_the_access_to_it(runner, admin, stranger):
+    made, key = Made(runner, visibility="public"), admin.with_key()
+    run = runner.run(made.challenge, visibility="public")
+    assert len(undone_by_a_restore(lambda: made.delete(runner, "skill"))) == 1
+    assert [each.get(made.page("skill")).status_code for each in (runner, stranger)] == [200, 404]
+    assert len(undone_by_a_restore(lambda: admin.submit("/company/delete", confirm="Acme"))) == 1
+    for path in (made.page("challenge"), f"/runs/{run['id']}"):
+        assert [each.get(path).status_code for each in (admin, runner, stranger)] == [200, 404, 404]
+    assert (key.get("/api/v1/me").status_code, "Credential" in tables_with_rows()) == (401, False)
 
 
 def tables_with_rows():

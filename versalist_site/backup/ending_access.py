@@ -12,7 +12,7 @@ from corpus.models import Payload
 from corpus.policy import end_consent
 from runs.departures import end_active_runs
 from runs.models import Run
-from versalist_site.backup import revoking_people, revoking_work
+from versalist_site.backup import revoking_deleted, revoking_people, revoking_work
 from versalist_site.backup.revocations import Revocations
 
 _REVOKERS = (
@@ -30,6 +30,8 @@ _REVOKERS = (
     revoking_work.spending,
     revoking_work.private_cases,
     revoking_work.submissions,
+    revoking_deleted.subjects,
+    revoking_deleted.companies,
 )
 
 

@@ -28,6 +28,7 @@ _ACTIONS = (
     *("invite.withdrawn", "invite.accepted", "invite.declined"),
     *("credential.deleted", "credential.saved", "credential.unshared", "credential.approval_withdrawn"),
     *("model.approved", "model.approval_withdrawn", "workspace.updated", "payload_policy.set", "submission.withdrawn"),
+    *("workspace.deleted", "challenge.deleted", "skill.deleted"),
     *("encryption_keys.rotated", "signing_key.rotated", "run.visibility_changed"),
 )
 

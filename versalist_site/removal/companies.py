@@ -36,7 +36,9 @@ def delete_company(actor: Actor, *, confirmation: str) -> None:
         require_confirmation(company.name, confirmation)
         _dismiss_members(actor, company)
         _stop_runs(company)
-        _withdraw_from_view(company)
+        unpublish(company)
+        for subject in (Challenge, Skill, Environment):
+            subject.objects.filter(workspace=company).update(archived_at=timezone.now())
         company.name, company.digest_key = "", new_digest_key()
         company.deleted_at = company.erasure_due_at = timezone.now()
         company.save()
@@ -51,7 +53,7 @@ def _dismiss_members(actor: Actor, company: Workspace) -> None:
     """The company's audit log goes too, so each member's own says who deleted it."""
     personal = Workspace.objects.filter(is_personal=True, memberships__user__memberships__workspace=company)
     for workspace_id in personal.values_list("id", flat=True):
-        audit("workspace.deleted", company.name, by=actor.user, workspace_id=workspace_id)
+        audit("workspace.deleted", company.name, by=actor.user, workspace_id=workspace_id, company_id=str(company.id))
     company.memberships.all().delete()
     User.objects.filter(active_workspace=company).update(active_workspace=None)
 
@@ -65,12 +67,10 @@ def _stop_runs(company: Workspace) -> None:
     Credential.objects.filter(workspace=company).delete()
 
 
-def _withdraw_from_view(company: Workspace) -> None:
+def unpublish(company: Workspace) -> None:
     """With no members left, only what is public could still be read."""
     for model in (Run, Submission, Challenge, Skill):
         model.objects.filter(workspace=company, visibility="public").update(visibility="workspace")
-    for subject in (Challenge, Skill, Environment):
-        subject.objects.filter(workspace=company).update(archived_at=timezone.now())
 
 
 def _erase(among: QuerySet[Workspace]) -> None:

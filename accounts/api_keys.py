@@ -34,9 +34,11 @@ SCOPES = {
         "Read challenges, their public cases and leaderboards, environments, today's spending, and the scores and "
         "records of runs that are not private"
     ),
-    "write:challenges": ScopeMeaning("Push challenges. Reads no run"),
+    "write:challenges": ScopeMeaning("Push, archive and delete challenges. Reads no run"),
     "read:skills": ScopeMeaning("Read skills, their files and outcomes"),
-    "write:skills": ScopeMeaning("Push skills, propose changes to them and report outcomes. Reads no run"),
+    "write:skills": ScopeMeaning(
+        "Push, archive and delete skills, propose changes to them and report outcomes. Reads no run"
+    ),
     "read:runs": ScopeMeaning("Read runs, traces and exports, with your own private runs and outputs"),
     "start:runs": ScopeMeaning(
         "Start, retry and cancel hosted runs, and read their estimates and today's spending", "models and judges"

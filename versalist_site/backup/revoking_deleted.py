@@ -15,7 +15,7 @@ def companies(since: Revocations) -> Iterator[str]:
     """Its audit log went with it, so nothing says who had left by then, but for the admin who deleted it."""
     deleted_by = {event.details["company_id"]: event.actor_id for event in since.of("workspace.deleted")}
     for company in Workspace.objects.filter(id__in=deleted_by, deleted_at=None, is_personal=False):
-        admin = Membership.objects.filter(workspace=company, user_id=deleted_by[str(company.id)])
+        admin = Membership.objects.filter(workspace=company, user_id__in=[deleted_by[str(company.id)]])
         company.memberships.exclude(id__in=admin.values("id")).delete()
         admin.update(role=Role.ADMIN)
         ApiKey.objects.filter(membership__workspace=company).delete()

@@ -49,8 +49,8 @@ SCOPES = {
     ),
     "write:submissions": ScopeMeaning("Submit and withdraw solutions. Reads only the submission that it makes"),
     "submit:solutions": ScopeMeaning(
-        "All that write:submissions, execute:runs and read:runs allow, and start background runs, sweeps, replays "
-        "and scoring again",
+        "Submit solutions, send results, and start background runs, sweeps, replays and scoring again. Reads runs, "
+        "traces and exports, with your own private runs and outputs",
         "models and judges",
     ),
     "read:submissions": ScopeMeaning("Read your submissions"),

@@ -2,6 +2,7 @@ from functools import cache
 from zoneinfo import available_timezones
 
 from django import forms
+from django.utils.html import format_html
 
 from accounts.api_keys import SCOPES
 from accounts.models import Role
@@ -34,7 +35,10 @@ class FirstAccountForm(forms.Form):
 class ApiKeyForm(forms.Form):
     name = Text(max_length=100, help_text="Where it will be used, such as “laptop” or “CI”.")
     scopes = forms.MultipleChoiceField(
-        choices=[(scope, f"{scope} · {meaning.label}") for scope, meaning in SCOPES.items()],
+        choices=[
+            (scope, format_html("<span>{} <small>{}</small></span>", scope, meaning.label))
+            for scope, meaning in SCOPES.items()
+        ],
         initial=["read:challenges", "write:challenges", "read:skills", "write:skills", "read:runs", "execute:runs"],
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one scope."},

@@ -35,7 +35,7 @@ def test_from_an_untidy_spreadsheet_to_a_read_run(page, account, model, tmp_path
     expect(page.locator("#tried .outcome")).to_have_text(["Passes, 1 of 1", "Misses, 0 of 1"])
     page.get_by_label("Title").fill("首都")
     press(page, "Make the challenge")
-    expect(page.get_by_role("alert").first).to_contain_text("Give the challenge a slug")
+    expect(page.locator("#id_slug_error")).to_contain_text("Give the challenge a slug")
     page.get_by_label("Title").fill("Capitals")
     press(page, "Make the challenge")
 

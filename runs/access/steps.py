@@ -24,6 +24,7 @@ from runs.outcomes import BY_CODE, BY_SLUG
 from runs.recording.tracing import with_span_usage
 from versalist.questions import as_asked, own_text
 from versalist.scoring.protocol import Case
+from versalist.scoring.reasoning import part_reasoning, with_reasoning
 from versalist.scoring.scales import Scale
 from versalist.stats.pass_rates import pass_all_k, pass_at_k
 from versalist.utils.text import figure
@@ -83,8 +84,17 @@ def steps_at(access: RunAccess, numbers: list[int | None], length: int) -> dict[
         for step in [_large_step(access, batch[0], length)[0]] if is_large else _views(access, batch, length):
             for trial in step["trials"]:
                 trial["agent_output"] = None
+            step["agent_output"] = step["agent_output"] and _preview(step["agent_output"], length)
             found[step["number"]] = step
     return found
+
+
+def _preview(output: str, length: int) -> str:
+    """The database leaves an output whole if it may hold reasoning. Here the reasoning and the answer are each cut."""
+    if len(output) <= length:
+        return output
+    parts = part_reasoning(output)
+    return with_reasoning(parts.answer[:length], parts.reasoning[:length])
 
 
 def with_all_steps(runs: list[RunAccess]) -> Iterator[tuple[RunAccess, Iterable[StepView]]]:

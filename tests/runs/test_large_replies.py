@@ -95,6 +95,8 @@ def test_memory_does_not_grow_with_the_run(owner, monkeypatch):
     requests.append((lambda path: owner.post(path, {"challenge_id": challenge["id"], "model_id": "m"}), "/api/v1/runs"))
     assert "Trial 20</a>" in owner.page(f"/runs/{deep}?step=1")
     assert text.strip() in owner.page(f"/runs/{deep}/steps/1/trials?left=20")
+    compared = owner.page(f"/compare?baseline={deep}&candidate={right}")
+    assert ">no</pre>" in compared and "Reasoning" in compared and text[:5_000] not in compared
     for send, path in requests:
         tracemalloc.start()
         try:

@@ -53,7 +53,7 @@ def test_from_an_untidy_spreadsheet_to_a_read_run(page, account, model, tmp_path
     expect(page.locator("details[open] .step-body")).to_contain_text("Cusco")
     expect(page.locator("#trace")).to_contain_text("Calls 3")
 
-    page.get_by_text("Export").click()
+    page.get_by_text("Export", exact=True).click()
     with page.expect_download() as download:
         press(page, "JSON")
     assert json.loads(Path(download.value.path()).read_text())["score_percentage"] == 83.3

@@ -98,7 +98,7 @@ def test_turning_a_case_private_hides_all_of_it_in_every_version(runner, model):
     assert runner.page(f"/runs/{runs[0]['id']}", q="secret").count("data-step=") == 0
     assert runner.episode(runs[0]["id"])["steps"][1]["agent_output"] == "You said plain"
     again = runner.post(f"/api/v1/corpus/rollouts/{runs[0]['id']}/replay", {"mode": "replay_full"})
-    assert error_of(again) == (409, "CONFLICT")
+    assert error_of(again) == (409, "CASE_NOW_PRIVATE")
 
     held_back = runner.run(challenge)
     runner.challenge([first, other], confirm_private_changes=True)

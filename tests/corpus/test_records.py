@@ -200,7 +200,7 @@ def exported_runs(admin):
 
 @pytest.mark.parametrize("trials_at_once", [1, 7, 500])
 def test_runs_that_are_exported_together_are_each_as_alone(runner, admin, monkeypatch, trials_at_once):
-    monkeypatch.setattr("runs.access.steps._EXPORT_BATCH_TRIALS", trials_at_once)
+    monkeypatch.setattr("runs.access.steps._TRIALS_OF_RUNS_AT_ONCE", trials_at_once)
     challenge = runner.challenge(WITH_PRIVATE)
     for output in ("first", "second"):
         runner.run(challenge, trials=2)

@@ -60,7 +60,7 @@ def test_a_spreadsheets_empty_rows_count_once_each(limit):
 
 
 def test_unknown_fields_without_number_make_one_error():
-    with pytest.raises(Invalid, match=r"^it has more than 100 fields\.$"):
+    with pytest.raises(Invalid, match=r"^It has more than 100 fields\.$"):
         validate(CaseSpec, {str(number): 1 for number in range(101)})
 
 

@@ -6,6 +6,7 @@ import uuid
 
 import pytest
 
+from runs import hooks
 from runs.engine.execution import execute_run
 from runs.engine.shutdown import giving_up
 from runs.models import HeldAnswer
@@ -86,6 +87,8 @@ def test_answers_under_way_at_a_cancel_go_to_its_retry(runner, model, stalled):
     time.sleep(0.6)
     release.set()
     job.result()
+    for chore in hooks.housekeeping:
+        chore()
     assert runner.episode(run_id) == cancelled
     assert [trial["output"] for trial in HeldAnswer.objects.order_by("position").values_list("trial", flat=True)] == [
         *["a-late-miss"] * 2,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NotRequired
 from uuid import UUID
 
 from typing_extensions import TypedDict
@@ -212,7 +212,17 @@ class TrialView(TypedDict):
     trajectory: list[dict[str, Any]] | None
 
 
-class StepView(TypedDict):
+class CaseText(TypedDict):
+    # The question as one text, with the prompt filled in and any choices.
+    input: str | None
+    expected: Expected
+    vars: NotRequired[Mapping[str, str]]
+    messages: NotRequired[Sequence[Message]]
+    choices: NotRequired[Sequence[str]]
+    checks: NotRequired[Sequence[dict[str, Any]]]
+
+
+class StepView(CaseText):
     gold_item_id: str
     number: int
     key: str | None
@@ -232,13 +242,6 @@ class StepView(TypedDict):
     pass_all_k: list[float]
     tags: list[str] | None
     critical: bool | None
-    # The question as one text, with the prompt filled in and any choices.
-    input: str | None
-    expected: Expected
-    vars: Mapping[str, str] | None
-    messages: Sequence[Message] | None
-    choices: Sequence[str] | None
-    checks: Sequence[dict[str, Any]] | None
     agent_output: str | None
     evaluator_output: str | None
     trials: list[TrialView]

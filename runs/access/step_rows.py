@@ -27,10 +27,7 @@ def step_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[S
     if all(access.sees_case_text for access in runs):
         texts = {
             "input": _while_public(_cut("case__input", length)),
-            # With `details`, it may be JSON, which cannot be read once it is cut.
-            "expected": _while_public(
-                Case(When(case__details=None, then=_cut("case__expected", length)), default="case__expected")
-            ),
+            "expected": _while_public(_expected(length)),
             "details": _while_public(F("case__details")),
         }
     steps = Step.objects.filter(where, run_id__in=[access.run.id for access in runs], private=False)
@@ -55,6 +52,12 @@ def trial_rows(
 
 def _while_public(text: Expression | F) -> Case:
     return Case(When(STILL_PUBLIC, then=text), output_field=TextField())
+
+
+def _expected(length: int | None) -> Case | F:
+    """With `details`, it may be JSON, which cannot be read once it is cut."""
+    whole = F("case__expected")
+    return Case(When(case__details=None, then=_cut("case__expected", length)), default=whole) if length else whole
 
 
 def _output(length: int | None) -> Case | F:

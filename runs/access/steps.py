@@ -2,7 +2,7 @@
 
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, cast
 from uuid import UUID
@@ -15,7 +15,7 @@ from catalog.models import tag_lines, tags_from
 from common.db.queries import among
 from common.web.json_stream import LazyList
 from runs.access.runs import RunAccess, require_stored
-from runs.access.shapes import Distribution, StepView, TrialView
+from runs.access.shapes import CaseText, Distribution, StepView, TrialView
 from runs.access.step_rows import OUTPUT_COLUMNS, STILL_PUBLIC, step_rows, trial_rows
 from runs.access.step_sizes import fit_at_once, step_batches
 from runs.access.usage import with_totals
@@ -23,7 +23,6 @@ from runs.models import Run, Step
 from runs.outcomes import BY_CODE, BY_SLUG
 from runs.recording.tracing import with_span_usage
 from versalist.questions import as_asked, own_text
-from versalist.scoring.protocol import Case
 from versalist.scoring.reasoning import part_reasoning, with_reasoning
 from versalist.scoring.scales import Scale
 from versalist.stats.pass_rates import pass_all_k, pass_at_k
@@ -245,13 +244,16 @@ def _drop_withheld_outputs(steps: list[dict[str, Any]], trials: list[dict[str, A
                 trial.pop(column, None)
 
 
-def _case_text(row: dict[str, Any], prompt: str | None) -> Case | None:
+def _case_text(row: dict[str, Any], prompt: str | None) -> CaseText:
     """With no prompt, this is for a row of the table, and its input is the case's own text."""
-    if row.get("input") is None:
-        return None
+    if row.get("input") is None or not (row["details"] or prompt):
+        return {"input": row.get("input"), "expected": row.get("expected")}
     content = content_of(row["input"], row["expected"], row["details"])
     asked = as_asked(content, prompt or "")
-    return replace(asked, input=own_text(content)) if prompt is None else asked
+    parts = {name: part for name in ("vars", "messages", "choices", "checks") if (part := getattr(asked, name))}
+    return cast(
+        CaseText, {"input": own_text(content) if prompt is None else asked.input, "expected": asked.expected, **parts}
+    )
 
 
 def _by_run(rows: Iterable[dict[str, Any]]) -> defaultdict[UUID, list[dict[str, Any]]]:
@@ -261,7 +263,7 @@ def _by_run(rows: Iterable[dict[str, Any]]) -> defaultdict[UUID, list[dict[str, 
     return grouped
 
 
-def _view(row: dict[str, Any], case: Case | None, trials: list[TrialView], max_score: float) -> StepView:
+def _view(row: dict[str, Any], case: CaseText, trials: list[TrialView], max_score: float) -> StepView:
     passed, failed, tags = row["passed"], row["failed"], row.get("case__tag_lines")
     worst = min(trials, key=_lowest_scored, default=None)
     at_k, all_k = _pass_rates(passed, passed + failed)
@@ -283,12 +285,7 @@ def _view(row: dict[str, Any], case: Case | None, trials: list[TrialView], max_s
         "pass_all_k": all_k,
         "tags": None if tags is None else tags_from(tags),
         "critical": row.get("case__critical"),
-        "input": case.input if case else None,
-        "expected": case.expected if case else None,
-        "vars": case.vars if case else None,
-        "messages": case.messages if case else None,
-        "choices": case.choices if case else None,
-        "checks": case.checks if case else None,
+        **case,
         "agent_output": worst["agent_output"] if worst else None,
         "evaluator_output": worst["evaluator_output"] if worst else None,
         "trials": trials,

@@ -1,8 +1,8 @@
 """Finds out whether a run's misses come from its scorer, which takes answers too literally, and not from its agent."""
 
+from itertools import islice
 from typing import Any
 
-from django.db.models import F
 from django.db.models.functions import Length
 from typing_extensions import TypedDict
 
@@ -11,6 +11,7 @@ from catalog.cases.storage import cases_of
 from catalog.challenges.editing import changed_scorer
 from common.web.replies import Listing
 from runs.access.runs import RunAccess
+from runs.outcomes import WRONG
 from versalist.errors import Invalid
 from versalist.formats.casefiles.guessing import SCORER_OF, shape_of_values
 from versalist.questions import as_asked
@@ -22,7 +23,7 @@ from versalist.scoring.scales import Scale
 
 # These bound the work, so that the page is as fast for a run of any size.
 _MISSES_TRIED = 20
-_CASES_READ = 50
+_CASES_READ = 30
 _DIMENSIONS_TRIED = 3
 _OUTPUT_LENGTH = 20_000
 
@@ -32,6 +33,9 @@ _FITTING = {
     "text": "answer",
     "lists": "answer",
 }
+
+# A trial's position, its scores by dimension, and its output.
+Miss = tuple[int, dict[str, float], str | None]
 
 
 class ScorerSuggestion(TypedDict):
@@ -56,8 +60,14 @@ def scorer_suggestions(access: RunAccess) -> list[ScorerSuggestion]:
     run = access.run
     if not (run.has_wrong_answers and access.can_score_again):
         return []
-    literal = [(bit, each) for bit, each in enumerate(run.challenge_version.dimensions) if _is_literal(each)]
-    return [found for bit, each in literal[:_DIMENSIONS_TRIED] if (found := _suggestion(access, bit, each))]
+    version, withheld = run.challenge_version, withheld_positions(run.challenge, run.challenge_version)
+    literal = list(filter(_is_literal, version.dimensions))[:_DIMENSIONS_TRIED]
+    if not (misses := _misses(access, withheld) if literal else []):
+        return []
+    first = set(range(min(_CASES_READ, run.public_step_count))) - withheld
+    positions = sorted(first.union(position for position, *_ in misses))
+    cases = {case.position: as_asked(case.row.content, version.prompt) for case in cases_of(version, positions)}
+    return [found for each in literal if (found := _suggestion(access, each, misses, cases))]
 
 
 def _is_literal(dimension: dict[str, Any]) -> bool:
@@ -67,13 +77,15 @@ def _is_literal(dimension: dict[str, Any]) -> bool:
     return scorer["kind"] in _LITERAL_KINDS and is_plain
 
 
-def _suggestion(access: RunAccess, bit: int, dimension: dict[str, Any]) -> ScorerSuggestion | None:
-    run, version = access.run, access.run.challenge_version
-    withheld = withheld_positions(run.challenge, version)
-    if not (outputs := _missed_outputs(access, bit, dimension, withheld)):
+def _suggestion(
+    access: RunAccess, dimension: dict[str, Any], misses: list[Miss], cases: dict[int, Case]
+) -> ScorerSuggestion | None:
+    run, version, scale = access.run, access.run.challenge_version, Scale.of(dimension)
+    outputs = {
+        position: output or "" for position, scores, output in misses if not scale.passes(scores[dimension["id"]])
+    }
+    if not outputs:
         return None
-    positions = sorted({*outputs, *range(min(_CASES_READ, run.public_step_count))} - withheld)
-    cases = {case.position: as_asked(case.row.content, version.prompt) for case in cases_of(version, positions)}
     try:
         if not (kind := _fitting_kind(DimensionSpec.model_validate(dimension), list(cases.values()))):
             return None
@@ -100,17 +112,12 @@ def _suggestion(access: RunAccess, bit: int, dimension: dict[str, Any]) -> Score
     }
 
 
-def _missed_outputs(access: RunAccess, bit: int, dimension: dict[str, Any], withheld: set[int]) -> dict[int, str]:
-    """By position, one output that missed the dimension, for each of the first cases that did."""
-    missed = access.run.steps.alias(lost=F("lost_dimensions").bitand(1 << bit)).filter(private=False, lost__gt=0)
-    positions = set(missed.order_by("position").values_list("position", flat=True)[:_MISSES_TRIED])
-    trials = access.run.trials.filter(position__in=positions - withheld, status="failed")
+def _misses(access: RunAccess, withheld: set[int]) -> list[Miss]:
+    """The failed trials of the first cases with a wrong answer."""
+    wrong = (position for position, code in enumerate(access.run.outcome_codes) if code == WRONG.code)
+    trials = access.run.trials.filter(position__in=set(islice(wrong, _MISSES_TRIED)) - withheld, status="failed")
     short = trials.alias(length=Length("output")).filter(length__lte=_OUTPUT_LENGTH)
-    return {
-        position: output or ""
-        for position, scores, output in short.values_list("position", "scores", "output")
-        if not Scale.of(dimension).passes(scores[dimension["id"]])
-    }
+    return list(short.values_list("position", "scores", "output"))
 
 
 def _fitting_kind(dimension: DimensionSpec, cases: list[Case]) -> str | None:

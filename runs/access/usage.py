@@ -15,6 +15,7 @@ from runs.recording.tracing import spans_with_usage
 from versalist.records import Usage, measured_sum
 
 _MEASURES = ("input_tokens", "output_tokens", "cost_usd")
+_TOTALS = {name: f"total_{name}" for name in _MEASURES}
 
 
 def with_totals(run: Run, trials: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -22,7 +23,8 @@ def with_totals(run: Run, trials: Iterable[dict[str, Any]]) -> Iterator[dict[str
     is_own, has_spans = run.origin == Origin.LOCAL, run.trace_totals.get("has_span_usage", False)
     for row in trials:
         if is_own and has_spans == row.get("is_from_spans", False):
-            row |= {f"total_{name}": measured_sum(row[f"total_{name}"], row[name]) for name in _MEASURES}
+            for name, total in _TOTALS.items():
+                row[total] = measured_sum(row[total], row[name])
         yield row
 
 

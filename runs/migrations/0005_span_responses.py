@@ -16,7 +16,7 @@ class Migration(migrations.Migration):
             model_name="traceevent",
             index=models.Index(
                 condition=models.Q(("response_digest__isnull", False)),
-                fields=["run", "response_digest"],
+                fields=["response_digest"],
                 name="spans_by_response",
             ),
         ),

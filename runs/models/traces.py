@@ -34,7 +34,7 @@ class TraceEvent(models.Model):
     exit_code = models.SmallIntegerField(null=True)
     input_digest = models.CharField(max_length=64, null=True)
     output_digest = models.CharField(max_length=64, null=True)
-    # Of the provider's id for the response that a span reports.
+    # Of the run's id and the provider's id for the response. With `run` in the query, a planner may scan the whole run.
     response_digest = models.CharField(max_length=16, null=True)
 
     class Meta:
@@ -46,7 +46,7 @@ class TraceEvent(models.Model):
                 name="spans_by_parent",
             ),
             models.Index(
-                fields=["run", "response_digest"], condition=Q(response_digest__isnull=False), name="spans_by_response"
+                fields=["response_digest"], condition=Q(response_digest__isnull=False), name="spans_by_response"
             ),
         ]
         constraints = [

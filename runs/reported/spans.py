@@ -81,7 +81,7 @@ def _store(run: Run, spans: list[Span], receipt: Receipt) -> None:
     positions = _positions(run, {str(key) for span in spans if (key := span.attributes.get(CASE_KEY)) is not None})
     totals.orphans -= sum(map(orphan_count, traces.values()))
     new: dict[str, dict[str, EventRecord]] = {}
-    calls = []
+    calls, run_id = [], run.id.hex
     for span in spans:
         trace = traces.setdefault(span.trace_id, {})
         if span.span_id in trace:
@@ -92,7 +92,7 @@ def _store(run: Run, spans: list[Span], receipt: Receipt) -> None:
             continue
         event = new.setdefault(span.trace_id, {})[span.span_id] = event_of(span)
         trace[span.span_id] = Node(event.parent_span_id, event.usage is not NO_USAGE, _place(span, positions))
-        if event.usage is not NO_USAGE and (digest := response_digest(span)):
+        if event.usage is not NO_USAGE and (digest := response_digest(span, run_id)):
             calls.append(Call(digest, span.trace_id, span.span_id, event.started_us, event.latency_ms, event.usage))
         totals.stored += 1
         receipt.stored += 1
@@ -144,7 +144,7 @@ def _repeating(run: Run, traces: dict[str, dict[str, Node]], calls: list[Call]) 
         for trace_id, trace in traces.items()
         for span_id in repeating_usage(trace)
     }
-    with_ids = [*calls, *stored_calls(run, {call.response_digest for call in calls})]
+    with_ids = [*calls, *stored_calls({call.response_digest for call in calls})]
     innermost = (call for call in with_ids if (call.trace_id, call.span_id) not in found)
     return found | {(call.trace_id, call.span_id): call.row_id for call in repeated_calls(innermost)}
 

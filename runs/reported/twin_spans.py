@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from runs.models import Run
-from runs.recording.results import BATCH
+from common.db.queries import among
+from runs.models import TraceEvent
 from versalist.records import Usage
-from versalist.utils.batching import batched
 
 USAGE_COLUMNS = ("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens", "cost_usd")
 
@@ -25,13 +24,13 @@ class Call:
     row_id: int | None = None
 
 
-def stored_calls(run: Run, response_digests: set[str]) -> Iterator[Call]:
-    counted = run.events.exclude(input_tokens=None, output_tokens=None)
-    for batch in batched(response_digests, BATCH):
-        for row_id, digest, trace_id, span_id, started_us, latency_ms, *usage in counted.filter(
-            response_digest__in=batch
-        ).values_list("id", "response_digest", "trace_id", "span_id", "started_us", "latency_ms", *USAGE_COLUMNS):
-            yield Call(digest, trace_id, span_id, started_us, latency_ms, Usage(*usage), row_id)
+def stored_calls(response_digests: set[str]) -> Iterator[Call]:
+    same = TraceEvent.objects.filter(among("response_digest", response_digests), response_digest__isnull=False)
+    counted = same.exclude(input_tokens=None, output_tokens=None)
+    for row_id, digest, trace_id, span_id, started_us, latency_ms, *usage in counted.values_list(
+        "id", "response_digest", "trace_id", "span_id", "started_us", "latency_ms", *USAGE_COLUMNS
+    ):
+        yield Call(digest, trace_id, span_id, started_us, latency_ms, Usage(*usage), row_id)
 
 
 def repeated_calls(calls: Iterable[Call]) -> Iterator[Call]:

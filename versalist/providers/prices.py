@@ -1,6 +1,7 @@
 """Estimated cost, from the price data that genai-prices ships with. Nothing is fetched."""
 
 import re
+import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -16,6 +17,7 @@ _CLOSED_MODELS = {"openai": r"gpt-(?!oss)|o\d", "anthropic": "claude-", "google"
 _PREFIXES = re.compile(r"^(?:(?:anthropic|azure|gemini|google|models|openai|openrouter|publishers|vertex_ai)/)+")
 # OpenRouter's suffixes that choose a host or add a search, and leave the model as it is.
 _ROUTING_SUFFIXES = re.compile(r":(?:exacto|floor|nitro|online)(?=:|$)")
+_MILLION = Decimal(1_000_000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,20 +48,22 @@ def _listed_cost(price_list: str, model: str, sent: int, received: int, usage: U
 
     Its `calc_price` takes 65 µs a call, and storing spans took twice as long with it.
     """
-    rates = _entry(price_list, model).model.get_prices(datetime.now(UTC))
+    rates, per_thousand_calls = _rates(price_list, model, int(time.time() // 60))
     read = min(usage.cached_tokens or 0, sent)
     written = min(usage.cache_write_tokens or 0, sent - read)
     written_1h = min(usage.cache_write_1h_tokens or 0, written)
-    write_rate = _either(rates.cache_write_mtok, rates.input_mtok)
-    items = [
-        (rates.input_mtok, sent - read - written),
-        (_either(rates.cache_read_mtok, rates.input_mtok), read),
-        (write_rate, written - written_1h),
-        (_either(rates.cache_write_1h_mtok, write_rate), written_1h),
-        (rates.output_mtok, received),
-    ]
-    for_tokens = sum(_rate_at(rate, sent) * count for rate, count in items) / Decimal(1_000_000)
-    return float(for_tokens + _rate_at(rates.requests_kcount, sent) / 1_000)
+    counts = (sent - read - written, read, written - written_1h, written_1h, received)
+    for_tokens = sum(_rate_at(rate, sent) * count for rate, count in zip(rates, counts, strict=True) if count)
+    return float(for_tokens / _MILLION + _rate_at(per_thousand_calls, sent) / 1_000)
+
+
+@lru_cache(maxsize=1024)
+def _rates(price_list: str, model: str, minute: int) -> tuple[tuple[Any, ...], Any]:
+    """For input, cache reads, both kinds of cache write and output; and for calls. Some change with the time of day."""
+    rates = _entry(price_list, model).model.get_prices(datetime.fromtimestamp(60 * minute, UTC))
+    read, write = (_either(rate, rates.input_mtok) for rate in (rates.cache_read_mtok, rates.cache_write_mtok))
+    by_token = (rates.input_mtok, read, write, _either(rates.cache_write_1h_mtok, write), rates.output_mtok)
+    return by_token, rates.requests_kcount
 
 
 def _either(rate: Any, otherwise: Any) -> Any:

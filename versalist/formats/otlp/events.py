@@ -67,9 +67,9 @@ def event_of(span: Span) -> EventRecord:
     )
 
 
-def response_digest(span: Span) -> str | None:
+def response_digest(span: Span, run_id: str) -> str | None:
     response_id = _first(span.attributes, spans.RESPONSE_ID)
-    return content_hash(response_id)[:16] if response_id else None
+    return content_hash(run_id + response_id)[:16] if response_id else None
 
 
 def whole_number(value: Any, most: int) -> int | None:

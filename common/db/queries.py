@@ -14,7 +14,7 @@ def one_or_none(rows: QuerySet[Any, Row]) -> Row | None:
 
 
 @Field.register_lookup
-class _InList(Lookup):  # type: ignore[type-arg]
+class _InList(Lookup):
     """`in`, with the whole list as one parameter. Django takes 1 ms to prepare 200 separate ones."""
 
     lookup_name = "in_list"

@@ -211,6 +211,21 @@ def test_a_restore_brings_back_what_was_deleted_but_not_the_access_to_it(runner,
     assert (key.get("/api/v1/me").status_code, "Credential" in tables_with_rows()) == (401, False)
 
 
+@pytest.mark.parametrize("kind", ["run", *KINDS])
+def test_a_restore_brings_a_deleted_run_back_to_its_owner_alone(runner, teammate, stranger, kind):
+    made = Made(runner, visibility="public")
+    run = runner.run(made.challenge, visibility="public", **made.with_skill)
+    other = runner.run(runner.challenge(echo_cases(1), slug="other"), visibility="public")
+    made.unbind(runner)
+    changes = undone_by_a_restore(
+        lambda: runner.client.delete(f"/api/episodes/{run['id']}") if kind == "run" else made.delete(runner, kind)
+    )
+    assert changes[-1] == "Deleted, and back as private: 1 run"
+    assert [each.get(f"/runs/{run['id']}").status_code for each in (runner, teammate, stranger)] == [200, 404, 404]
+    listed = ok(teammate.get("/api/episodes"))
+    assert (listed["total"], [each["id"] for each in listed["items"]]) == (1, [other["id"]])
+
+
 def tables_with_rows():
     models = (model for app in OUR_APPS for model in apps.get_app_config(app).get_models(include_auto_created=True))
     return {model.__name__: count for model in models if (count := model._base_manager.count())}

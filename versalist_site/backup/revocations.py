@@ -28,7 +28,7 @@ _ACTIONS = (
     *("invite.withdrawn", "invite.accepted", "invite.declined"),
     *("credential.deleted", "credential.saved", "credential.unshared", "credential.approval_withdrawn"),
     *("model.approved", "model.approval_withdrawn", "workspace.updated", "payload_policy.set", "submission.withdrawn"),
-    *("workspace.deleted", "challenge.deleted", "skill.deleted"),
+    *("workspace.deleted", "challenge.deleted", "skill.deleted", "environment.deleted", "run.deleted"),
     *("encryption_keys.rotated", "signing_key.rotated", "run.visibility_changed"),
 )
 

@@ -5,8 +5,13 @@ Each function yields a line for the operator on each thing that it changes.
 
 from collections.abc import Iterator
 
+from django.db.models import QuerySet
+
 from accounts.models import ApiKey, Invite, Membership, Role, Workspace
-from catalog.models import Challenge, Credential, Skill, Visibility
+from catalog.models import Challenge, Credential, Environment, Skill, Visibility
+from runs.models import Run
+from runs.reported.narrowing import set_visibility
+from versalist.utils.text import counted
 from versalist_site.backup.revocations import Revocations
 from versalist_site.removal.companies import unpublish
 
@@ -32,3 +37,30 @@ def subjects(since: Revocations) -> Iterator[str]:
             deleted = model.objects.filter(id=event.details["id"])
             if deleted.update(visibility=Visibility.PRIVATE, archived_at=event.created_at):
                 yield f"The {noun} {event.subject} was deleted. It is back, private and archived"
+    for event in since.of("environment.deleted"):
+        if Environment.objects.filter(id=event.details["id"]).update(archived_at=event.created_at):
+            yield f"The environment {event.subject} was deleted. It is back, archived"
+
+
+def runs(since: Revocations) -> Iterator[str]:
+    """Deleting a run is how its owner takes it from its readers."""
+    count = 0
+    for deleted in _deleted_runs(since):
+        for run in deleted.exclude(visibility=Visibility.PRIVATE):
+            set_visibility(run, Visibility.PRIVATE)
+            count += 1
+    if count:
+        yield f"Deleted, and back as private: {counted(count, 'run')}"
+
+
+def _deleted_runs(since: Revocations) -> Iterator[QuerySet[Run]]:
+    for event in since.of("run.deleted"):
+        yield Run.objects.filter(id=event.subject)
+    # None of these is deleted while a run rests on it, and the runs that go with it have no event of their own.
+    for noun, path in (
+        ("challenge", "challenge"),
+        ("skill", "skill"),
+        ("environment", "environment_version__environment"),
+    ):
+        for event in since.of(f"{noun}.deleted"):
+            yield Run.objects.filter(**{path: event.details["id"]})

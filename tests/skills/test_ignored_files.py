@@ -60,6 +60,20 @@ def test_it_leaves_out_what_git_does(skill, tmp_path, top, own, inner):
     assert sent(skill) == sorted(set(listed) & set(NAMES)) != sorted(NAMES)
 
 
+@pytest.mark.parametrize("own_list", ["git/ignore", "my-list"])
+def test_the_users_own_list_and_the_clones_count_too(skill, tmp_path, monkeypatch, own_list):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    if own_list == "my-list":
+        (tmp_path / ".gitconfig").write_text("[core]\nexcludesFile = ~/my-list")
+    for name, text in ((own_list, "*.key"), (".git/info/exclude", "notes.md"), (".gitignore", "!keep.key")):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert sent(skill) == ["keep.key", "out/x.txt", "sub/keep.key", "sub/out", "é b.txt"]
+    assert read_folder(skill).skipped["notes.md"].endswith(".git/info/exclude")
+
+
 @pytest.mark.parametrize("whole_folder", ["skills/", "skills/**", "*", "triage"])
 def test_a_skill_in_an_ignored_folder_is_still_sent(skill, tmp_path, whole_folder):
     (tmp_path / ".gitignore").write_text(f"*.key\n{whole_folder}")

@@ -99,8 +99,8 @@ def read_folder(root: Path) -> Folder:
                 continue
             if reason := _reason_to_skip(entry.name, status.st_mode):
                 folder.skipped[path] = reason
-            elif rules.names(entry, is_folder=stat.S_ISDIR(status.st_mode)):
-                folder.skipped[path] = "named in .gitignore"
+            elif file := rules.file_naming(entry, is_folder=stat.S_ISDIR(status.st_mode)):
+                folder.skipped[path] = f"named in {file}"
             elif stat.S_ISDIR(status.st_mode):
                 waiting.append((entry, rules))
             else:

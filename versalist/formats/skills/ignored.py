@@ -1,5 +1,8 @@
-"""Which paths of a skill's folder a .gitignore names. It needs neither Git nor a repository."""
+"""Which paths of a skill's folder Git would ignore. A .gitignore needs neither Git nor a repository."""
 
+import os
+import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +16,9 @@ _ANY_NAME = "\x01"
 
 @dataclass(frozen=True)
 class _Rule:
-    """One line of the .gitignore in `folder`."""
+    """One line of `file`, which applies from `folder` down."""
 
+    file: Path
     folder: Path
     pattern: GitIgnoreSpecPattern
     is_for_folders: bool
@@ -41,20 +45,35 @@ class IgnoreRules:
         folder = root
         while not (folder / ".git").exists() and folder != folder.parent:
             folder = folder.parent
-            rules[:0] = [rule for rule in _read(folder) if not rule.matches(root / _ANY_NAME, is_folder=False)]
-        return cls(tuple(rules))
+            rules[:0] = _read(folder / ".gitignore", folder)
+        rules[:0] = [rule for file in _personal_lists(folder) for rule in _read(file, folder)]
+        return cls(tuple(rule for rule in rules if not rule.matches(root / _ANY_NAME, is_folder=False)))
 
     def entering(self, folder: Path) -> "IgnoreRules":
-        return IgnoreRules((*self.rules, *_read(folder)))
+        return IgnoreRules((*self.rules, *_read(folder / ".gitignore", folder)))
 
-    def names(self, path: Path, *, is_folder: bool) -> bool:
-        """For a path whose own folder is not ignored."""
+    def file_naming(self, path: Path, *, is_folder: bool) -> str | None:
+        """The list that leaves out a path, whose own folder is not ignored."""
         last = next((rule for rule in reversed(self.rules) if rule.matches(path, is_folder=is_folder)), None)
-        return last is not None and bool(last.pattern.include)
+        if last is None or not last.pattern.include:
+            return None
+        return last.file.name if last.file.parent == last.folder else str(last.file)
 
 
-def _read(folder: Path) -> list[_Rule]:
-    file = folder / ".gitignore"
+def _personal_lists(top: Path) -> list[Path]:
+    """The user's own list and the clone's, which is where people name the secrets that only they have."""
+    if not (top / ".git").exists() or not (git := shutil.which("git")):
+        return []
+    usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
+    questions = (
+        ("config", "--path", "--default", usual, "core.excludesFile"),
+        ("rev-parse", "--git-path", "info/exclude"),
+    )
+    answers = (subprocess.run([git, *each], cwd=top, capture_output=True, check=False).stdout for each in questions)
+    return [top / os.fsdecode(answer.rstrip(b"\n")) for answer in answers]
+
+
+def _read(file: Path, folder: Path) -> list[_Rule]:
     lines = file.read_text("utf-8-sig", "surrogateescape").splitlines() if file.is_file() else []
     rules = []
     for number, line in enumerate(lines, 1):
@@ -65,5 +84,5 @@ def _read(folder: Path) -> list[_Rule]:
             raise Invalid(
                 f"Line {number} of {file} is not a valid pattern, so it may not hide what it should."
             ) from None
-        rules.append(_Rule(folder, pattern, is_for_folders))
+        rules.append(_Rule(file, folder, pattern, is_for_folders))
     return rules

@@ -20,7 +20,10 @@ LIFETIME = timedelta(days=7)
 # Counted from sign-up, so that a slow approval does not cost the newcomer their invite.
 HELD_LIFETIME = timedelta(days=30)
 _SESSION_KEY = "invite"
-_UNUSABLE = "This invite has expired, was withdrawn or was already used. Ask the company's admin for a new one."
+_UNUSABLE = (
+    "This invite was already used, was withdrawn or has expired. If you joined through it, the company is in your "
+    "workspace menu. Otherwise ask its admin for a new one."
+)
 
 
 @transaction.atomic

@@ -151,7 +151,9 @@ def part_of(bound: forms.BoundField, value: Any) -> Part:
     with suppress(forms.ValidationError):
         value = bound.field.to_python(value)
     if isinstance(value, bool):
-        return Part(str(bound.label), "Yes" if value else "No", inputs={bound.html_name: ["on"] if value else []})
+        # A box's label may explain itself after a colon.
+        label = str(bound.label).partition(": ")[0]
+        return Part(label, "Yes" if value else "No", inputs={bound.html_name: ["on"] if value else []})
     if isinstance(value, float):
         value = str(value).removesuffix(".0")
     texts = sorted(value) if isinstance(value, list) else ["" if value is None else str(value)]

@@ -104,7 +104,8 @@ def test_a_case_is_followed_wherever_it_moves(owner):
     first, third = case_tab(owner, "k1"), case_tab(owner, "k3")
     first.save(private="on")
     assert "k1" not in first.path and open_tab(owner, first.path)["key"] == "k1"
-    assert first.refused(expected="edited")["private"] == "on"
+    conflict = first.refused(expected="edited")
+    assert conflict["private"] == "on" and "Private is now Yes" in conflict.words
     third.save(key="renamed")
     third.refused(expected="edited").save()
     assert expected(owner) == {"k2": "text 2", "renamed": "edited"}

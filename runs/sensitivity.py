@@ -5,7 +5,7 @@ FIELDS = {
         metadata="id workspace owner visibility status created_at started_at finished_at challenge "
         "challenge_version skill skill_version environment_version model_id trial_count comparison_role "
         "origin execution_mode scope is_background is_traced retry_of replay_of replay_mode group_id "
-        "is_paired carried_step_count idempotency_key request_hash import_identity awaits_results "
+        "is_paired carried_step_count idempotency_key request_hash import_identity awaits_results awaits_replies "
         "lease_token lease_expires_at claim_count claims_without_progress step_count public_step_count "
         "scored_step_count scored_public_step_count void_trial_count total_score percentage "
         "has_wrong_answers has_broken_programs has_unscored_trials cost_usd stopped_early is_qualified "

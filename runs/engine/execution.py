@@ -14,6 +14,7 @@ from common.db.outages import outage_behind
 from runs.engine.alternation import Alternation
 from runs.engine.db_retry import DatabaseRetry
 from runs.engine.job import Job
+from runs.engine.late_replies import stop_awaiting_replies, take_late_replies
 from runs.engine.leases import Lease, LeaseLost
 from runs.models import Run
 from runs.recording.results import finish_run
@@ -36,6 +37,7 @@ def execute_run(run_id: UUID) -> None:
                 _end(claimed_id, lease, error)
         if jobs:
             async_to_sync(_work)(jobs, lease)
+    retry(partial(stop_awaiting_replies, lease.run_ids))
     if any(job.was_interrupted for job in jobs):
         retry(lease.release)
 
@@ -47,6 +49,7 @@ def _prepare(run_id: UUID, lease: Lease, held: contextlib.ExitStack) -> Job:
         raise LeaseLost
     if run.claims_without_progress > MAX_CLAIMS_WITHOUT_PROGRESS:
         raise Refusal(f"The worker stopped {MAX_CLAIMS_WITHOUT_PROGRESS} times in a row without finishing a case.")
+    take_late_replies(run, lease)
     return Job(run, lease, held)
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from runs.engine.programs import ProgramRunner
 from runs.engine.scoring_progress import ScoringProgress
 from runs.engine.scoring_services import EngineServices
+from runs.engine.shutdown import draining
 from runs.models.snapshot import Snapshot
 from versalist.providers.caller import Caller, NotStarted, TrialTrace
 from versalist.providers.calls import CallFailed, CallRefused, Prompt, Reply, from_user
@@ -85,7 +86,8 @@ class TrialRunner:
             )
             _attach_calls(so_far, trace)
             self.progress.note(so_far)
-        if self._is_stopped:
+        # A shutdown might cut the next call off, and whoever resumes the run has a public case's answer.
+        if self._is_stopped or (draining.is_set() and not task.private):
             raise NotStarted
 
     async def _ask_agent(self, task: Task, trace: TrialTrace) -> Reply:

@@ -101,7 +101,7 @@ class Trial(models.Model):
 class HeldAnswer(models.Model):
     """A trial that is not stored yet, with no text if its case is private.
 
-    When the run ends it becomes a void trial. One that arrives after a cancel stays here, for a retry.
+    When the run ends it becomes a void trial. One that arrives after a cancel stays here, until a retry takes it.
     """
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="held_answers", db_index=False)

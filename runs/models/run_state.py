@@ -26,6 +26,8 @@ class RunProgress(models.Model):
     error_message = models.TextField(null=True)
     # A runner or an import is sending results. It has until `lease_expires_at` to send more.
     awaits_results = models.BooleanField(default=False)
+    # It was cancelled while a job had it, and that job may still hold replies for a retry.
+    awaits_replies = models.BooleanField(default=False, db_default=False)
     lease_token = models.UUIDField(null=True)
     lease_expires_at = models.DateTimeField(null=True)
     claim_count = models.PositiveIntegerField(default=0)

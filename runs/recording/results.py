@@ -102,7 +102,7 @@ def finish_run(run: Run, *, cancelled: bool = False, error: str | None = None) -
         pending.update(status=StepStatus.CANCELLED)
     error = error or run.error_message
     if cancelled:
-        run.status = RunStatus.CANCELLED
+        run.status, run.awaits_replies = RunStatus.CANCELLED, run.lease_token is not None
     elif error is None and tally.points.count == run.step_count:
         run.status = RunStatus.COMPLETED
     else:

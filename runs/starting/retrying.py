@@ -10,15 +10,12 @@ from catalog.providers.endpoints import usable_models
 from runs.access.runs import RunAccess, access_run
 from runs.models import Run
 from runs.models.snapshot import Snapshot
-from runs.recording.held_answers import hold_answers
-from runs.recording.results import BATCH, lock_run, record_trials
+from runs.recording.results import lock_run
 from runs.recording.spending import require_budget
-from runs.revisions import with_carried
+from runs.starting.carrying import carry_over
 from runs.starting.hosted import open_planned, plan_again, require_still_public, start_idempotently
-from runs.starting.kept_answers import final_copy, furthest_trials, partly_scored_copy
 from runs.starting.planning import Plan, scoring_snapshot
 from versalist.errors import Conflict, Forbidden, NotFound
-from versalist.utils.batching import batched
 
 _PROVENANCE = ("skill", "visibility", "comparison_role", "origin")
 
@@ -62,7 +59,7 @@ def open_retry(actor: Actor, original: Run, **fields: Any) -> Run:
         fields |= {"replay_of_id": original.replay_of_id, "replay_mode": original.replay_mode, "scope": original.scope}
     fields |= {name: getattr(original, name) for name in _PROVENANCE}
     run = open_planned(actor, plan, retry_of=original, **fields)
-    _carry_over(original, run)
+    carry_over(original, run)
     return run
 
 
@@ -83,23 +80,3 @@ def _plan_scoring(actor: Actor, original: Run) -> Plan:
     )
     snapshot.idle_seconds, snapshot.sandbox_seconds = pinned.idle_seconds, pinned.sandbox_seconds
     return Plan(version, original.skill_version, environment, original.model_id, original.trial_count, snapshot)
-
-
-def _carry_over(original: Run, run: Run) -> None:
-    gets_new_answers = run.calls_its_agent or run.awaits_results
-    has_verdicts = False
-    for positions in batched(range(run.step_count), BATCH // run.trial_count):
-        final, held = [], []
-        for trial in furthest_trials(original, positions):
-            has_verdicts |= bool(trial.verdicts or trial.judgements)
-            if trial.score is None and (unfinished := partly_scored_copy(trial)):
-                held.append(unfinished)
-            elif trial.score is not None or not gets_new_answers:
-                final.append(final_copy(trial, trial.position))
-        record_trials(run, final)
-        hold_answers(run, held)
-        carried = {trial.position for trial in (*final, *held)}
-        run.carried_step_count += run.steps.filter(position__in=carried).update(carried_over=True)
-    if has_verdicts:
-        run.snapshot["scorer_revisions"] = with_carried(run.snapshot["scorer_revisions"], original)
-    run.save(update_fields=["carried_step_count", "snapshot"])

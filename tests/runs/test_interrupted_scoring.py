@@ -8,10 +8,11 @@ import pytest
 
 from runs import hooks
 from runs.engine.execution import execute_run
-from runs.engine.shutdown import giving_up
+from runs.engine.leases import Lease
+from runs.engine.shutdown import draining, giving_up
 from runs.models import HeldAnswer
 from tests.runs.test_engine import in_thread  # noqa: F401
-from tests.runs.test_kept_answers import answering, asked_of, bought, judged, retried
+from tests.runs.test_kept_answers import answering, asked_of, bought, judged, retried, retry
 from tests.support.people import EXACT, echo_cases, ok
 from tests.support.server import wait_for
 from tests.support.stored import columns_holding
@@ -105,3 +106,39 @@ def test_a_cancel_does_not_wait_long_for_a_reply(runner, stalled, monkeypatch):
     ok(runner.post(f"/api/episodes/{run_id}/cancel"))
     job.result(timeout=5)
     assert HeldAnswer.objects.count() == 0
+
+
+@pytest.mark.parametrize("cancels", [1, 2])
+def test_a_retry_waits_for_the_replies_under_way_at_a_cancel(runner, model, stalled, in_thread, cancels):  # noqa: F811
+    run_id, job, release = stalled("agent", judged("clear"))
+    for _ in range(cancels):
+        ok(runner.post(f"/api/episodes/{run_id}/cancel"))
+        run_id = ok(retry(runner, {"id": run_id}), 202)["id"]
+    retrying = in_thread(execute_run, uuid.UUID(run_id))
+    time.sleep(0.6)
+    release.set()
+    job.result()
+    retrying.result(timeout=5)
+    run = runner.episode(run_id)
+    # Only the private case is asked again.
+    assert (run["score_percentage"], bought(model), HeldAnswer.objects.count()) == (100, {"agent": 4, "clear": 3}, 0)
+
+
+def test_a_retry_goes_on_if_the_cancelled_runs_job_has_died(runner, model, monkeypatch):
+    monkeypatch.setattr("runs.engine.late_replies.WAIT_SECONDS", 0.3)
+    run_id = runner.start(runner.challenge(CASES))
+    Lease().claim(uuid.UUID(run_id))
+    ok(runner.post(f"/api/episodes/{run_id}/cancel"))
+    assert retried(runner, {"id": run_id})["score_percentage"] == 100
+
+
+def test_a_shutdown_starts_a_judge_only_for_an_answer_that_cannot_be_held(runner, model, stalled):
+    run_id, job, release = stalled("agent", judged("clear"))
+    draining.set()
+    try:
+        release.set()
+        job.result()
+    finally:
+        draining.clear()
+    assert bought(model) == {"agent": 3, "clear": 1}
+    assert (runner.execute(run_id)["score_percentage"], bought(model)) == (100, {"agent": 3, "clear": 3})

@@ -1,5 +1,6 @@
 """How pages group results. Each outcome keeps one letter, one name, one colour and one icon."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from versalist.records import Category, Cause
@@ -40,7 +41,16 @@ PROGRAM_FAILURES: dict[str | None, str] = {
     Category.TIMEOUT: "the program ran out of time",
     Category.OUTPUT_LIMIT: "the program printed too much",
 }
-CAUSE_WORDS: dict[str, str] = {
+# A cause alone speaks of a model's call. These have the same causes, and were no call.
+_OTHER_REASONS: dict[tuple[str | None, str], str] = {
+    (Cause.TIMEOUT, "scorer_verdict"): "scorer_timeout",
+    (Cause.UNKNOWN, "scorer_verdict"): "scorer_fault",
+    (Cause.UNKNOWN, "sandbox_result"): "sandbox_fault",
+}
+REASON_WORDS: dict[str, str] = {
+    "scorer_timeout": "the scorer ran out of time",
+    "scorer_fault": "the scorer could not mark the answer",
+    "sandbox_fault": "the sandbox failed",
     Cause.PROVIDER_ERROR: "the provider returned an error",
     Cause.TIMEOUT: "the provider timed out",
     Cause.INVALID_OUTPUT: "the reply was empty, or the judge or tests gave no verdict",
@@ -48,6 +58,11 @@ CAUSE_WORDS: dict[str, str] = {
     Cause.INTERRUPTED: "the run ended after the agent answered, and before the last verdict",
     Cause.UNKNOWN: "no answer arrived",
 }
+
+
+def void_reason(cause: str | None, missing: Collection[str]) -> str:
+    """A key of `REASON_WORDS`, from a void trial's cause and the fields that it lacks. Tallies store it."""
+    return next((_OTHER_REASONS[cause, each] for each in missing if (cause, each) in _OTHER_REASONS), str(cause))
 
 
 def outcome_of(category: str | None, *, no_answer: bool = False) -> Outcome:

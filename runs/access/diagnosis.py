@@ -4,7 +4,7 @@ from collections import Counter
 
 from runs.access.shapes import DimensionScore, RunSummary
 from runs.models import ACTIVE, Origin, RunStatus
-from runs.outcomes import BROKEN, CAUSE_WORDS, PASSED, UNSCORED
+from runs.outcomes import BROKEN, PASSED, REASON_WORDS, UNSCORED
 from runs.recording.tally import CaseSetTally
 from versalist.utils.text import counted, figure
 
@@ -61,7 +61,7 @@ def _because(parts: list[CaseSetTally], unscored: int, origin: str) -> str:
     causes = sum((Counter(part.causes) for part in parts), Counter[str]())
     cause = max(sorted(causes), key=causes.__getitem__)
     share = "" if causes[cause] == unscored else f"on {causes[cause]:,} of them, "
-    return f": {share}{CAUSE_WORDS[cause]}"
+    return f": {share}{REASON_WORDS[cause]}"
 
 
 def _losses(won: float, most: float, dimensions: list[DimensionScore], *, partial: bool) -> str:

@@ -18,7 +18,7 @@ from common.db.bulk import bulk_update, insert_rows
 from common.db.queries import among, one_or_none
 from runs import hooks
 from runs.models import STATE_FIELDS, Origin, Run, RunStatus, Scope, Step, StepStatus
-from runs.outcomes import BROKEN, CAUSE_WORDS, NOT_RUN, UNSCORED, WRONG
+from runs.outcomes import BROKEN, NOT_RUN, REASON_WORDS, UNSCORED, WRONG, void_reason
 from runs.recording import tracing
 from runs.recording.counts import count_run
 from runs.recording.held_answers import held_answers
@@ -239,4 +239,5 @@ def _why_unscored(run: Run, tally: Tally) -> str:
     if first is None:
         return message
     trial = run.trials.filter(position=first.position).earliest("number")
-    return f"{message} The first was {first.case.key}: {trial.error or CAUSE_WORDS[str(trial.cause)]}"
+    why = trial.error or REASON_WORDS[void_reason(trial.cause, trial.void_fields.split())]
+    return f"{message} The first was {first.case.key}: {why}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
 
-from runs.outcomes import Outcome, outcome_of
+from runs.outcomes import Outcome, outcome_of, void_reason
 from versalist.records import Category, Cause, TrialRecord, TrialStatus
 from versalist.scoring.scales import Scale
 from versalist.stats.arithmetic import exact_mean
@@ -35,6 +35,11 @@ class StepResult:
     def outcome(self) -> Outcome:
         alike = (trial for trial in self.trials if trial.category == self.category)
         return outcome_of(self.category, no_answer=all(trial.no_answer for trial in alike))
+
+    @property
+    def void_reason(self) -> str:
+        """For a step with no score."""
+        return void_reason(self.cause, next((each.void_fields for each in self.trials if each.cause == self.cause), ()))
 
     @property
     def is_copied(self) -> bool:

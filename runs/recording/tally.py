@@ -58,6 +58,7 @@ class CaseSetTally:
     points: Points = field(default_factory=Points)
     # Steps by outcome code. The alias is its key in stored tallies.
     outcomes: Annotated[dict[str, int], Field(alias="marks")] = field(default_factory=dict)
+    # Unscored steps by `void_reason`.
     causes: dict[str, int] = field(default_factory=dict)
     classes: dict[str, int] = field(default_factory=dict)
     # The part of `classes` that a retry or a replay took from an earlier run.
@@ -161,7 +162,7 @@ class Tally:
             if step.is_copied:
                 _count(part.copied_classes, failure_class)
         if step.score is None:
-            _count(part.causes, str(step.cause))
+            _count(part.causes, step.void_reason)
             return
         part.points.add(step.score)
         part.flaky += bool(step.passed and step.failed)

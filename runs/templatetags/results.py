@@ -1,10 +1,12 @@
+from collections.abc import Collection
+
 from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from common.web.template_tags import icon
 from runs.access.shapes import EventView, TrialView
-from runs.outcomes import BY_SLUG, CAUSE_WORDS, NO_ANSWER, PASSED, PROGRAM_FAILURES, WRONG, outcome_of
+from runs.outcomes import BY_SLUG, NO_ANSWER, PASSED, PROGRAM_FAILURES, REASON_WORDS, WRONG, outcome_of, void_reason
 from runs.recording.spending import why_cap_cannot_hold
 from versalist.critical import critical_misses
 from versalist.formats.importers.imported import TOOL_NAMES
@@ -59,8 +61,8 @@ def bar(percentage: float | None, better: str | None = "higher") -> SafeString:
 
 
 @register.filter
-def cause_words(cause: str | None) -> str:
-    return CAUSE_WORDS.get(cause or "", "")
+def cause_words(cause: str | None, missing: Collection[str] = ()) -> str:
+    return REASON_WORDS.get(void_reason(cause, missing), "")
 
 
 @register.filter

@@ -116,7 +116,10 @@ def test_a_judges_measure_may_be_better_lower_with_a_pass_mark(owner, model, jud
 def test_a_pattern_that_runs_out_of_time_is_not_scored(owner, monkeypatch):
     monkeypatch.setattr("versalist.scoring.patterns.PATTERN_SECONDS", 0.05)
     rubric = [{"id": "a", "scorer": {"kind": "regex", "pattern": "^(a|aa)+$", "negate": True}}]
-    (step,) = owner.report(owner.challenge(echo_cases(1), rubric), ["a" * 200 + "b"])["steps"]
+    run = owner.report(owner.challenge(echo_cases(1), rubric), ["a" * 200 + "b"])
+    assert run["diagnosis"] == "1 case could not be scored: the scorer ran out of time."
+    assert "because the scorer ran out of time." in owner.page(f"/runs/{run['id']}/steps/1")
+    (step,) = run["steps"]
     assert (step["step_score"], step["failure_cause"], step["trials"][0]["void_fields"]) == (
         None,
         "timeout",

@@ -31,7 +31,10 @@ def run_here(server: PatientClient, request: dict[str, Any], options: argparse.N
         run_id = run["id"]
     elif options.resume is True:
         if not earlier:
-            raise Invalid("This machine has no unfinished run of that challenge and agent. Name one: --resume RUN.")
+            raise Invalid(
+                "This machine has no unfinished run of that challenge and agent, or another process is working on it. "
+                "Name one: --resume RUN."
+            )
         run_id = earlier[0].run_id
     with Outbox(_first_run(server, run_id) if run is None else run_id, subject, server.tell) as outbox:
         try:

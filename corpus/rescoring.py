@@ -9,13 +9,13 @@ from catalog.challenges.versions import rubric_of
 from catalog.models import Challenge, ChallengeVersion
 from catalog.providers.endpoints import usable_models
 from runs.comparing.matching import Identity, match_cases
+from runs.engine.kept_answers import final_copy, unscored_copy
 from runs.models import Origin, Run
 from runs.outcomes import PROGRAM_FAILURES
 from runs.recording.held_answers import hold_answers
 from runs.recording.results import BATCH, record_trials
 from runs.recording.trials import stored_trials
 from runs.starting import hosted
-from runs.starting.kept_answers import final_copy, unscored_copy
 from runs.starting.planning import Plan, scoring_snapshot
 from versalist.errors import Conflict
 from versalist.questions import as_asked

@@ -5,12 +5,12 @@ from uuid import UUID
 
 from django.db import transaction
 
+from runs.engine.carrying import carry_late_replies
 from runs.engine.job import CANCEL_GRACE_SECONDS, TICK_SECONDS
 from runs.engine.leases import Lease
 from runs.engine.shutdown import draining
 from runs.models import Run, RunStatus
 from runs.recording.results import lock_run
-from runs.starting.carrying import carry_late_replies
 
 # The cancelled run's job may have died, and would then never say that it is done.
 WAIT_SECONDS = CANCEL_GRACE_SECONDS + 2

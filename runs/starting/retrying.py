@@ -8,11 +8,11 @@ from catalog.access import POLICY_BLOCKED, access, require_runnable
 from catalog.models import Challenge
 from catalog.providers.endpoints import usable_models
 from runs.access.runs import RunAccess, access_run
+from runs.engine.carrying import carry_over
 from runs.models import Run
 from runs.models.snapshot import Snapshot
 from runs.recording.results import lock_run
 from runs.recording.spending import require_budget
-from runs.starting.carrying import carry_over
 from runs.starting.hosted import open_planned, plan_again, require_still_public, start_idempotently
 from runs.starting.planning import Plan, scoring_snapshot
 from versalist.errors import Conflict, Forbidden, NotFound

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from runs.engine.kept_answers import final_copy, furthest_trials, partly_scored_copy
 from runs.models import Run
 from runs.recording.held_answers import hold_progress, read_held
 from runs.recording.results import BATCH, record_trials
 from runs.revisions import with_carried
-from runs.starting.kept_answers import final_copy, furthest_trials, partly_scored_copy
 from versalist.records import TrialRecord
 from versalist.utils.batching import batched
 

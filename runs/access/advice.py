@@ -45,7 +45,7 @@ def run_advice(access: RunAccess, run: RunDetail) -> str | None:
     if CAP_REACHED in message:
         return _AFTER_THE_CAP
     if access.run.stopped_early:
-        return "Mend that, then retry. What was scored is kept."
+        return "Retry when that no longer stands in the way. What was scored is kept."
     void = access.run.trials.filter(status=TrialStatus.VOID).order_by("position", "number")
     first = void.values_list("void_fields", "cause", "error", "no_answer").first()
     # Where no trial gave an answer, the message has the advice.

@@ -18,7 +18,8 @@ from runs.access.advice import step_advice
 from runs.access.detail import detail_of
 from runs.access.runs import RunAccess, access_run
 from runs.access.shapes import RunDetail, StepView, TrialView
-from runs.access.steps import StepFilter, count_steps, step_in_parts, step_previews
+from runs.access.step_filters import StepFilter, count_steps
+from runs.access.steps import step_in_parts, step_previews
 from runs.models import ACTIVE
 from runs.outcomes import OUTCOMES, PROGRAM_FAILURES
 from versalist import limits

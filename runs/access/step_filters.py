@@ -1,0 +1,74 @@
+"""Which of a run's public steps a reader asked for."""
+
+from dataclasses import dataclass
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import StrIndex
+
+from catalog.models import tag_lines
+from runs.access.runs import RunAccess, require_stored
+from runs.access.step_rows import STILL_PUBLIC
+from runs.models import Step
+from runs.outcomes import BY_SLUG
+
+
+@dataclass(frozen=True, slots=True)
+class StepFilter:
+    outcome: str = ""
+    failure_class: str = ""
+    dimension: str = ""
+    tag: str = ""
+    text: str = ""
+    flaky: bool = False
+    # Critical cases that did not pass every trial.
+    critical: bool = False
+    first: int | None = None
+    last: int | None = None
+
+
+def count_steps(access: RunAccess, wanted: StepFilter) -> int:
+    return access.run.public_step_count if wanted == StepFilter() else _matching(access, wanted).count()
+
+
+def matching_positions(access: RunAccess, wanted: StepFilter, rows: slice, *, worst_first: bool) -> list[int]:
+    order = ("rank", "position") if worst_first else ("position",)
+    positions = list(_matching(access, wanted).order_by(*order).values_list("position", flat=True)[rows])
+    if not positions and rows.stop > rows.start:
+        require_stored(access)
+    return positions
+
+
+def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
+    """Searches only the text that the reader may see, since a match would reveal withheld text."""
+    steps = access.run.steps.filter(private=False)
+    if wanted.outcome in BY_SLUG:
+        steps = steps.filter(outcome_code=BY_SLUG[wanted.outcome].code)
+    if wanted.dimension:
+        ids = [dimension["id"] for dimension in access.run.challenge_version.dimensions]
+        bit = 1 << ids.index(wanted.dimension) if wanted.dimension in ids else 0
+        steps = steps.alias(lost=F("lost_dimensions").bitand(bit)).filter(lost__gt=0)
+    if wanted.failure_class:
+        steps = steps.filter(failure_class=wanted.failure_class)
+    if wanted.flaky:
+        steps = steps.filter(passed__gt=0, failed__gt=0)
+    if wanted.critical:
+        missed = steps.filter(case__critical=True).exclude(passed__gt=0, failed=0, voided=0)
+        steps = missed if access.can_open_challenge else steps.none()
+    if wanted.first and wanted.last:
+        steps = steps.filter(position__range=(wanted.first - 1, wanted.last - 1))
+    if wanted.tag:
+        tagged = steps.alias(tag_at=StrIndex("case__tag_lines", Value(tag_lines([wanted.tag])))).filter(tag_at__gt=0)
+        steps = tagged if access.can_open_challenge else steps.none()
+    if text := wanted.text:
+        found = Q(case__key__icontains=text) if access.can_open_challenge else Q(pk__in=[])
+        if access.sees_case_text:
+            found |= STILL_PUBLIC & (
+                Q(case__input__icontains=text) | Q(case__expected__icontains=text) | Q(case__details__icontains=text)
+            )
+        if access.is_owner:
+            said = Q(output__icontains=text) | Q(error__icontains=text)
+            found |= Q(case__hides_outputs=False) & Q(
+                Exists(access.run.trials.filter(said, position=OuterRef("position")))
+            )
+        steps = steps.filter(found)
+    return steps

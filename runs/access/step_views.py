@@ -1,0 +1,190 @@
+"""Turns the rows of steps and trials into what pages, the API and exports get."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, cast
+from uuid import UUID
+
+from django.db.models import Q
+
+from catalog.cases.content import content_of
+from catalog.models import tags_from
+from common.db.queries import among
+from runs.access.runs import RunAccess, require_stored
+from runs.access.shapes import CaseText, Distribution, StepView, TrialView
+from runs.access.step_rows import OUTPUT_COLUMNS, step_rows, trial_rows
+from runs.access.usage import with_totals
+from runs.models import Run
+from runs.outcomes import BY_CODE
+from runs.recording.tracing import with_span_usage
+from versalist.questions import as_asked, own_text
+from versalist.scoring.scales import Scale
+from versalist.stats.pass_rates import pass_all_k, pass_at_k
+from versalist.utils.text import figure
+
+_MISSED = ("failed", "exceeded")
+
+
+def step_views(access: RunAccess, positions: Sequence[int], length: int | None, **parts: Any) -> list[StepView]:
+    """In the order of `positions`, which are those of public steps."""
+    views = views_by_run([access], among("position", positions), length, **parts)[access.run.id]
+    by_number = {view["number"]: view for view in views}
+    return [by_number[position + 1] for position in positions]
+
+
+def views_by_run(
+    runs: list[RunAccess], where: Q, length: int | None, *, with_outputs: bool = True, only_trial: int | None = None
+) -> dict[UUID, list[StepView]]:
+    """A trial is given only with its step, and `step_rows` has no private step."""
+    wanted = where if only_trial is None else where & Q(number=only_trial)
+    stored = _by_run(trial_rows(runs, wanted, length, with_outputs=with_outputs))
+    trials = {access.run.id: list(with_span_usage(access.run, stored[access.run.id], where)) for access in runs}
+    # Read last: a run is deleted in one transaction, so while it has steps, nothing was missing from the reads above.
+    steps = _by_run(step_rows(runs, where, length))
+    views = {}
+    for access in runs:
+        run, max_score = access.run, access.run.challenge_version.max_score
+        if not steps[run.id]:
+            require_stored(access)
+        _drop_withheld_outputs(steps[run.id], trials[run.id])
+        trials_at = _trial_views(run, trials[run.id])
+        prompt = None if length else run.challenge_version.prompt
+        views[run.id] = [
+            _view(row, _case_text(row, prompt), trials_at.get(row["position"], []), max_score) for row in steps[run.id]
+        ]
+    return views
+
+
+def _drop_withheld_outputs(steps: list[dict[str, Any]], trials: list[dict[str, Any]]) -> None:
+    if withheld := {step["position"] for step in steps if step["case__hides_outputs"]}:
+        for trial in (trial for trial in trials if trial["position"] in withheld):
+            for column in OUTPUT_COLUMNS:
+                trial.pop(column, None)
+
+
+def _case_text(row: dict[str, Any], prompt: str | None) -> CaseText:
+    """With no prompt, this is for a row of the table, and its input is the case's own text."""
+    if row.get("input") is None or not (row["details"] or prompt):
+        return {"input": row.get("input"), "expected": row.get("expected")}
+    content = content_of(row["input"], row["expected"], row["details"])
+    asked = as_asked(content, prompt or "")
+    parts = {name: part for name in ("vars", "messages", "choices", "checks") if (part := getattr(asked, name))}
+    return cast(
+        CaseText, {"input": own_text(content) if prompt is None else asked.input, "expected": asked.expected, **parts}
+    )
+
+
+def _by_run(rows: Iterable[dict[str, Any]]) -> defaultdict[UUID, list[dict[str, Any]]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row["run_id"]].append(row)
+    return grouped
+
+
+def _view(row: dict[str, Any], case: CaseText, trials: list[TrialView], max_score: float) -> StepView:
+    passed, failed, tags = row["passed"], row["failed"], row.get("case__tag_lines")
+    worst = min(trials, key=lowest_scored, default=None)
+    at_k, all_k = _pass_rates(passed, passed + failed)
+    return {
+        "gold_item_id": str(row["case_id"]),
+        "number": row["position"] + 1,
+        "key": row.get("case__key"),
+        "status": row["status"],
+        "outcome": BY_CODE[row["outcome_code"]].slug,
+        "step_score": row["score"],
+        "step_max_score": max_score,
+        "failure_category": row["category"],
+        "failure_cause": row["cause"],
+        "no_answer": bool(failed) and all(each["no_answer"] for each in trials if each["status"] in _MISSED),
+        "carried_over": row["carried_over"],
+        "distribution": distribution_of(passed, failed, row["voided"], deterministic=row["deterministic"]),
+        "flaky": bool(passed and failed),
+        "pass_at_k": at_k,
+        "pass_all_k": all_k,
+        "tags": None if tags is None else tags_from(tags),
+        "critical": row.get("case__critical"),
+        **case,
+        "agent_output": worst["agent_output"] if worst else None,
+        "evaluator_output": worst["evaluator_output"] if worst else None,
+        "trials": trials,
+    }
+
+
+@cache
+def _pass_rates(passed: int, scored: int) -> tuple[list[float], list[float]]:
+    each_k = range(1, scored + 1)
+    return [pass_at_k(passed, scored, k) for k in each_k], [pass_all_k(passed, scored, k) for k in each_k]
+
+
+def distribution_of(passed: int, failed: int, voided: int, *, deterministic: bool) -> Distribution:
+    return {
+        "passed": passed,
+        "failed": failed,
+        "voided": voided,
+        "scored": passed + failed,
+        "pass_rate": passed / (passed + failed) if passed else 0,
+        "deterministic": deterministic,
+    }
+
+
+def lowest_scored(trial: TrialView) -> float:
+    return float("inf") if trial["score"] is None else trial["score"]
+
+
+def _out_of(scale: Scale) -> str:
+    return figure(scale.max_score) + (", where lower is better" if scale.lower_is_better else "")
+
+
+def _trial_views(run: Run, rows: Iterable[dict[str, Any]]) -> dict[int, list[TrialView]]:
+    rubric = [(each["id"], each["label"], _out_of(Scale.of(each))) for each in run.challenge_version.dimensions]
+    by_position: dict[int, list[TrialView]] = {}
+    for row in with_totals(run, rows):
+        by_position.setdefault(row["position"], []).append(_trial_view(row, rubric))
+    return by_position
+
+
+def _trial_view(row: dict[str, Any], rubric: list[tuple[str, str, str]]) -> TrialView:
+    is_whole = "reasons" in row
+    reasons, trajectory = row.get("reasons") or {}, row.get("trajectory") or []
+    return {
+        "trial": row["number"],
+        "status": row["status"],
+        "score": row["score"],
+        "dimension_scores": row["scores"],
+        "failure_category": row["category"],
+        "failure_cause": row["cause"],
+        "no_answer": bool(row["no_answer"]),
+        "cut_off": bool(row["cut_off"]),
+        "void_fields": row["void_fields"].split(),
+        "duration_ms": row["duration_ms"],
+        "model_ms": row["model_ms"],
+        "sandbox_ms": row["sandbox_ms"],
+        "command_count": row["command_count"],
+        "input_tokens": row["input_tokens"],
+        "output_tokens": row["output_tokens"],
+        "estimated_cost_usd": row["cost_usd"],
+        "total_input_tokens": row["total_input_tokens"],
+        "total_output_tokens": row["total_output_tokens"],
+        "total_cost_usd": row["total_cost_usd"],
+        "assumed_cost_usd": row["assumed_cost_usd"],
+        "agent_output": row.get("agent_output"),
+        "evaluator_output": _verdict_text(rubric, row["scores"], reasons) if is_whole else None,
+        "dimension_reasoning": reasons if is_whole else None,
+        "error_message": row.get("error_message"),
+        "changed_files": _changed_files(trajectory) if is_whole else None,
+        "trajectory": trajectory if is_whole else None,
+    }
+
+
+def _changed_files(trajectory: list[dict[str, Any]]) -> list[str]:
+    return list({event["path"]: None for event in trajectory if event.get("path")})
+
+
+def _verdict_text(rubric: list[tuple[str, str, str]], scores: dict[str, float], reasons: dict[str, str]) -> str | None:
+    lines = [
+        f"{label}: {scores[name]:g} of {most}. {reasons.get(name, '')}".rstrip()
+        for name, label, most in rubric
+        if name in scores
+    ]
+    return "\n".join(lines) or None

@@ -31,7 +31,8 @@ def compare(name, timings):
 def push(account, size):
     file = account.server.home / f"{size}.jsonl"
     file.write_text("\n".join(map(json.dumps, make_cases(size))))
-    taken = seconds(lambda: account.cli("challenge", "push", file, "--slug", f"size-{size}").check_returncode())
+    options = ("--slug", f"size-{size}", "--scorer", "exact")
+    taken = seconds(lambda: account.cli("challenge", "push", file, *options).check_returncode())
     return account.get(f"/api/challenges/size-{size}"), 1000 * taken
 
 

@@ -20,6 +20,8 @@ from versalist_site.server.turns import Turns
 
 _BYTES_IN_MEMORY = 2 * limits.MB
 _PIECE_BYTES = 256 * 1024
+# Enough for a file that is somewhat too large. Reading an endless body would keep a core busy.
+_MOST_DISCARDED = 2 * limits.UPLOAD_BYTES
 # A write ends only once much of the socket's buffer is free, so it may take long for a client that still reads.
 _STALLS_IN_A_WRITE = 10
 
@@ -88,10 +90,10 @@ class Upload:
 
     def discard(self) -> None:
         """Closing a socket that has unread data resets it, and a client that is still sending then loses the reply."""
-        deadline = time.monotonic() + settings.STALL_SECONDS
+        deadline, discarded = time.monotonic() + settings.STALL_SECONDS, 0
         with suppress(UnreadableBody):
-            while not self._has_ended and time.monotonic() < deadline:
-                self._receive()
+            while not self._has_ended and time.monotonic() < deadline and discarded < _MOST_DISCARDED:
+                discarded += len(self._receive())
         # granian keeps the connection open while the reader lives, and a request waits for a garbage collection.
         del self._reader
 

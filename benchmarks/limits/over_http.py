@@ -85,7 +85,7 @@ def span(number, **more):
     return {"traceId": "1" * 32, "spanId": f"{number + 1:016x}", **more}
 
 
-@probe("CHALLENGE_CASES", "cases in a challenge", (limits.CHALLENGE_CASES + 1, 10**6), BAD, "100000")
+@probe("CHALLENGE_CASES", "cases in a challenge", (limits.CHALLENGE_CASES + 1, 10**6), BAD, "100,000")
 def cases(doors, size):
     return pushing(doors, cases=[CASE] * size)
 
@@ -120,7 +120,7 @@ def tags(doors, size):
     return pushing(doors, cases=[{**CASE, "tags": ["tag"] * size}])
 
 
-@probe("a brief", "characters in a brief", (100_001, 200 * MB), BAD, "100000")
+@probe("a brief", "characters in a brief", (100_001, 200 * MB), BAD, "100,000")
 def brief(doors, size):
     return pushing(doors, brief="a" * size)
 
@@ -171,7 +171,7 @@ def scoring(doors, answer, **scorer):
     return lambda: Reply(send().outcome, doors.account.api.get(f"/api/episodes/{run['id']}").text)
 
 
-@probe("a pattern", "characters to backtrack over", (60, MB - 1), "200", "no match within", stores=True)
+@probe("a pattern", "characters to backtrack over", (60, MB - 1), "200", "did not finish", stores=True)
 def backtracking(doors, size):
     return scoring(doors, "a" * size + "!", kind="regex", pattern="^(a|aa)+$")
 
@@ -189,12 +189,12 @@ def doubling_schema(doors, size):
     return scoring(doors, "1", kind="json_schema", schema=schema)
 
 
-@probe("STEPS_AT_ONCE", "steps in a batch", (limits.STEPS_AT_ONCE + 1, 10**6), BAD, "at most 1000")
+@probe("STEPS_AT_ONCE", "steps in a batch", (limits.STEPS_AT_ONCE + 1, 10**6), BAD, "at most 1,000")
 def steps(doors, size):
     return sending_steps(doors, size)
 
 
-@probe("a trajectory", "events in a trajectory", (100_001, 2 * 10**6), BAD, "100000")
+@probe("a trajectory", "events in a trajectory", (100_001, 2 * 10**6), BAD, "100,000")
 def trajectory(doors, size):
     return sending_steps(doors, trajectory=[{"type": "message"}] * size)
 

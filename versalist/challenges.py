@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
+import orjson
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from versalist import limits
@@ -29,7 +30,17 @@ def _case_text(value: Any) -> str:
 def _expected(value: Any) -> Expected:
     if isinstance(value, list):
         return [_case_text(each) if isinstance(each, str) else each for each in value]
-    return value if value is None or isinstance(value, dict) else _case_text(value)
+    # An object is scored just as its text is, and text can hold any number.
+    return value if value is None or (isinstance(value, dict) and _fits_a_reply(value)) else _case_text(value)
+
+
+def _fits_a_reply(value: Any) -> bool:
+    """The API's JSON has no whole number beyond 64 bits."""
+    try:
+        orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS)
+    except TypeError:
+        return False
+    return True
 
 
 def _message(message: Message) -> Message:
@@ -166,6 +177,8 @@ def check_case(case: CaseSpec, dimensions: list[DimensionSpec], prompt: str = ""
     asked = as_asked(content, prompt)
     within_text_limit(asked.input, "the input")
     within_text_limit(as_text(case.expected), "the expected value")
+    if (case.checks or isinstance(case.expected, list)) and not _fits_a_reply([case.expected, asked.checks]):
+        raise Invalid("a whole number in its answers or checks is too long. Put it in quotation marks.")
     if case.vars or case.checks:
         within_text_limit(as_text([case.vars, asked.checks]), "the text of its variables and checks")
     for dimension in dimensions:

@@ -202,3 +202,13 @@ def test_a_run_of_public_cases_does_not_need_or_name_a_private_cases_judge(owner
         {"input": "b", "checks": judged, "private": True},
     ]
     assert owner.report(owner.challenge(cases, [CHECKS]), ["a"])["score_percentage"] == 100
+
+
+def test_a_number_beyond_64_bits_is_kept_or_refused_and_breaks_no_reply(owner):
+    challenge = owner.challenge(
+        [{"input": "a", "expected": {"n": 10**30}}], [{"id": "a", "scorer": {"kind": "json_equal"}}]
+    )
+    assert json.loads(items(owner, challenge)[0]["expected"]) == {"n": 10**30}
+    assert owner.report(challenge, [f'{{"n": {10**30}}}'])["score_percentage"] == 100
+    refused = push(owner, [{"input": "a", "expected": [10**30]}])
+    assert "Put it in quotation marks" in refused.json()["error"]["message"]

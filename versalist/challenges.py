@@ -113,8 +113,8 @@ class ChallengeSpec(Strict):
     cases: list[CaseSpec] = Field(min_length=1, max_length=limits.CHALLENGE_CASES, fail_fast=True)
 
 
-def check_challenge(spec: ChallengeSpec, places: list[str] | None = None) -> None:
-    """Refuses a case that cannot be asked or scored. `places` name the cases' lines, for errors.
+def check_challenge(spec: ChallengeSpec, places: list[str] | None = None) -> list[Case]:
+    """Returns each case as asked, or refuses one that cannot be scored. `places` name the cases' lines, for errors.
 
     The expected value of a case with choices becomes its letter.
     """
@@ -129,19 +129,20 @@ def check_challenge(spec: ChallengeSpec, places: list[str] | None = None) -> Non
         letter_answers(spec.cases, places, spec.answers_are)
         spec.answers_are = "letter"
     place_of_key: dict[str, str] = {}
-    asked_length = 0
+    asked, asked_length = [], 0
     for case, place in zip(spec.cases, places, strict=True):
         if case.key in place_of_key:
             raise Invalid(f"{place}: the key {quoted(case.key)} is already used ({place_of_key[case.key].lower()}).")
         if case.key:
             place_of_key[case.key] = place
         try:
-            asked_length += len(check_case(case, spec.dimensions, spec.prompt).input)
+            asked.append(check_case(case, spec.dimensions, spec.prompt))
         except Refusal as refusal:
             refusal.message, refusal.complaints = f"{place}: {refusal.message}", []
             raise
-        if asked_length > limits.UPLOAD_BYTES:
+        if (asked_length := asked_length + len(asked[-1].input)) > limits.UPLOAD_BYTES:
             raise TooLarge(f"With the prompt filled in, the cases pass {limits.UPLOAD_BYTES // limits.MB} MB.")
+    return asked
 
 
 def letter_answers(cases: Sequence[CaseSpec], places: Sequence[str], answers_are: AnswersAre | None) -> None:

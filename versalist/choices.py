@@ -31,6 +31,10 @@ class WrittenAnswer(NamedTuple):
     choices: Sequence[str]
 
 
+def by_letter(choices: Sequence[str]) -> dict[str, str]:
+    return dict(zip(LETTERS, choices, strict=False))
+
+
 def letters_of(answers: Sequence[WrittenAnswer], answers_are: AnswersAre | None) -> list[str]:
     """Each answer's letter. A file is taken to write its answers one way, so one plain row settles the others."""
     readings = [meanings(answer.text, answer.choices, answers_are) for answer in answers]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from versalist.choices import LETTERS
+from versalist.choices import by_letter
 from versalist.errors import Invalid
 from versalist.records import Message
 from versalist.scoring.protocol import Case
@@ -82,4 +82,4 @@ def _variables(content: Content) -> str:
 
 
 def _options(choices: Sequence[str]) -> str:
-    return "\n".join(f"{letter}. {choice}" for letter, choice in zip(LETTERS, choices, strict=False))
+    return "\n".join(f"{letter}. {choice}" for letter, choice in by_letter(choices).items())

@@ -36,12 +36,12 @@ def save_challenge(
     if "prompt" not in spec.model_fields_set and not must_be_new:
         same_slug = in_workspace(actor, Challenge).filter(slug=spec.slug)
         spec.prompt = same_slug.values_list("current_version__prompt", flat=True).first() or ""
-    check_challenge(spec, places)
+    asked = check_challenge(spec, places)
     public, private = (
-        [case.as_asked(spec.prompt) for case in spec.cases if case.private == is_private]
+        [each for each, case in zip(asked, spec.cases, strict=True) if case.private == is_private]
         for is_private in (False, True)
     )
-    asked, needs = public + private, case_needs(spec.dimensions, public, private)
+    needs = case_needs(spec.dimensions, public, private)
     rows = [row_of(case, actor.workspace.digest_key_bytes) for case in spec.cases]
     with transaction.atomic():
         challenge = lock_for_saving(actor, Challenge, spec.slug, must_be_new=must_be_new)

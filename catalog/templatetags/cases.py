@@ -5,7 +5,7 @@ from typing import Any
 
 from django import template
 
-from versalist.choices import LETTERS
+from versalist.choices import by_letter
 from versalist.questions import Content, own_text
 from versalist.utils.text import as_text
 
@@ -16,7 +16,7 @@ register.filter(own_text)
 @register.filter
 def expectation(case: Content) -> str:
     """The expected value, and then the case's checks, one to a line."""
-    expected, options = case.get("expected"), dict(zip(LETTERS, case.get("choices") or (), strict=False))
+    expected, options = case.get("expected"), by_letter(case.get("choices") or ())
     is_several = isinstance(expected, list) and all(isinstance(each, str) for each in expected)
     answers = [] if expected is None else list(expected) if is_several else [as_text(expected)]
     named = [f"{answer}. {options[answer]}" if answer in options else answer for answer in answers]

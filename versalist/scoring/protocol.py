@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from string import ascii_uppercase
 from typing import Any, TypeVar
 
+from versalist.choices import by_letter
 from versalist.records import Category, Cause, Message, Verdict
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class Case:
     @property
     def options(self) -> dict[str, str]:
         """The choices by letter."""
-        return dict(zip(ascii_uppercase, self.choices, strict=False))
+        return by_letter(self.choices)
 
 
 @dataclass(frozen=True, slots=True)

@@ -109,6 +109,8 @@ class ChallengeVersion(Version):
     dimensions = models.JSONField()
     brief = models.TextField()
     prompt = models.TextField(db_default="", default="")
+    # `AgentSetup.as_stored`: its tools, step limit and played user.
+    agent = OrjsonField(default=dict)
     # The ids of its cases in order, as [first id, count]. Public cases come first, so no gap hints at a private one.
     case_ranges = OrjsonField(default=list)
     # What scoring must know of the cases as a whole, such as their labels.

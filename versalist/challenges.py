@@ -16,11 +16,14 @@ from versalist.scoring.checks import Check
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case, Expected
 from versalist.scoring.python_tests import PythonTests
+from versalist.tools import AgentSetup, ExpectedCall, ToolResult, ToolSpec
 from versalist.utils.placeholders import filled_length
 from versalist.utils.text import as_text, quoted
 from versalist.utils.validation import Label, Slug, Strict, Visibility, within_text_limit
 
 ExecutionMode = Literal["llm_only", "sandbox"]
+
+_AGENT_PARTS = {"turns", "tools", "tool_results", "expected_calls", "forbidden_calls", "state"}
 
 
 def _case_text(value: Any) -> str:
@@ -71,6 +74,16 @@ class CaseContent(Strict):
         description="This case's own scorers, for a `checks` dimension",
     )
     critical: bool = Field(default=False, description="It must pass every trial, or no gate passes")
+    turns: list[CaseText] = Field(
+        default_factory=list, max_length=limits.CASE_TURNS, description="Further user messages, one after each answer"
+    )
+    tools: list[ToolSpec] = Field(default_factory=list, max_length=limits.TOOLS, description="Beside the challenge's")
+    tool_results: list[ToolResult] = Field(
+        default_factory=list, max_length=limits.CASE_CALLS, description="The first that matches answers a call"
+    )
+    expected_calls: list[ExpectedCall] = Field(default_factory=list, max_length=limits.CASE_CALLS)
+    forbidden_calls: list[Label] = Field(default_factory=list, max_length=limits.TOOLS, description="Names of tools")
+    state: dict[str, Any] = Field(default_factory=dict, description="What `tools_source` starts each trial with")
 
     def content(self) -> dict[str, Any]:
         """What is asked and expected, as plain data, without the parts that the case lacks."""
@@ -83,6 +96,8 @@ class CaseContent(Strict):
             content["choices"] = self.choices
         if self.checks:
             content["checks"] = [check.model_dump(exclude_defaults=True) for check in self.checks]
+        if given := self.model_fields_set & _AGENT_PARTS:
+            content |= self.model_dump(include=given, exclude_defaults=True)
         return content
 
     def as_asked(self, prompt: str | None) -> Case:
@@ -95,7 +110,7 @@ class CaseSpec(CaseContent):
     tags: list[Label] = Field(default_factory=list, max_length=20)
 
 
-class ChallengeSpec(Strict):
+class ChallengeSpec(AgentSetup):
     slug: Slug
     title: Label | None = None
     brief: str = Field(default="", max_length=100_000)

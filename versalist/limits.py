@@ -6,6 +6,10 @@ DIMENSIONS = 50
 CASE_MESSAGES = 1_000
 CASE_VARIABLES = 100
 CASE_CHECKS = 50
+CASE_TURNS = 100
+CASE_CALLS = 1_000
+TOOLS = 128
+AGENT_STEPS = 1_000
 TRIALS = 20
 # Another tool has already made an import's trials, so only their storage limits them.
 IMPORTED_TRIALS = 1_024

@@ -10,9 +10,10 @@ from versalist.scoring.protocol import Case
 from versalist.utils.placeholders import fill, names_in
 from versalist.utils.text import quoted
 
-# A case's `input`, `expected`, `vars`, `messages`, `choices` and `checks`, as in a file. Any may be left out.
+# A case's fields, as in a file. Any may be left out.
 Content = Mapping[str, Any]
 
+_PASSED_ON = ("checks", "turns", "tools", "tool_results", "expected_calls", "forbidden_calls", "state")
 _ASK_FOR_A_LETTER = "Answer with the letter of the right option."
 
 
@@ -23,9 +24,8 @@ def as_asked(content: Content, prompt: str) -> Case:
         question = chat_text(messages)
     else:
         question = _question(content, prompt)
-    return Case(
-        question, content.get("expected"), content.get("vars") or {}, messages, choices, content.get("checks") or ()
-    )
+    parts = {name: content[name] for name in _PASSED_ON if name in content}
+    return Case(question, content.get("expected"), content.get("vars") or {}, messages, choices, **parts)
 
 
 def own_text(content: Content) -> str:

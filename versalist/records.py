@@ -150,6 +150,12 @@ class TrialRecord:
     judgements: list[tuple[str, float, str]] = field(default_factory=list)
     # Its result was taken from an earlier run, so a failure in it is not a new one.
     copied: bool = False
+    # The trajectory holds every call that the agent made.
+    calls_known: bool = False
+    # The state that `tools_source` left.
+    state: Any = None
+    # The verdicts that the runner sent, by dimension.
+    reported: dict[str, Verdict] = field(default_factory=dict)
 
     def leave_void(self, cause: Cause, missing: str, error: str) -> None:
         self.status, self.category, self.cause = TrialStatus.VOID, Category.EXECUTION_ERROR, cause

@@ -18,6 +18,8 @@ _LABEL_LENGTH = 1_000
 _OVERLAP = 8_000
 
 Text = Annotated[str, BeforeValidator(as_text)]
+Milliseconds = Annotated[float, Field(ge=0, le=10**10)]
+Tokens = Annotated[int, Field(ge=0, le=10**10)]
 
 
 @with_config(ConfigDict(extra="ignore"))
@@ -37,13 +39,24 @@ class Message(_Event, total=False):
     role: Text | None
     text: Text | None
     content: Text | None
+    # Of the model call that wrote it. A reply that only calls tools is a message with no text, before its calls.
+    duration_ms: Milliseconds | None
+    input_tokens: Tokens | None
+    output_tokens: Tokens | None
 
 
 class ToolCall(_Event, total=False):
     type: Literal["tool_call"]
     name: Text
     tool: Text
+    # "error" if the call got an error as its result.
     status: Text | None
+    # An object, or the model's text where that was not one.
+    arguments: Any
+    result: Text | None
+    duration_ms: Milliseconds | None
+    # Which of "arguments" and "result" are not stored whole.
+    cut: list[Literal["arguments", "result"]]
 
 
 class FileChange(_Event, total=False):
@@ -73,7 +86,7 @@ def make_storable(trial: TrialRecord) -> None:
 
 
 def _storable_event(event: dict[str, Any]) -> dict[str, Any]:
-    stored = {_ALIASES.get(name, name): value for name, value in event.items()}
+    stored = {_ALIASES.get(name, name): value for name, value in event.items() if name not in ("arguments", "result")}
     for name, value in stored.items():
         if isinstance(value, str) and name != "type":
             length = _LENGTHS.get(name, _LABEL_LENGTH)

@@ -34,7 +34,7 @@ def build_suite(base: ChallengeVersion, added: Sequence[CaseRow], authors: set[U
     if not added:
         return base
     cases_hash = keyed_digest(base.challenge.workspace.digest_key_bytes, [base.cases_hash, list(map(list, added))])
-    same = ("challenge", "number", "created_by_id", "title", "brief", "prompt", "dimensions", "max_score")
+    same = ("challenge", "number", "created_by_id", "title", "brief", "prompt", "agent", "dimensions", "max_score")
     return ChallengeVersion(
         **{name: getattr(base, name) for name in same},
         extends=base,

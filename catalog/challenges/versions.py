@@ -16,6 +16,7 @@ from versalist.errors import Conflict
 from versalist.scoring.case_needs import case_needs, with_case_needs
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.rubric import add_up
+from versalist.tools import AgentSetup
 from versalist.utils.hashing import content_hash, keyed_digest
 
 
@@ -58,6 +59,7 @@ def save_challenge(
             title=spec.title or (previous.title if previous else spec.slug),
             brief=previous.brief if previous and "brief" not in spec.model_fields_set else spec.brief,
             prompt=spec.prompt,
+            agent=spec.as_stored(),
             dimensions=[dimension.model_dump(exclude_none=True) for dimension in spec.dimensions],
             max_score=add_up(dimension.max_score for dimension in spec.dimensions),
             cases=rows,
@@ -82,13 +84,14 @@ def build_version(
     title: str,
     brief: str = "",
     prompt: str = "",
+    agent: dict[str, Any] | None = None,
     dimensions: list[dict[str, Any]],
     max_score: float,
     cases: Sequence[CaseRow],
 ) -> ChallengeVersion:
     """Returns an unsaved version, with its hashes computed."""
     # Without the id, a teammate could test a guess at a private case by pushing it under another slug.
-    content = [challenge.id, [_hashed(case) for case in cases], *filter(None, [prompt])]
+    content = [challenge.id, [_hashed(case) for case in cases], *filter(None, [prompt, agent])]
     cases_hash = keyed_digest(actor.workspace.digest_key_bytes, content)
     rubric_hash = content_hash(dimensions)
     return ChallengeVersion(
@@ -97,6 +100,7 @@ def build_version(
         title=title,
         brief=brief,
         prompt=prompt,
+        agent=agent or {},
         dimensions=dimensions,
         max_score=max_score,
         rubric_hash=rubric_hash,
@@ -123,3 +127,7 @@ def store_version(challenge: Challenge, version: ChallengeVersion, cases: Sequen
 
 def rubric_of(version: ChallengeVersion) -> list[DimensionSpec]:
     return with_case_needs([DimensionSpec.model_validate(each) for each in version.dimensions], version.case_needs)
+
+
+def setup_of(version: ChallengeVersion) -> AgentSetup:
+    return AgentSetup.model_validate(version.agent)

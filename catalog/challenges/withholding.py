@@ -20,7 +20,9 @@ def make_private(challenge: Challenge, case_ids: set[int]) -> None:
         rows = [case.row._replace(private=True) if case.id in case_ids else case.row for case in cases]
         rows.sort(key=lambda row: row.private)
         author = Actor(Membership(user=before.created_by, workspace=challenge.workspace))
-        same = {name: getattr(before, name) for name in ("title", "brief", "prompt", "dimensions", "max_score")}
+        same = {
+            name: getattr(before, name) for name in ("title", "brief", "prompt", "agent", "dimensions", "max_score")
+        }
         version = build_version(author, challenge, cases=rows, **same)
         asked = [CaseSpec.model_validate(row.as_written()).as_asked(before.prompt) for row in rows]
         rubric, public_count = (

@@ -27,6 +27,13 @@ class Case:
     choices: Sequence[str] = ()
     # The case's own scorers, each as it is written in a challenge file.
     checks: Sequence[dict[str, Any]] = ()
+    # These too are as in a challenge file. `tools` are the case's own, without the challenge's.
+    turns: Sequence[str] = ()
+    tools: Sequence[dict[str, Any]] = ()
+    tool_results: Sequence[dict[str, Any]] = ()
+    expected_calls: Sequence[dict[str, Any]] = ()
+    forbidden_calls: Sequence[str] = ()
+    state: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def options(self) -> dict[str, str]:
@@ -39,6 +46,14 @@ class Attempt:
     """What the agent did with a case. Its reasoning is already parted from its answer."""
 
     answer: str
+    # The conversation, as the events of `versalist/trajectories.py`.
+    trajectory: Sequence[dict[str, Any]] = ()
+    # Whether it holds every call that the agent made. If not, that it has none proves nothing.
+    calls_known: bool = False
+    # The tools' state at the end.
+    state: Any = None
+    # The runner's own verdicts, by dimension.
+    reported: Mapping[str, Verdict] = field(default_factory=dict)
 
 
 @dataclass(eq=False)

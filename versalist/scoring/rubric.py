@@ -22,7 +22,9 @@ def add_up(scores: Iterable[float]) -> float:
 
 async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case: Case, services: Services) -> None:
     """Scores `trial.output` on the dimensions that have no verdict yet. If one gets none, the trial is void."""
-    attempt = Attempt(part_reasoning(trial.output or "").answer)
+    attempt = Attempt(
+        part_reasoning(trial.output or "").answer, trial.trajectory, trial.calls_known, trial.state, trial.reported
+    )
     if not attempt.answer.strip():
         trial.no_answer = True
         score_worst(trial, rubric, Category.OUTPUT_LIMIT if trial.cut_off else Category.RUBRIC_SHORTFALL, NO_ANSWER)

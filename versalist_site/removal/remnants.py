@@ -29,7 +29,7 @@ def empty(company_id: UUID) -> bool:
     """Empties those that are left, and says whether there is any."""
     versions = ChallengeVersion.with_suites.filter(challenge__workspace_id=company_id)
     versions.filter(~_used("challenge_version", Run, Submission)).update(title="", dimensions=[])
-    kept = versions.update(brief="", prompt="", case_needs={})
+    kept = versions.update(brief="", prompt="", agent={}, case_needs={})
     cases = Case.objects.filter(version__in=versions.values("id")).exclude(key__startswith="\n")
     # No real key starts with a line break, so these meet none that is still to be replaced.
     cases.update(input="", expected=None, details=None, tag_lines="", key=Concat(Value("\n"), Cast("id", CharField())))

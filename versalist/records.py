@@ -146,6 +146,8 @@ class TrialRecord:
     cut_off: bool = False
     # For each `choice` dimension, the right option and the one that the answer settled on, if any.
     choices: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    # Each tool that lost marks, and how: missing, wrong, out_of_order, extra or forbidden. Sorted, with no repeats.
+    call_faults: list[tuple[str, str]] = field(default_factory=list)
     # What judges have said so far on a dimension that has no verdict yet, as its id, a score and a reason.
     judgements: list[tuple[str, float, str]] = field(default_factory=list)
     # Its result was taken from an earlier run, so a failure in it is not a new one.

@@ -13,7 +13,7 @@ from catalog.models import Challenge, ChallengeVersion
 from catalog.versioning import finish_saving, lock_for_saving, next_number
 from versalist.challenges import ChallengeSpec, check_challenge
 from versalist.errors import Conflict
-from versalist.scoring.case_needs import case_needs, with_case_needs
+from versalist.scoring.case_needs import case_needs, with_case_needs, with_setup
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.rubric import add_up
 from versalist.tools import AgentSetup
@@ -126,7 +126,8 @@ def store_version(challenge: Challenge, version: ChallengeVersion, cases: Sequen
 
 
 def rubric_of(version: ChallengeVersion) -> list[DimensionSpec]:
-    return with_case_needs([DimensionSpec.model_validate(each) for each in version.dimensions], version.case_needs)
+    rubric = with_case_needs([DimensionSpec.model_validate(each) for each in version.dimensions], version.case_needs)
+    return with_setup(rubric, setup_of(version)) if version.agent else rubric
 
 
 def setup_of(version: ChallengeVersion) -> AgentSetup:

@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from enum import IntEnum
 from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr, model_validator
 
 from versalist.errors import Invalid
 from versalist.records import Category, Cause, Verdict
@@ -14,10 +15,12 @@ from versalist.scoring.patterns import Pattern, compile_pattern, search
 from versalist.scoring.picking import fields_in, pick_field
 from versalist.scoring.protocol import Attempt, Case, NotScored, Services
 from versalist.scoring.scales import Scale
+from versalist.tools import AgentSetup
 from versalist.utils.text import as_text, quoted
 from versalist.utils.validation import Strict
 
 T = TypeVar("T")
+NO_ANSWER = "The agent gave no answer."
 # Up to this length, scoring on the event loop is quicker than handing the work to a thread.
 _SHORT_ANSWER = 10_000
 
@@ -51,16 +54,23 @@ class BaseScorer(Strict):
         """What an answer is compared with. Raises Invalid if the case could never be scored."""
 
     @abstractmethod
-    async def measure(self, case: Case, answer: str, scale: Scale, services: Services) -> Verdict:
-        """The verdict on the picked part of the answer, before `negate`."""
+    async def assess(self, case: Case, attempt: Attempt, scale: Scale, services: Services) -> Verdict:
+        """The verdict before `negate`. The attempt's answer is the picked part."""
+
+    def needs_answer(self, case: Case) -> bool:
+        """Whether it reads nothing but the answer, so that calls followed by no text earn its worst score."""
+        return True
 
     async def score(self, case: Case, attempt: Attempt, scale: Scale, services: Services) -> Verdict:
         """Raises NotScored, or ProgramFailed."""
         answer = attempt.answer
+        if not answer.strip() and not attempt.is_picked and self.needs_answer(case):
+            return Verdict(scale.worst, NO_ANSWER)
         try:
             if self.field or self.extract:
                 answer = await computed(partial(self._pick, answer), answer, bool(self.extract), services)
-            verdict = await self.measure(case, answer, scale, services)
+                attempt = replace(attempt, answer=answer, is_picked=True)
+            verdict = await self.assess(case, attempt, scale, services)
         except NothingPicked as miss:
             return Verdict(scale.worst, str(miss))
         except TimeoutError as too_slow:
@@ -81,6 +91,10 @@ class BaseScorer(Strict):
         """For a confusion table: the right option, and the one that the answer settles on."""
         return None
 
+    async def call_faults(self, case: Case, attempt: Attempt, services: Services) -> set[tuple[str, str]]:
+        """For the run's counts: each tool that lost this scorer's marks, and how."""
+        return set()
+
     def judges(self, case: Case) -> list[str]:
         """The model of each call to a judge that scoring this case takes."""
         return []
@@ -94,6 +108,9 @@ class BaseScorer(Strict):
         return []
 
     def with_labels(self, labels: list[str]) -> Self:
+        return self
+
+    def with_setup(self, setup: AgentSetup) -> Self:
         return self
 
     def accepted(self, case: Case) -> list[str]:
@@ -138,6 +155,35 @@ class BaseScorer(Strict):
         return next((group for group in match.groups() if group is not None), match[0]) if match else None
 
 
+class SeesSetup(BaseScorer):
+    """A scorer that must know what the challenge gives its agent, beside what the case does."""
+
+    _setup: AgentSetup | None = PrivateAttr(default=None)
+
+    def with_setup(self, setup: AgentSetup) -> Self:
+        scorer = self.model_copy()
+        scorer._setup = setup
+        return scorer
+
+    def tools(self, case: Case) -> dict[str, dict[str, Any]]:
+        """The parameters of each tool that the agent has in this case, by name."""
+        shared = {tool.name: tool.parameters for tool in self._setup.tools} if self._setup else {}
+        return shared | {tool["name"]: tool.get("parameters") or {} for tool in case.tools}
+
+
+class ConductScorer(BaseScorer):
+    """A scorer that does not read the answer's text."""
+
+    @model_validator(mode="after")
+    def _picks_nothing(self) -> Self:
+        if self.field or self.extract:
+            raise ValueError(f"`field` and `extract` pick from the answer, which `{self.kind}` does not read")
+        return self
+
+    def needs_answer(self, case: Case) -> bool:
+        return False
+
+
 class Rule(BaseScorer):
     """A scorer that needs no model, and gives full marks or none."""
 
@@ -148,8 +194,8 @@ class Rule(BaseScorer):
     def shortfall(self, answer: str, target: Any) -> str | None:
         """Why the answer is wrong, or None if it earns the marks."""
 
-    async def measure(self, case: Case, answer: str, scale: Scale, services: Services) -> Verdict:
-        may_be_slow = self.may_be_slow or bool(self.extract)
+    async def assess(self, case: Case, attempt: Attempt, scale: Scale, services: Services) -> Verdict:
+        answer, may_be_slow = attempt.answer, self.may_be_slow or bool(self.extract)
         shortfall = await computed(lambda: self.shortfall(answer, self.target(case)), answer, may_be_slow, services)
         return Verdict(0.0, shortfall) if shortfall else Verdict(scale.max_score)
 

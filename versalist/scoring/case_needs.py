@@ -9,6 +9,7 @@ from typing import Any
 
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
+from versalist.tools import AgentSetup
 
 
 def case_needs(rubric: Sequence[DimensionSpec], public: Sequence[Case], private: Sequence[Case] = ()) -> dict[str, Any]:
@@ -41,3 +42,8 @@ def with_case_needs(rubric: Sequence[DimensionSpec], needs: Mapping[str, Any]) -
         each.model_copy(update={"scorer": each.scorer.with_labels(labels[each.id])}) if each.id in labels else each
         for each in rubric
     ]
+
+
+def with_setup(rubric: Sequence[DimensionSpec], setup: AgentSetup) -> list[DimensionSpec]:
+    """The rubric, knowing the challenge's tools and its played user."""
+    return [each.model_copy(update={"scorer": each.scorer.with_setup(setup)}) for each in rubric]

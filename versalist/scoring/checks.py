@@ -7,16 +7,17 @@ from pydantic import Field, TypeAdapter
 
 from versalist.errors import Invalid
 from versalist.records import Verdict
-from versalist.scoring.base import BaseScorer, Need
+from versalist.scoring.base import BaseScorer, Need, SeesSetup
 from versalist.scoring.choice import Choice
 from versalist.scoring.judge import REASONING_LENGTH, Judge
 from versalist.scoring.protocol import Attempt, Case, Services
 from versalist.scoring.rules import Answer, Contains, Exact, JsonEqual, JsonSchema, Numeric, Regex
 from versalist.scoring.scales import Scale
+from versalist.scoring.tool_calls import ToolCalls
 from versalist.stats.arithmetic import exact
 from versalist.utils.text import shorten
 
-CheckScorer = Answer | Choice | Numeric | Exact | Contains | Regex | JsonEqual | JsonSchema | Judge
+CheckScorer = Answer | Choice | Numeric | Exact | Contains | Regex | JsonEqual | JsonSchema | Judge | ToolCalls
 Check = Annotated[CheckScorer, Field(discriminator="kind")]
 
 
@@ -25,7 +26,7 @@ def _reader() -> TypeAdapter[list[Check]]:
     return TypeAdapter(list[Check])
 
 
-class Checks(BaseScorer):
+class Checks(SeesSetup):
     # Any of its checks may be a judge.
     needs: ClassVar[Need] = Need.MODEL
 
@@ -34,7 +35,15 @@ class Checks(BaseScorer):
     def parts(self, case: Case) -> list[BaseScorer]:
         if not case.checks:
             raise Invalid("the case has no checks.")
-        return list(_reader().validate_python(case.checks))
+        checks, setup = _reader().validate_python(case.checks), self._setup
+        return [check.with_setup(setup) if setup else check for check in checks]
+
+    def needs_answer(self, case: Case) -> bool:
+        return not case.checks or all(check.needs_answer(case) for check in self.parts(case))
+
+    async def call_faults(self, case: Case, attempt: Attempt, services: Services) -> set[tuple[str, str]]:
+        checks = [] if self.negate or not case.checks else self.parts(case)
+        return {fault for check in checks for fault in await check.call_faults(case, attempt, services)}
 
     def target(self, case: Case) -> None:
         for number, check in enumerate(self.parts(case), 1):
@@ -46,10 +55,10 @@ class Checks(BaseScorer):
     def judges(self, case: Case) -> list[str]:
         return [model_id for check in self.parts(case) for model_id in check.judges(case)]
 
-    async def measure(self, case: Case, answer: str, scale: Scale, services: Services) -> Verdict:
+    async def assess(self, case: Case, attempt: Attempt, scale: Scale, services: Services) -> Verdict:
         # Where passing a check loses points, a check that finds nothing to look at must lose them too.
         each = Scale(1.0, lower_is_better=scale.lower_is_better != self.negate)
-        verdicts = [await check.score(case, Attempt(answer), each, services) for check in self.parts(case)]
+        verdicts = [await check.score(case, attempt, each, services) for check in self.parts(case)]
         share = exact(scale.max_score) * sum(verdict.score == 1 for verdict in verdicts) / len(verdicts)
         misses = [
             f"Check {number} of {len(verdicts)}: {verdict.reason}"

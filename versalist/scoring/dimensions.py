@@ -8,10 +8,11 @@ from pydantic import Field, StringConstraints, ValidationInfo, field_validator, 
 from versalist.scoring.base import BaseScorer
 from versalist.scoring.checks import Checks, CheckScorer
 from versalist.scoring.python_tests import PythonTests
+from versalist.scoring.reported import Reported
 from versalist.scoring.scales import Scale
 from versalist.utils.validation import Label, Strict, explained
 
-Scorer = Annotated[CheckScorer | Checks | PythonTests, Field(discriminator="kind")]
+Scorer = Annotated[CheckScorer | Checks | PythonTests | Reported, Field(discriminator="kind")]
 SCORERS: dict[str, type[BaseScorer]] = {
     get_args(scorer.model_fields["kind"].annotation)[0]: scorer for scorer in get_args(get_args(Scorer)[0])
 }
@@ -45,4 +46,4 @@ class DimensionSpec(Strict):
 
     @cached_property
     def scale(self) -> Scale:
-        return Scale(self.max_score, self.better == "lower", self.pass_at, self.type)
+        return Scale(self.max_score, self.better == "lower", self.pass_at, self.type, self.id)

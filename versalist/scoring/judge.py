@@ -12,7 +12,7 @@ from versalist.errors import Invalid
 from versalist.records import Cause, Verdict
 from versalist.scoring.base import BaseScorer, Need
 from versalist.scoring.json_values import json_objects
-from versalist.scoring.protocol import Case, JudgeRequest, NotScored, Services
+from versalist.scoring.protocol import Attempt, Case, JudgeRequest, NotScored, Services
 from versalist.scoring.reasoning import part_reasoning
 from versalist.scoring.scales import Scale
 from versalist.utils.hashing import content_hash
@@ -66,7 +66,8 @@ class Judge(BaseScorer):
     def judges(self, case: Case) -> list[str]:
         return [self.model_id]
 
-    async def measure(self, case: Case, answer: str, scale: Scale, services: Services) -> Verdict:
+    async def assess(self, case: Case, attempt: Attempt, scale: Scale, services: Services) -> Verdict:
+        answer = attempt.answer
         request = JudgeRequest(
             self.model_id, self.instructions(case, scale), self.question(case, answer), _REPLY_SCHEMA
         )

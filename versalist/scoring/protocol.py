@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from versalist.choices import by_letter
 from versalist.records import Category, Cause, Message, Verdict
+from versalist.scoring.conversation import Call, calls_in, messages_in
 
 T = TypeVar("T")
 
@@ -54,6 +55,19 @@ class Attempt:
     state: Any = None
     # The runner's own verdicts, by dimension.
     reported: Mapping[str, Verdict] = field(default_factory=dict)
+    # The messages that the conversation began with, which a trajectory need not repeat.
+    asked: Sequence[Message] = ()
+    # `answer` is the part that `field` or `extract` picked, which may be empty though the agent did answer.
+    is_picked: bool = False
+
+    @property
+    def calls(self) -> list[Call]:
+        return calls_in(self.trajectory)
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        """The whole conversation in OpenAI's chat format."""
+        return messages_in(self.trajectory, self.asked, self.answer)
 
 
 @dataclass(eq=False)

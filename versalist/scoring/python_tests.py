@@ -7,7 +7,7 @@ from pydantic import Field
 from versalist.errors import Invalid
 from versalist.records import Category, Verdict
 from versalist.scoring.base import BaseScorer, Need
-from versalist.scoring.protocol import Case, Services
+from versalist.scoring.protocol import Attempt, Case, Services
 from versalist.scoring.scales import Scale
 from versalist.utils.text import as_text
 from versalist.utils.validation import explained
@@ -44,9 +44,9 @@ class PythonTests(BaseScorer):
             raise Invalid(f"the tests import {lacking[0]}, and the sandbox has only Python's standard library.")
         return expected
 
-    async def measure(self, case: Case, answer: str, scale: Scale, services: Services) -> Verdict:
+    async def assess(self, case: Case, attempt: Attempt, scale: Scale, services: Services) -> Verdict:
         failure = await services.run_tests(
-            answer=answer, case_input=case.input, tests=_tests_of(case), entry_point=self.entry_point
+            answer=attempt.answer, case_input=case.input, tests=_tests_of(case), entry_point=self.entry_point
         )
         return Verdict(scale.max_score) if failure is None else Verdict(0.0, failure)
 

@@ -4,14 +4,17 @@ import contextlib
 from collections.abc import Coroutine, Iterable, Sequence
 from typing import Any, TypeVar
 
-from versalist.records import Category, TrialRecord, TrialStatus, Verdict
+from versalist import limits
+from versalist.errors import Invalid
+from versalist.records import Category, Message, TrialRecord, TrialStatus, Verdict
+from versalist.scoring.base import NO_ANSWER
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Attempt, Case, NotScored, ProgramFailed, Services
 from versalist.scoring.reasoning import part_reasoning
+from versalist.scoring.tool_calls import ToolCalls
 from versalist.stats.arithmetic import exact
 
 T = TypeVar("T")
-NO_ANSWER = "The agent gave no answer."
 _RULES_ONLY = Services()
 
 
@@ -22,13 +25,12 @@ def add_up(scores: Iterable[float]) -> float:
 
 async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case: Case, services: Services) -> None:
     """Scores `trial.output` on the dimensions that have no verdict yet. If one gets none, the trial is void."""
-    attempt = Attempt(
-        part_reasoning(trial.output or "").answer, trial.trajectory, trial.calls_known, trial.state, trial.reported
-    )
-    if not attempt.answer.strip():
+    attempt = attempt_of(trial, case)
+    if is_silent(trial, attempt):
         trial.no_answer = True
         score_worst(trial, rubric, Category.OUTPUT_LIMIT if trial.cut_off else Category.RUBRIC_SHORTFALL, NO_ANSWER)
         trial.choices = await _choices_made(rubric, case, "", services)
+        trial.call_faults = await _call_faults(rubric, case, attempt, services)
         return
     verdicts = trial.verdicts
     try:
@@ -46,9 +48,41 @@ async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case:
     trial.verdicts = {each.id: verdicts[each.id] for each in rubric}
     trial.choices = await _choices_made(rubric, case, attempt.answer, services)
     trial.score = add_up(each.scale.points(verdicts[each.id].score) for each in rubric)
-    missed = [each.scorer for each in rubric if not each.scale.passes(verdicts[each.id].score)]
+    missed = [each for each in rubric if not each.scale.passes(verdicts[each.id].score)]
+    trial.call_faults = await _call_faults(missed, case, attempt, services)
     trial.status = TrialStatus.FAILED if missed else TrialStatus.PASSED
-    trial.category = min(missed, key=lambda scorer: scorer.needs).miss_category if missed else None
+    trial.category = min(missed, key=lambda each: each.scorer.needs).scorer.miss_category if missed else None
+
+
+def attempt_of(trial: TrialRecord, case: Case) -> Attempt:
+    answer = part_reasoning(trial.output or "").answer
+    asked = case.messages or [Message(role="user", content=case.input)]
+    return Attempt(answer, trial.trajectory, trial.calls_known, trial.state, trial.reported, asked)
+
+
+def is_silent(trial: TrialRecord, attempt: Attempt) -> bool:
+    """It neither answered nor called a tool. A runner that sent scores in place of an answer is not silent."""
+    if attempt.answer.strip() or (trial.output is None and trial.reported):
+        return False
+    return not any(event["type"] == "tool_call" for event in trial.trajectory)
+
+
+def calls_scorer(rubric: Sequence[DimensionSpec], case: Case) -> ToolCalls:
+    """The scorer whose pairing to show for this case: the first that the rubric has, or one with no options."""
+    scorers = [each.scorer for each in rubric]
+    checks = [check for scorer in scorers if case.checks for check in scorer.parts(case)]
+    return next((each for each in scorers + checks if isinstance(each, ToolCalls)), ToolCalls(kind="tool_calls"))
+
+
+async def _call_faults(
+    missed: Sequence[DimensionSpec], case: Case, attempt: Attempt, services: Services
+) -> list[tuple[str, str]]:
+    faults: set[tuple[str, str]] = set()
+    for each in missed:
+        if not each.scale.lower_is_better:
+            with contextlib.suppress(TimeoutError, Invalid):
+                faults |= await each.scorer.call_faults(case, attempt, services)
+    return sorted(faults)[: limits.TOOLS]
 
 
 async def _choices_made(

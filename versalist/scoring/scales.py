@@ -1,7 +1,7 @@
 """What a dimension's score is worth. Verdicts and stored dimension scores are as measured; totals are in points."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from versalist.stats.arithmetic import exact
@@ -13,6 +13,7 @@ class Scale:
     lower_is_better: bool = False
     pass_at: float | None = None
     type: str = "binary"
+    dimension_id: str = field(default="", compare=False)
 
     @classmethod
     def of(cls, dimension: Mapping[str, Any]) -> Self:

@@ -11,7 +11,8 @@ from catalog.access import access, maintains, require_unarchived, skill_version
 from catalog.models import Skill
 from catalog.skills.versions import add_version, lock_skill
 from governance.access import access_amendment, workspace_findings
-from governance.models import Amendment, AmendmentState, Comparison
+from governance.attempts import wording_hash
+from governance.models import Amendment, AmendmentState
 from versalist.errors import Conflict, Forbidden, Invalid, NotFound
 from versalist.utils.validation import Strict
 
@@ -53,6 +54,7 @@ def propose(actor: Actor, *, request: AmendmentRequest) -> Amendment:
         base_version=base,
         proposed_version=add_version(actor, skill, content=request.proposed_content, note=note, is_proposal=True),
         rationale=rationale,
+        wording_hash=wording_hash(request.proposed_content),
     )
     amendment.findings.set(findings)
     audit("amendment.proposed", amendment.id, by=actor.user, workspace_id=skill.workspace_id, skill=skill.slug)
@@ -83,12 +85,3 @@ def withdraw(actor: Actor, *, amendment_id: UUID) -> None:
         raise Conflict("Only an open change can be withdrawn.", code="AMENDMENT_CLOSED")
     Amendment.objects.filter(id=amendment.id).update(state=AmendmentState.WITHDRAWN)
     audit("amendment.withdrawn", amendment.id, by=actor.user, workspace_id=amendment.workspace_id)
-
-
-def attempts_elsewhere(amendment: Amendment) -> int:
-    """Counts comparisons of the same text in other amendments, so that proposing it again hides no attempt."""
-    same = Comparison.objects.filter(
-        amendment__base_version=amendment.base_version_id,
-        amendment__proposed_version__content_hash=amendment.proposed_version.content_hash,
-    )
-    return same.exclude(amendment=amendment).count()

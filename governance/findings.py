@@ -61,6 +61,7 @@ class Failure:
 
     actor: Actor
     challenge: Challenge
+    skill_id: UUID | None
     step_number: int | None
     # As in a challenge file, and as the agent was asked it.
     case: dict[str, Any] | None
@@ -73,13 +74,18 @@ def failure_at(actor: Actor, source: FindingSource) -> Failure:
     actor.require(Permission.AUTHOR)
     challenge = access(actor, Challenge, run_access.run.challenge_id)
     require_runnable(challenge)
+    # No release here could change another workspace's skill.
+    skill = run_access.run.skill
+    skill_id = skill.id if skill and skill.workspace_id == actor.workspace.id else None
     if (position := _position(run_access, source)) is None:
-        return Failure(actor, challenge, None, None, None)
+        return Failure(actor, challenge, skill_id, None, None, None)
     step, _ = step_in_parts(run_access, position)
     if step["input"] is None:
-        return Failure(actor, challenge, position + 1, None, None)
+        return Failure(actor, challenge, skill_id, position + 1, None, None)
     (case,) = cases_of(run_access.run.challenge_version, [position])
-    return Failure(actor, challenge, position + 1, case.row.content | {"critical": case.row.critical}, step["input"])
+    return Failure(
+        actor, challenge, skill_id, position + 1, case.row.content | {"critical": case.row.critical}, step["input"]
+    )
 
 
 def _position(run_access: RunAccess, source: FindingSource) -> int | None:
@@ -102,6 +108,7 @@ def save_finding(actor: Actor, *, request: FindingRequest) -> Finding:
         author=actor.user,
         challenge=failure.challenge,
         run_id=request.episode_id,
+        skill_id=failure.skill_id,
         step_number=failure.step_number,
         note=request.note,
     )

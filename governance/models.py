@@ -25,6 +25,8 @@ class Finding(Timestamped, CaseColumns):
     author = models.ForeignKey(User, models.PROTECT)
     challenge = models.ForeignKey(Challenge, models.PROTECT)
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
+    # The skill that failed. Only its releases close the finding.
+    skill = models.ForeignKey(Skill, models.SET_NULL, null=True, related_name="+")
     step_number = models.PositiveIntegerField(null=True)
     is_dismissed = models.BooleanField(default=False)
     closed_by = models.ForeignKey("Release", models.PROTECT, null=True, related_name="+")
@@ -57,10 +59,29 @@ class Amendment(Timestamped):
     state = models.CharField(max_length=12, choices=AmendmentState, default=AmendmentState.OPEN)
     findings = models.ManyToManyField(Finding, related_name="amendments")
     rationale = models.TextField()
+    # Of the proposed instructions. Changes that share it share their attempts.
+    wording_hash = models.CharField(max_length=64, default="", db_default="")
+
+    @property
+    def changes_skill(self) -> bool:
+        """False for a change of model alone."""
+        return self.proposed_version.content_hash != self.base_version.content_hash
 
     @property
     def is_stale(self) -> bool:
         return self.skill.current_version_id != self.base_version_id
+
+
+class ChallengeLimits(models.Model):
+    """The limits that a workspace's admins set for its comparisons on a challenge, which may be another's."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, db_index=False)
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="+")
+    # By name, only those that were set.
+    values = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "challenge"], name="one_set_of_limits")]
 
 
 class ComparisonStatus(models.TextChoices):
@@ -82,7 +103,7 @@ class Comparison(Timestamped):
     snapshot_date = models.DateField()
     seed = models.PositiveIntegerField()
     trials = models.PositiveSmallIntegerField()
-    # By finding id: its digest, and its position in the frozen suite.
+    # By finding id: its digest, and its position in the frozen suite. None if that case expects something else.
     findings = models.JSONField()
 
     class Meta:

@@ -2,12 +2,15 @@ from common.db.sensitivity import declare
 
 FIELDS = {
     "Finding": declare(
-        metadata="id created_at workspace author challenge run step_number is_dismissed closed_by digest critical",
+        metadata="id created_at workspace author challenge run skill step_number is_dismissed closed_by digest "
+        "critical",
         case="note expected input details",
     ),
     "Amendment": declare(
-        metadata="id created_at workspace author skill base_version proposed_version state", authored="rationale"
+        metadata="id created_at workspace author skill base_version proposed_version state wording_hash",
+        authored="rationale",
     ),
+    "ChallengeLimits": declare(metadata="id workspace challenge values"),
     "Comparison": declare(
         metadata="id created_at amendment owner challenge baseline candidate status model_id snapshot_date seed "
         "trials findings"

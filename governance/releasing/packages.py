@@ -4,7 +4,7 @@ from typing import Any
 
 from accounts.models import User
 from catalog.models import SkillVersion
-from governance.amendments import attempts_elsewhere
+from governance.attempts import attempts_elsewhere
 from governance.deciding.decisions import decision_of, decisions_of
 from governance.deciding.reviews import review_of
 from governance.models import Amendment, Comparison, Decision, Release

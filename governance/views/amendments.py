@@ -14,6 +14,7 @@ from common.web.forms import refusals_on
 from common.web.paging import page_of
 from common.web.replies import json_download
 from governance import access, amendments, shapes
+from governance.attempts import attempts_elsewhere
 from governance.deciding import decisions, reviews
 from governance.models import Amendment, AmendmentState
 from governance.releasing.packages import amendment_package
@@ -35,7 +36,7 @@ def _context(actor: Actor, amendment: Amendment) -> dict[str, Any]:
     own_releases = access.releases(actor).filter(decision__comparison__amendment=amendment)
     return {
         "amendment": view,
-        "attempts_elsewhere": amendments.attempts_elsewhere(amendment),
+        "attempts_elsewhere": attempts_elsewhere(amendment),
         "decided": next((each for each in view["comparisons"] if each["decision"]), None),
         "lines": folded(line_diff(amendment.base_version.content, amendment.proposed_version.content)),
         "findings": [(shapes.finding_view(actor, each), decisions.finding_passes(decision, each)) for each in named],

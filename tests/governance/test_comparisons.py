@@ -60,7 +60,7 @@ def test_a_guess_at_a_teammates_finding_is_answered_alike_right_or_wrong(loop, t
     loop.finding("text secret", by=teammate)
     guessed = loop.failed_step() | {"input": "text secret", "expected": guess}
     ok(loop.owner.post(f"{API}/findings", guessed), 201)
-    assert values_of(loop.decision(model_id="shared/echo"))["cases"] == 12
+    assert values_of(loop.decision(model_id="shared/echo"))["cases"] == 11
     assert error_of(loop.admin.post(f"{API}/findings", guessed | {"expected": "other"})) == (409, "FINDING_CONFLICT")
 
 

@@ -1,0 +1,31 @@
+"""Every comparison of one text of a skill, under whichever change, so that trying again buys no luck."""
+
+import unicodedata
+
+from django.db.models import Q, QuerySet
+
+from governance.models import Amendment, Comparison
+from versalist.utils.hashing import content_hash
+
+
+def wording_hash(text: str) -> str:
+    """The same for texts that differ only in white space or in characters that do not show."""
+    unspaced = "".join(unicodedata.normalize("NFKC", text).split())
+    return content_hash("".join(filter(str.isprintable, unspaced)))
+
+
+def attempts_at(amendment: Amendment) -> QuerySet[Comparison]:
+    """Newest first. A skill's other files make no difference, since no model is sent them."""
+    same_text = Q(amendment__skill=amendment.skill_id, amendment__wording_hash=amendment.wording_hash)
+    return Comparison.objects.filter(same_text).select_related("owner", "challenge", "decision__review__reviewer")
+
+
+def attempts_elsewhere(amendment: Amendment) -> int:
+    return attempts_at(amendment).exclude(amendment=amendment).count()
+
+
+def unsettled_attempts(comparison: Comparison) -> int:
+    """How many others were rejected, were cut short, still run, or went to a review that has not approved them."""
+    passed = Q(decision__outcome="promote") | Q(decision__outcome="manual_review", decision__review__approved=True)
+    others = attempts_at(comparison.amendment).exclude(id=comparison.id)
+    return others.exclude(id__in=others.filter(passed).values("id")).count()

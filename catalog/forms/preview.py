@@ -6,7 +6,7 @@ from typing import NamedTuple
 from versalist.challenges import CaseSpec, check_case
 from versalist.errors import Invalid
 from versalist.records import Verdict
-from versalist.scoring.base import Need
+from versalist.scoring.base import BaseScorer, Need
 from versalist.scoring.case_needs import with_case_needs
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
@@ -21,6 +21,10 @@ _NOT_TRIED = {
     Need.MODEL: "A judge model scores this in a run. It is not called here.",
     Need.SANDBOX: "The sandbox runs the tests in a run. They are not run here.",
     Need.NOTHING: "It could not be scored in time.",
+}
+_NOT_FROM_TEXT = {
+    "tool_calls": "The agent's calls decide this in a run, and not its answer.",
+    "reported": "The runner sends this score in a run.",
 }
 
 
@@ -68,17 +72,21 @@ def try_answer(
     verdicts = apply_rules(rubric, answer, asked)
     tried = []
     for dimension in rubric:
-        tried.append(_tried(dimension, dimension.label or dimension.id, verdicts.get(dimension.id)))
         # Beside a judge, the other checks can still be tried.
         parts = [] if dimension.id in verdicts else dimension.scorer.parts(asked)
+        tried.append(_tried(dimension, dimension.label or dimension.id, verdicts.get(dimension.id), parts))
         for number, check in enumerate(parts if len(parts) > 1 else [], 1):
             part = DimensionSpec(id="check", scorer=check)
             tried.append(_tried(part, f"Its check {number}", apply_rules([part], answer, asked).get(part.id)))
     return tried
 
 
-def _tried(dimension: DimensionSpec, label: str, verdict: Verdict | None) -> TriedDimension:
+def _tried(
+    dimension: DimensionSpec, label: str, verdict: Verdict | None, parts: Sequence[BaseScorer] = ()
+) -> TriedDimension:
     if verdict is None:
-        return TriedDimension(label, None, None, dimension.max_score, _NOT_TRIED[dimension.scorer.needs])
+        scorer = next((part for part in parts if part.kind in _NOT_FROM_TEXT), dimension.scorer)
+        reason = _NOT_FROM_TEXT.get(scorer.kind, _NOT_TRIED[scorer.needs])
+        return TriedDimension(label, None, None, dimension.max_score, reason)
     passed = dimension.scale.passes(verdict.score)
     return TriedDimension(label, passed, verdict.score, dimension.max_score, verdict.reason or "")

@@ -23,6 +23,7 @@ from versalist.challenges import ExecutionMode
 from versalist.errors import Forbidden, Invalid, Refusal
 from versalist.providers.call_costs import ASSUMED_ANSWER_TOKENS, BYTES_PER_TOKEN
 from versalist.records import Usage
+from versalist.utils.text import quoted
 from versalist.utils.validation import Visibility
 
 
@@ -138,6 +139,11 @@ def make_plan(
 ) -> Plan:
     require_runnable(challenge)
     require_unarchived(environment.environment if environment else None)
+    if reported := next((each for each in version.dimensions if each["scorer"]["kind"] == "reported"), None):
+        raise Invalid(
+            f"The dimension {quoted(reported['label'])} has the scorer `reported`, which takes its score from your own "
+            "runner, and a hosted run has none. Run your own agent, or give the dimension another scorer."
+        )
     seconds = sandbox_seconds(workspace, version, environment)
     agent = pick_model(available, model_id)
     models = [agent, *(pick_model(available, judge, purpose="judge model") for judge in judge_ids(version))]

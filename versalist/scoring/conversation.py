@@ -27,6 +27,10 @@ class Call:
     # Its place in the trajectory, from 0.
     event: int = 0
 
+    @property
+    def written_arguments(self) -> str:
+        return "" if self.arguments is None else as_text(self.arguments)
+
 
 def calls_in(trajectory: Sequence[dict[str, Any]]) -> list[Call]:
     return [_call(event, index) for index, event in enumerate(trajectory) if event["type"] == "tool_call"]
@@ -59,12 +63,12 @@ def messages_in(trajectory: Sequence[dict[str, Any]], asked: Sequence[Message], 
             if caller is None:
                 messages.append(caller := {"role": "assistant"})
             call, call_id = _call(event, index), f"call_{(count := count + 1)}"
-            function = {"name": call.name, "arguments": "" if call.arguments is None else as_text(call.arguments)}
+            function = {"name": call.name, "arguments": call.written_arguments}
             caller["content"] = caller.get("content") or None
             caller.setdefault("tool_calls", []).append({"id": call_id, "type": "function", "function": function})
             messages.append({"role": "tool", "tool_call_id": call_id, "name": call.name, "content": call.result or ""})
     if not any(message["role"] == "user" for message in messages):
         messages[:0] = map(dict, asked)
-    if answer.strip() and (said or "").strip() != answer.strip():
+    if answer.strip() not in (said or ""):
         messages.append({"role": "assistant", "content": answer})
     return messages

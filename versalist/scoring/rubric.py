@@ -108,10 +108,8 @@ def score_by_rules(trial: TrialRecord, rubric: Sequence[DimensionSpec], case: Ca
 
 
 def apply_rules(rubric: Sequence[DimensionSpec], output: str, case: Case) -> dict[str, Verdict]:
-    """The verdicts on one output, by dimension. Those that take a judge or the sandbox, or too long, are left out."""
+    """The verdicts on one output, by dimension. Those that take more than its text, or too long, are left out."""
     attempt, verdicts = Attempt(part_reasoning(output).answer), {}
-    if not attempt.answer.strip():
-        return {each.id: Verdict(each.scale.worst, NO_ANSWER) for each in rubric}
     for each in rubric:
         with contextlib.suppress(NotScored):
             verdicts[each.id] = _at_once(each.scorer.score(case, attempt, each.scale, _RULES_ONLY))

@@ -101,13 +101,26 @@ class Comparison(Timestamped):
     status = models.CharField(max_length=10, choices=ComparisonStatus, default=ComparisonStatus.RUNNING)
     model_id = models.CharField(max_length=300)
     snapshot_date = models.DateField()
+    baseline_model_id = models.CharField(max_length=300)
+    baseline_snapshot_date = models.DateField()
+    goal = models.CharField(max_length=10, default="improve")
     seed = models.PositiveIntegerField()
+    # The least number for each case.
     trials = models.PositiveSmallIntegerField()
+    # Frozen at registration. Both are null if that was under the first policy.
+    limits = models.JSONField(null=True)
+    budget = models.JSONField(null=True)
+    # What was known after each round.
+    rounds = models.JSONField(default=list)
     # By finding id: its digest, and its position in the frozen suite. None if that case expects something else.
     findings = models.JSONField()
 
     class Meta:
         ordering = ["-created_at", "-id"]
+
+    @property
+    def changes_model(self) -> bool:
+        return self.baseline_model_id != self.model_id
 
 
 class Decision(Timestamped):
@@ -122,6 +135,13 @@ class Decision(Timestamped):
     runs = models.JSONField()
     # The digests of the findings that the candidate passed.
     passed_findings = models.JSONField()
+    # The first policy's decisions have none of the following.
+    summary = models.TextField(blank=True)
+    # No repeat of any case differed, so the result is exact for these cases.
+    is_exact = models.BooleanField(default=False)
+    may_overrule = models.BooleanField(default=False)
+    # Those that were fixed, broken or flaky. Private ones are only counted.
+    cases = models.JSONField(null=True)
 
 
 class Review(Timestamped):

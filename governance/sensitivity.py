@@ -13,9 +13,12 @@ FIELDS = {
     "ChallengeLimits": declare(metadata="id workspace challenge values"),
     "Comparison": declare(
         metadata="id created_at amendment owner challenge baseline candidate status model_id snapshot_date seed "
-        "trials findings"
+        "baseline_model_id baseline_snapshot_date goal trials limits budget rounds findings"
     ),
-    "Decision": declare(metadata="id created_at comparison policy outcome checks gaps statistics runs passed_findings"),
+    "Decision": declare(
+        metadata="id created_at comparison policy outcome checks gaps statistics runs passed_findings summary "
+        "is_exact may_overrule cases"
+    ),
     "Review": declare(metadata="id created_at decision reviewer approved waivers", authored="reason"),
     "Release": declare(
         metadata="id created_at skill number previous action replaced_version version decision baseline candidate "

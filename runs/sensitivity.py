@@ -9,7 +9,7 @@ FIELDS = {
         "lease_token lease_expires_at claim_count claims_without_progress step_count public_step_count "
         "scored_step_count scored_public_step_count void_trial_count total_score percentage "
         "has_wrong_answers has_broken_programs has_unscored_trials cost_usd stopped_early is_qualified "
-        "lowest_percentage highest_percentage output_checksum assumed_cost_usd trace_totals outcome_codes",
+        "lowest_percentage highest_percentage output_checksum assumed_cost_usd trace_totals outcome_codes round",
         authored="label",
         output="error_message snapshot tally",
     ),
@@ -19,7 +19,7 @@ FIELDS = {
     ),
     "Trial": declare(
         metadata="id run position number status category cause score duration_ms model_ms sandbox_ms input_tokens "
-        "output_tokens cost_usd command_count no_answer cut_off void_fields scores copied "
+        "output_tokens cost_usd command_count no_answer cut_off void_fields scores copied confirms retries asked_again "
         "total_input_tokens total_output_tokens total_cost_usd assumed_cost_usd",
         output="reasons error output trajectory choices judgements",
     ),

@@ -118,6 +118,8 @@ def register_comparison(actor: Actor, *, request: ComparisonRequest) -> Comparis
         challenge_id=suite.challenge_id,
         model_id=request.model_id,
         snapshot_date=planned.snapshot_date,
+        baseline_model_id=request.model_id,
+        baseline_snapshot_date=planned.snapshot_date,
         seed=request.seed or 0,
         trials=request.trials,
         findings=planned.findings,

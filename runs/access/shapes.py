@@ -184,6 +184,10 @@ class Distribution(TypedDict):
 
 class TrialView(TypedDict):
     trial: int
+    # A comparison ran it to confirm a loss. It is in no score, pass rate or count of trials.
+    confirms: bool
+    # How often a comparison tried it again because it was void.
+    retries: int
     status: str
     score: float | None
     dimension_scores: dict[str, float]

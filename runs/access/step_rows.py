@@ -41,12 +41,12 @@ def trial_rows(
     columns = ["run_id", "position", "number", "status", "score", "scores", "category", "cause", "void_fields"]
     columns += ["duration_ms", "model_ms", "sandbox_ms", "command_count", "input_tokens", "output_tokens", "cost_usd"]
     columns += ["total_input_tokens", "total_output_tokens", "total_cost_usd", "assumed_cost_usd"]
-    columns += ["no_answer", "cut_off"]
+    columns += ["no_answer", "cut_off", "confirms", "retries"]
     texts = {}
     if with_outputs and all(access.is_owner for access in runs):
         texts = {"agent_output": _output(length), "error_message": _cut("error", length)}
         columns += [] if length else ["reasons", "trajectory"]
-    trials = Trial.objects.filter(where, run_id__in=[access.run.id for access in runs])
+    trials = Trial.with_confirming.filter(where, run_id__in=[access.run.id for access in runs])
     return trials.order_by("position", "number").values(*columns, **texts)
 
 

@@ -84,7 +84,8 @@ def _by_run(rows: Iterable[dict[str, Any]]) -> defaultdict[UUID, list[dict[str, 
 
 def _view(row: dict[str, Any], case: CaseText, trials: list[TrialView], max_score: float) -> StepView:
     passed, failed, tags = row["passed"], row["failed"], row.get("case__tag_lines")
-    worst = min(trials, key=lowest_scored, default=None)
+    counted = [trial for trial in trials if not trial["confirms"]]
+    worst = min(counted, key=lowest_scored, default=None)
     at_k, all_k = _pass_rates(passed, passed + failed)
     return {
         "gold_item_id": str(row["case_id"]),
@@ -96,7 +97,7 @@ def _view(row: dict[str, Any], case: CaseText, trials: list[TrialView], max_scor
         "step_max_score": max_score,
         "failure_category": row["category"],
         "failure_cause": row["cause"],
-        "no_answer": bool(failed) and all(each["no_answer"] for each in trials if each["status"] in _MISSED),
+        "no_answer": bool(failed) and all(each["no_answer"] for each in counted if each["status"] in _MISSED),
         "carried_over": row["carried_over"],
         "distribution": distribution_of(passed, failed, row["voided"], deterministic=row["deterministic"]),
         "flaky": bool(passed and failed),
@@ -149,6 +150,8 @@ def _trial_view(row: dict[str, Any], rubric: list[tuple[str, str, str]]) -> Tria
     reasons, trajectory = row.get("reasons") or {}, row.get("trajectory") or []
     return {
         "trial": row["number"],
+        "confirms": bool(row["confirms"]),
+        "retries": row["retries"] or 0,
         "status": row["status"],
         "score": row["score"],
         "dimension_scores": row["scores"],

@@ -116,7 +116,7 @@ def _large_step(access: RunAccess, position: int, length: int | None) -> tuple[S
         return step_views(access, [position], length, only_trial=trial["trial"])[0]["trials"][0]
 
     (step,) = step_views(access, [position], length, with_outputs=False)
-    if worst := min(step["trials"], key=lowest_scored, default=None):
+    if worst := min((each for each in step["trials"] if not each["confirms"]), key=lowest_scored, default=None):
         worst |= read(worst)
         step["agent_output"], step["evaluator_output"] = worst["agent_output"], worst["evaluator_output"]
     return step, read

@@ -48,6 +48,11 @@ class Step(models.Model):
         ]
 
 
+class CountedTrials(models.Manager["Trial"]):
+    def get_queryset(self) -> models.QuerySet["Trial"]:
+        return super().get_queryset().filter(confirms=None)
+
+
 class Trial(models.Model):
     """For a private case, every text column is null."""
 
@@ -87,6 +92,16 @@ class Trial(models.Model):
     judgements = OrjsonField(null=True)
     # True or null.
     copied = models.BooleanField(null=True)
+    # True or null. A comparison repeated the case because it looked worse, so the trial would bias any score.
+    confirms = models.BooleanField(null=True)
+    # How often a comparison tried it again because it was void.
+    retries = models.PositiveSmallIntegerField(null=True)
+    # True or null. An earlier answer was lost to a fault that may have depended on that answer.
+    asked_again = models.BooleanField(null=True)
+
+    # The default, and so `run.trials` too, leaves out those that confirm a loss.
+    objects = CountedTrials()
+    with_confirming = models.Manager["Trial"]()
 
     class Meta:
         constraints = [

@@ -32,6 +32,8 @@ class RunProgress(models.Model):
     lease_expires_at = models.DateTimeField(null=True)
     claim_count = models.PositiveIntegerField(default=0)
     claims_without_progress = models.PositiveSmallIntegerField(default=0)
+    # In a comparison, the `Round` that it has reached.
+    round = OrjsonField(null=True)
 
     class Meta:
         abstract = True

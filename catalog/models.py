@@ -140,7 +140,7 @@ class CaseColumns(models.Model):
     # As JSON where it is a list or an object.
     expected = models.TextField(null=True)
     input = models.TextField()
-    # Variables, messages, choices and checks, as JSON. Text keeps the order of keys, and can be searched.
+    # Its other fields, as JSON. Text keeps the order of keys, and can be searched.
     details = models.TextField(null=True)
 
     class Meta:

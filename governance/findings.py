@@ -14,7 +14,7 @@ from catalog.access import access, require_runnable
 from catalog.cases.content import input_digest
 from catalog.cases.storage import CaseRow, cases_of, row_of
 from catalog.challenges.suites import cases_asking, readable_matches
-from catalog.challenges.versions import rubric_of
+from catalog.challenges.versions import rubric_of, setup_of
 from catalog.models import Challenge
 from common.web.parameters import whole_number
 from governance.access import finding_for_editor
@@ -154,7 +154,7 @@ def dismiss_finding(actor: Actor, *, finding_id: UUID) -> None:
 def _set_case(actor: Actor, finding: Finding, case: CaseSpec) -> None:
     version = finding.challenge.current
     try:
-        check_case(case, rubric_of(version), version.prompt)
+        check_case(case, rubric_of(version), version.prompt, setup_of(version))
     except Invalid as problem:
         raise Invalid(f"This could never be scored: {problem.message}") from None
     workspace = lock_workspace(finding.workspace_id)

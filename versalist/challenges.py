@@ -4,26 +4,25 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-import orjson
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from versalist import limits
 from versalist.choices import LETTERS, AnswersAre, WrittenAnswer, letters_of
 from versalist.errors import Invalid, Refusal, TooLarge
-from versalist.questions import as_asked, check_prompt, prompt_values
+from versalist.questions import AGENT_PARTS, as_asked, check_prompt, prompt_values
 from versalist.records import Message
 from versalist.scoring.checks import Check
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case, Expected
 from versalist.scoring.python_tests import PythonTests
+from versalist.tool_checks import check_calls, check_setup
 from versalist.tools import AgentSetup, ExpectedCall, ToolResult, ToolSpec
+from versalist.utils.json_text import fits_a_reply
 from versalist.utils.placeholders import filled_length
 from versalist.utils.text import as_text, quoted
 from versalist.utils.validation import Label, Slug, Strict, Visibility, within_text_limit
 
 ExecutionMode = Literal["llm_only", "sandbox"]
-
-_AGENT_PARTS = {"turns", "tools", "tool_results", "expected_calls", "forbidden_calls", "state"}
 
 
 def _case_text(value: Any) -> str:
@@ -34,16 +33,7 @@ def _expected(value: Any) -> Expected:
     if isinstance(value, list):
         return [_case_text(each) if isinstance(each, str) else each for each in value]
     # An object is scored just as its text is, and text can hold any number.
-    return value if value is None or (isinstance(value, dict) and _fits_a_reply(value)) else _case_text(value)
-
-
-def _fits_a_reply(value: Any) -> bool:
-    """The API's JSON has no whole number beyond 64 bits."""
-    try:
-        orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS)
-    except TypeError:
-        return False
-    return True
+    return value if value is None or (isinstance(value, dict) and fits_a_reply(value)) else _case_text(value)
 
 
 def _message(message: Message) -> Message:
@@ -96,7 +86,7 @@ class CaseContent(Strict):
             content["choices"] = self.choices
         if self.checks:
             content["checks"] = [check.model_dump(exclude_defaults=True) for check in self.checks]
-        if given := self.model_fields_set & _AGENT_PARTS:
+        if given := self.model_fields_set.intersection(AGENT_PARTS):
             content |= self.model_dump(include=given, exclude_defaults=True)
         return content
 
@@ -139,6 +129,7 @@ def check_challenge(spec: ChallengeSpec, places: list[str] | None = None) -> lis
     has_tests = any(isinstance(dimension.scorer, PythonTests) for dimension in spec.dimensions)
     if spec.execution_mode not in (None, "sandbox" if has_tests else "llm_only"):
         raise Invalid("execution_mode is `sandbox` exactly when a dimension's scorer is `python_tests`.")
+    check_setup(spec)
     places = places or [f"Case {n}" + (f" ({case.key})" if case.key else "") for n, case in enumerate(spec.cases, 1)]
     if any(case.choices for case in spec.cases):
         letter_answers(spec.cases, places, spec.answers_are)
@@ -151,12 +142,17 @@ def check_challenge(spec: ChallengeSpec, places: list[str] | None = None) -> lis
         if case.key:
             place_of_key[case.key] = place
         try:
-            asked.append(check_case(case, spec.dimensions, spec.prompt))
+            asked.append(check_case(case, spec.dimensions, spec.prompt, spec))
         except Refusal as refusal:
             refusal.message, refusal.complaints = f"{place}: {refusal.message}", []
             raise
         if (asked_length := asked_length + len(asked[-1].input)) > limits.UPLOAD_BYTES:
             raise TooLarge(f"With the prompt filled in, the cases pass {limits.UPLOAD_BYTES // limits.MB} MB.")
+    for dimension in spec.dimensions:
+        try:
+            dimension.scorer.check_cases(asked)
+        except Invalid as problem:
+            raise Invalid(f"Dimension {quoted(dimension.label or dimension.id)}: {problem.message}") from None
     return asked
 
 
@@ -177,7 +173,10 @@ def _listed(expected: Expected) -> list[Any]:
     return expected if isinstance(expected, list) else [expected]
 
 
-def check_case(case: CaseSpec, dimensions: list[DimensionSpec], prompt: str = "") -> Case:
+def check_case(
+    case: CaseSpec, dimensions: list[DimensionSpec], prompt: str = "", setup: AgentSetup | None = None
+) -> Case:
+    """With no `setup`, the case's calls are not held against the tools."""
     content = case.content()
     if case.messages and case.input:
         raise Invalid("give `input` or `messages`, not both.", field="messages")
@@ -193,10 +192,12 @@ def check_case(case: CaseSpec, dimensions: list[DimensionSpec], prompt: str = ""
     asked = as_asked(content, prompt)
     within_text_limit(asked.input, "the input")
     within_text_limit(as_text(case.expected), "the expected value")
-    if (case.checks or isinstance(case.expected, list)) and not _fits_a_reply([case.expected, asked.checks]):
+    if (case.checks or isinstance(case.expected, list)) and not fits_a_reply([case.expected, asked.checks]):
         raise Invalid("a whole number in its answers or checks is too long. Put it in quotation marks.")
     if case.vars or case.checks:
         within_text_limit(as_text([case.vars, asked.checks]), "the text of its variables and checks")
+    if setup:
+        check_calls(asked, setup)
     for dimension in dimensions:
         try:
             dimension.scorer.target(asked)

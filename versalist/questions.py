@@ -13,7 +13,8 @@ from versalist.utils.text import quoted
 # A case's fields, as in a file. Any may be left out.
 Content = Mapping[str, Any]
 
-_PASSED_ON = ("checks", "turns", "tools", "tool_results", "expected_calls", "forbidden_calls", "state")
+AGENT_PARTS = ("turns", "tools", "tool_results", "expected_calls", "forbidden_calls", "state")
+_PASSED_ON = ("checks", *AGENT_PARTS)
 _ASK_FOR_A_LETTER = "Answer with the letter of the right option."
 
 

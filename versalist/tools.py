@@ -1,18 +1,43 @@
 """What a challenge gives a hosted agent: tools, their results and a played user. And the calls that a case expects."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
 from versalist import limits
+from versalist.errors import Invalid
+from versalist.tool_schemas import checked_parameters
+from versalist.utils.json_text import parse_json
 from versalist.utils.validation import Label, Strict
+
+# So that tools and calls can be pasted as OpenAI, Anthropic, MCP and LangChain write them.
+_TOOL_FIELDS = {"input_schema": "parameters", "inputSchema": "parameters"}
+_PROVIDERS_OWN = ("strict", "cache_control", "title", "annotations", "outputSchema")
+_CALL_FIELDS = {"args": "arguments", "kwargs": "arguments", "input": "arguments"}
+_WRAPPERS = ("function", "tool_use", "tool_call")
+
+
+def _unwrapped(written: dict[str, Any]) -> dict[str, Any]:
+    outer = {name: value for name, value in written.items() if not (name == "type" and value in _WRAPPERS)}
+    inner = outer.pop("function") if isinstance(outer.get("function"), dict) else {}
+    return outer | inner
 
 
 class ToolSpec(Strict):
     name: Label
     description: str = Field(default="", max_length=10_000)
-    parameters: dict[str, Any] = Field(default_factory=dict, description="A JSON Schema of an object")
+    parameters: Annotated[dict[str, Any], AfterValidator(checked_parameters)] = Field(
+        default_factory=dict, description="A JSON Schema of an object"
+    )
     result: Any = Field(default=None, description="What a call gets, unless the case or `tools_source` answers it")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_providers_form(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return written
+        fields = {_TOOL_FIELDS.get(name, name): value for name, value in _unwrapped(written).items()}
+        return {name: value for name, value in fields.items() if name not in _PROVIDERS_OWN and value is not None}
 
 
 class ToolResult(Strict):
@@ -26,6 +51,19 @@ class ExpectedCall(Strict):
     arguments: dict[str, Any] | None = Field(
         default=None, description="Each is a value, or {one_of: [...], optional: true}"
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_name_or_a_logged_call(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return {"name": written} if isinstance(written, str) else written
+        fields = {_CALL_FIELDS.get(name, name): value for name, value in _unwrapped(written).items() if name != "id"}
+        if isinstance(fields.get("arguments"), str):
+            try:
+                fields["arguments"] = parse_json(fields["arguments"])
+            except Invalid:
+                raise ValueError("its arguments are text, and not an object") from None
+        return fields
 
 
 class PlayedUser(Strict):

@@ -42,6 +42,12 @@ class GoldItem(TypedDict):
     messages: NotRequired[list[Message]]
     choices: NotRequired[list[str]]
     checks: NotRequired[list[dict[str, Any]]]
+    turns: NotRequired[list[str]]
+    tools: NotRequired[list[dict[str, Any]]]
+    tool_results: NotRequired[list[dict[str, Any]]]
+    expected_calls: NotRequired[list[dict[str, Any]]]
+    forbidden_calls: NotRequired[list[str]]
+    state: NotRequired[dict[str, Any]]
     critical: NotRequired[bool]
 
 

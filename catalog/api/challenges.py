@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, NotRequired
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
@@ -12,7 +12,7 @@ from accounts.api.auth import anyone, key_or_session
 from catalog.access import access, in_workspace
 from catalog.challenges.editing import editable_cases
 from catalog.challenges.search import SEARCH_LENGTH, find_challenges
-from catalog.challenges.versions import rubric_of, save_challenge
+from catalog.challenges.versions import rubric_of, save_challenge, setup_of
 from catalog.environments import runs_programs
 from catalog.models import Challenge
 from common.web.paging import OFFSET
@@ -28,6 +28,9 @@ class ChallengePush(ChallengeSpec):
     keep_rubric: bool = Field(
         default=False,
         description="Where the challenge exists, ignore `dimensions` and keep its rubric, if that fits the cases",
+    )
+    keep_tools: bool = Field(
+        default=False, description="Where the challenge exists, keep its tools, step limit and played user"
     )
 
 
@@ -51,6 +54,12 @@ class ChallengeDetail(ChallengeSummary):
     prompt: str
     execution_mode: str
     dimensions: list[dict[str, Any]]
+    # As they were pushed, where the challenge has them.
+    tools: NotRequired[list[dict[str, Any]]]
+    tools_source: NotRequired[str]
+    max_steps: NotRequired[int]
+    user: NotRequired[dict[str, Any]]
+    keep_tool_arguments: NotRequired[bool]
 
 
 class SavedChallenge(ChallengeSummary):
@@ -82,10 +91,11 @@ def challenge_summary(challenge: Challenge) -> ChallengeSummary:
 def push_challenge(request: HttpRequest, body: ChallengePush) -> HttpResponse:
     """New content under the same slug is a new version. The same content changes nothing."""
     actor = actor_of(request)
-    earlier = (
-        in_workspace(actor, Challenge).filter(slug=body.slug, import_key=None).first() if body.keep_rubric else None
-    )
-    rubric = rubric_of(earlier.current) if earlier else None
+    same_slug = in_workspace(actor, Challenge).filter(slug=body.slug, import_key=None)
+    earlier = same_slug.first() if body.keep_rubric or body.keep_tools else None
+    if earlier and body.keep_tools:
+        body = body.model_copy(update=dict(setup_of(earlier.current)))
+    rubric = rubric_of(earlier.current) if earlier and body.keep_rubric else None
     if earlier and rubric:
         body.dimensions = kept_rubric(rubric, editable_cases(actor, earlier, SAMPLED_CASES), body.cases)
     challenge, created = save_challenge(actor, spec=body, confirmed=body.confirm_private_changes)
@@ -119,5 +129,6 @@ def read_challenge(request: HttpRequest, reference: str) -> HttpResponse:
             "prompt": version.prompt,
             "execution_mode": "sandbox" if runs_programs(version) else "llm_only",
             "dimensions": version.dimensions,
+            **version.agent,
         }
     )

@@ -10,6 +10,8 @@ from versalist.utils.text import as_text
 # In `details`, this says that `expected` is a list or an object, and not text that looks like one.
 _IS_JSON = "expected_is_json"
 _ASKED = ("vars", "messages", "choices")
+# Many cases open with the same words, and differ only in what the agent meets next.
+_MET = ("turns", "tools", "tool_results", "state")
 
 
 def columns_of(content: Content) -> tuple[str, str | None, str | None]:
@@ -37,6 +39,7 @@ def is_only_an_object(expected: str | None, details: str) -> bool:
 
 def input_digest(key: bytes, content: Content) -> str:
     """Identifies what a case asks, wherever it stands and whatever it expects."""
-    if any(name in content for name in _ASKED):
-        return keyed_digest(key, [content["input"], *(content.get(name) for name in _ASKED)])
+    met = {name: content[name] for name in _MET if name in content}
+    if met or any(name in content for name in _ASKED):
+        return keyed_digest(key, [content["input"], *(content.get(name) for name in _ASKED), *filter(None, [met])])
     return keyed_digest(key, content["input"])

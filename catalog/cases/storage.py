@@ -39,7 +39,9 @@ class CaseRow(NamedTuple):
         return tags_from(self.tag_lines)
 
     def is_scored_like(self, other: "CaseRow") -> bool:
-        return (self.expected, self.content.get("checks")) == (other.expected, other.content.get("checks"))
+        own, others = self.content, other.content
+        parts = ("checks", "expected_calls", "forbidden_calls")
+        return self.expected == other.expected and all(own.get(name) == others.get(name) for name in parts)
 
     def as_written(self) -> dict[str, Any]:
         """As in a challenge file."""

@@ -17,11 +17,17 @@ def as_markdown(version: ChallengeVersion) -> str:
         f"`{version.challenge.slug}`, version {version.number}: {cases}.",
         version.brief.strip(),
         version.prompt and f"## Prompt\n\nEach case fills this in.\n\n{textwrap.indent(version.prompt, '    ')}",
+        (tools := version.agent.get("tools")) and "## Tools\n\n" + "\n".join(map(_tool_line, tools)),
         "## Scoring",
         f"Each case is worth {counted(version.max_score, 'point')}.",
         "\n".join(map(_dimension_line, version.dimensions)),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _tool_line(tool: dict[str, Any]) -> str:
+    parameters = json.dumps(tool.get("parameters", {}), ensure_ascii=False)
+    return " ".join(f"- **{tool['name']}**: {tool.get('description', '')} Parameters: `{parameters}`".split())
 
 
 def _dimension_line(dimension: dict[str, Any]) -> str:

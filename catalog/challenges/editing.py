@@ -68,6 +68,5 @@ def changed_scorer(scorer: dict[str, Any], kind: str) -> dict[str, Any]:
 
 def spec_with(challenge: Challenge, *, dimensions: list[dict[str, Any]], cases: list[CaseSpec]) -> ChallengeSpec:
     """For an edit of the current version, whose cases with choices expect letters."""
-    return validate(
-        ChallengeSpec, {"slug": challenge.slug, "dimensions": dimensions, "cases": cases, "answers_are": "letter"}
-    )
+    edited = {"dimensions": dimensions, "cases": cases, "answers_are": "letter"}
+    return validate(ChallengeSpec, {"slug": challenge.slug, **challenge.current.agent, **edited})

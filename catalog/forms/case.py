@@ -3,25 +3,23 @@
 from collections.abc import Mapping
 from typing import Any
 
-import yaml
 from django import forms
 from django.http import QueryDict
 
 from catalog.forms.challenge import ConfirmingForm
+from catalog.forms.yaml_fields import as_yaml, yaml_field
 from common.web.forms import Text, show_refusal, textarea
 from versalist.challenges import CaseSpec, letter_answers
 from versalist.errors import Complaint, Invalid
 from versalist.formats.casefiles.cases import split_tags
-from versalist.formats.casefiles.yaml_data import parse_yaml
+from versalist.formats.casefiles.yaml_data import JSON_PARTS, parse_yaml
+from versalist.questions import AGENT_PARTS
 from versalist.utils.json_text import parse_json
 from versalist.utils.text import as_text
 from versalist.utils.validation import validate
 
 _FOLDED = ("choices", "vars", "messages", "checks")
-
-
-def _yaml_field(label: str, help_text: str, example: str) -> Text:
-    return Text(required=False, label=label, help_text=help_text, widget=textarea(3, code=True, placeholder=example))
+_AGENT_FIELDS = ("expected_calls", "forbidden_calls", "turns", "tool_results", "state", "tools")
 
 
 class CaseContentForm(forms.Form):
@@ -39,11 +37,27 @@ class CaseContentForm(forms.Form):
         widget=textarea(4),
         help_text="One to a line. The model sees them as A, B, C, and the expected value is the right one's letter.",
     )
-    vars = _yaml_field("Variables", "In YAML. They fill {{name}} in the prompt and a judge's criteria.", "city: Oslo")
-    messages = _yaml_field("Chat", "In YAML, in place of the input.", "- role: user\n  content: Hello")
-    checks = _yaml_field(
+    vars = yaml_field("Variables", "In YAML. They fill {{name}} in the prompt and a judge's criteria.", "city: Oslo")
+    messages = yaml_field("Chat", "In YAML, in place of the input.", "- role: user\n  content: Hello")
+    checks = yaml_field(
         "Checks", "In YAML: this case's own scorers, for a “checks” dimension.", "- kind: contains\n  value: refund"
     )
+    expected_calls = yaml_field(
+        "Expected calls",
+        "In YAML. An argument is a value, or {one_of: [...], optional: true}.",
+        "- name: refund\n  arguments: {order_id: A-17, amount: 25}",
+    )
+    forbidden_calls = Text(required=False, widget=textarea(2), help_text="The names of tools, one to a line.")
+    turns = yaml_field(
+        "Further turns", "In YAML: what the user says after each answer.", "- It is order A-17.\n- Yes, please."
+    )
+    tool_results = yaml_field(
+        "Tool results",
+        "In YAML. The first that matches answers a call.",
+        "- name: look_up_order\n  arguments: {order_id: A-17}\n  result: {total: 25}",
+    )
+    state = yaml_field("State", "In YAML: what the challenge's Python tools start with.", "orders: {A-17: {total: 25}}")
+    tools = yaml_field("Own tools", "In YAML: tools beside the challenge's.", "- name: escalate\n  result: Done")
     critical = forms.BooleanField(required=False, label="Critical: it must pass every trial, or no gate passes")
 
     def __init__(self, data: QueryDict | None, *, case: Mapping[str, Any], **initial: Any) -> None:
@@ -51,17 +65,18 @@ class CaseContentForm(forms.Form):
         self._case = case
 
     @property
-    def folded_fields(self) -> list[forms.BoundField]:
-        return [self[name] for name in _FOLDED]
-
-    @property
-    def is_unfolded(self) -> bool:
-        return any(field.value() for field in self.folded_fields)
+    def folds(self) -> list[tuple[str, list[forms.BoundField], bool]]:
+        """The rarer fields in groups, each with its title and whether it starts open."""
+        groups = {"Choices, variables, a chat and checks": _FOLDED, "Calls, turns and tools": _AGENT_FIELDS}
+        return [
+            (title, [self[name] for name in names], any(self[name].value() for name in names))
+            for title, names in groups.items()
+        ]
 
     def clean(self) -> None:
         typed = self.cleaned_data
         self.content: dict[str, Any] = {"input": typed.get("input"), "critical": typed["critical"]}
-        for name in ("expected", *_FOLDED):
+        for name in ("expected", *_FOLDED, *_AGENT_FIELDS):
             is_edited = {name, f"{name}_is"} & set(self.changed_data)
             try:
                 value = _parsed(name, typed) if is_edited else self._case.get(name)
@@ -89,8 +104,8 @@ class CaseContentForm(forms.Form):
 def as_typed(case: Mapping[str, Any]) -> dict[str, Any]:
     absent = {"input": "", "expected": "", "expected_is": "", "critical": False, "private": False}
     typed = {**absent, **case, "choices": "\n".join(case.get("choices", [])), "tags": ", ".join(case.get("tags", []))}
-    for name in ("vars", "messages", "checks"):
-        typed[name] = yaml.safe_dump(case[name], allow_unicode=True, sort_keys=False).strip() if name in case else ""
+    typed |= {name: as_yaml(case.get(name)) for name in ("vars", "messages", "checks", *AGENT_PARTS)}
+    typed["forbidden_calls"] = "\n".join(case.get("forbidden_calls", []))
     expected = case.get("expected")
     if isinstance(expected, list) and all(isinstance(each, str) and "\n" not in each for each in expected):
         typed |= {"expected": "\n".join(expected), "expected_is": "lines"}
@@ -103,11 +118,11 @@ def _parsed(name: str, typed: dict[str, Any]) -> Any:
     text, form = typed[name], typed.get(f"{name}_is")
     if not text:
         return None
-    if name == "choices" or form == "lines":
+    if name in ("choices", "forbidden_calls") or form == "lines":
         return [line.strip() for line in text.split("\n") if line.strip()]
     if name == "expected":
         return parse_json(text) if form == "json" else text
-    return parse_yaml(text)
+    return parse_yaml(text, is_json_part=name in JSON_PARTS)
 
 
 class CaseForm(CaseContentForm, ConfirmingForm):

@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 
+from catalog.forms.agent import AgentForm
 from catalog.models import Visibility
 from common.web.forms import Text, textarea
 
@@ -18,7 +19,7 @@ class ConfirmingForm(forms.Form):
     confirm = forms.BooleanField(required=False, label="Yes, drop or publish these private cases")
 
 
-class ChallengeForm(ConfirmingForm):
+class ChallengeForm(ConfirmingForm, AgentForm):
     title = Text(max_length=200, required=False, help_text="Left empty, it follows the file's name.")
     slug = Text(max_length=80, required=False, help_text="Its name in commands. Left empty, it follows the title.")
     visibility = forms.ChoiceField(choices=VISIBILITIES, help_text="Private cases stay hidden in any event.")

@@ -10,6 +10,7 @@ from django.utils.text import slugify
 
 from accounts.actors import Actor
 from catalog.challenges.editing import editable_cases
+from catalog.forms.agent import typed_setup
 from catalog.forms.challenge import ChallengeForm
 from catalog.forms.rubric import SUGGESTED, DimensionForm, initial_rubric, rubric_form
 from catalog.forms.upload import read_upload
@@ -17,9 +18,10 @@ from catalog.models import Challenge
 from common.web.edits import Edit, Part, locked, opened_in, part_of
 from versalist.challenges import CaseSpec, ChallengeSpec
 from versalist.errors import Conflict, Invalid
-from versalist.formats.casefiles.kept_rubric import SAMPLED_CASES, kept_rubric, with_checks
+from versalist.formats.casefiles.kept_rubric import SAMPLED_CASES, kept_rubric, with_calls, with_checks
 from versalist.formats.casefiles.options import Options
 from versalist.scoring.dimensions import DimensionSpec
+from versalist.tools import AgentSetup
 from versalist.utils.text import counted
 from versalist.utils.validation import validate
 
@@ -101,7 +103,9 @@ class Editor:
             dimensions.append(validate(DimensionSpec, written))
         if draft and self._is_inherited:
             return kept_rubric(dimensions, self.first_stored_cases, draft.cases)
-        return with_checks(dimensions, draft.cases) if draft and draft.scorer["kind"] == "checks" else dimensions
+        if draft and draft.scorer["kind"] == "checks":
+            dimensions = with_checks(dimensions, draft.cases)
+        return with_calls(dimensions, draft.cases) if draft else dimensions
 
     def spec(self) -> ChallengeSpec:
         """The form and the rubric must be valid."""
@@ -126,13 +130,18 @@ class Editor:
             if title:
                 raise Invalid("Give the challenge a slug, in Latin letters.", field="slug")
             raise Invalid("Give the challenge a title.", field="title")
-        return validate(ChallengeSpec, content | {"prompt": self.prompt})
+        source = (
+            upload.whole.as_stored() if upload and upload.whole else self.challenge and self.challenge.current.agent
+        )
+        rest = {name: value for name, value in content.items() if name not in AgentSetup.model_fields}
+        return validate(ChallengeSpec, rest | self.form.setup(source or {}) | {"prompt": self.prompt})
 
 
 def _values(challenge: Challenge) -> dict[str, Any]:
     version = challenge.current
     cases = f"the {counted(version.case_count, 'case')} of version {version.number}"
     return {name: getattr(version, name) for name in ("title", "brief", "prompt")} | {
+        **typed_setup(version.agent),
         "slug": challenge.slug,
         "visibility": challenge.visibility,
         "rubric": _rubric_part(version.dimensions),
@@ -150,13 +159,18 @@ def _fill_from_file(form: ChallengeForm, data: QueryDict, whole: ChallengeSpec) 
     It does so once for each value, so that the form shows what will be saved, and can still be changed.
     """
     opened, filled, fields = opened_in(data), dict(parse_qsl(data.get("filled", ""))), []
-    for name in _STATED_BY_A_FILE:
-        if name not in whole.model_fields_set or (value := getattr(whole, name)) is None:
+    given = {name: getattr(whole, name) for name in _STATED_BY_A_FILE if name in whole.model_fields_set}
+    # A file that leaves out its tools has none.
+    setup = {
+        name: "" if value in (None, False) else str(value) for name, value in typed_setup(whole.as_stored()).items()
+    }
+    for name, value in (given | setup).items():
+        if value is None:
             continue
         field = form[name]
         stated, shown = part_of(field, value).digest, opened.get(name) or part_of(field, field.initial).digest
         is_untouched = name not in data or part_of(field, field.data).digest in (shown, filled.get(name))
-        if is_untouched and filled.get(name) != stated:
+        if is_untouched and filled.get(name) != stated and (value or data.get(name) or name in given):
             data[name] = value
             fields.append(field)
         filled[name] = stated

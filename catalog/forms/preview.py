@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from catalog.templatetags.cases import call_lines
 from versalist.challenges import CaseSpec, check_case
 from versalist.errors import Invalid
 from versalist.records import Verdict
@@ -19,7 +20,7 @@ OFFERED_CASES = 50
 
 _NOT_TRIED = {
     Need.MODEL: "A judge model scores this in a run. It is not called here.",
-    Need.SANDBOX: "The sandbox runs the tests in a run. They are not run here.",
+    Need.SANDBOX: "The sandbox scores this in a run. Nothing is run here.",
     Need.NOTHING: "It could not be scored in time.",
 }
 _NOT_FROM_TEXT = {
@@ -33,6 +34,7 @@ class ShownCase(NamedTuple):
     # Each answer that counts, and each check.
     expected: list[str]
     checks: list[str]
+    calls: list[str]
     private: bool
     critical: bool
 
@@ -52,7 +54,9 @@ def shown_case(case: CaseSpec, prompt: str) -> ShownCase:
     checks = [
         " ".join([*(["not"] if check.get("negate") else []), check["kind"], _subject(check)]) for check in asked.checks
     ]
-    return ShownCase(asked, [as_text(each) for each in expected], checks, case.private, case.critical)
+    return ShownCase(
+        asked, [as_text(each) for each in expected], checks, call_lines(case.content()), case.private, case.critical
+    )
 
 
 def _subject(check: dict[str, object]) -> str:

@@ -28,6 +28,9 @@ _NAMES = {
     "judge": "A model judges it",
     "checks": "Each case's own checks",
     "python_tests": "Python tests, in the sandbox",
+    "tool_calls": "Makes the right tool calls",
+    "python": "A Python function scores it",
+    "reported": "The runner reports the score",
 }
 _SEEN = {
     "input": "Input",
@@ -90,6 +93,20 @@ class DimensionForm(forms.Form):
     entry_point = Text(
         required=False,
         help_text="Expected values are tests. This names what their check() gets, if not the input's last function.",
+    )
+    order = forms.BooleanField(required=False, label="The calls must come in the order listed")
+    extra_calls = forms.ChoiceField(
+        required=False,
+        initial="allow",
+        label="Calls beyond the expected ones",
+        choices=[("allow", "Are allowed"), ("refuse", "Lose the points")],
+    )
+    source = Text(
+        required=False,
+        strip=False,
+        label="Python",
+        help_text="It returns True or False, a number, or a number and a reason. It runs in the sandbox.",
+        widget=textarea(6, code=True, placeholder="def score(case, attempt):\n    return len(attempt.output) < 400"),
     )
     negate = forms.BooleanField(required=False, label="Negate: a match is a miss")
     better = forms.ChoiceField(

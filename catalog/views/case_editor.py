@@ -13,7 +13,7 @@ from catalog.access import cases_for_editor
 from catalog.cases.storage import StoredCase
 from catalog.challenges.editing import case_to_edit, editable_cases, positions_with, spec_with
 from catalog.challenges.private_cases import CONFIRMATION_REQUIRED
-from catalog.challenges.versions import rubric_of, save_challenge
+from catalog.challenges.versions import rubric_of, save_challenge, setup_of
 from catalog.forms.case import CaseForm, CaseSearchForm, as_typed
 from catalog.models import Challenge
 from catalog.versioning import what_was_saved
@@ -97,7 +97,7 @@ def _spec(actor: Actor, challenge: Challenge, stored: StoredCase | None, case: C
         if any(other.key == case.key for other in cases):
             raise Invalid("Another case has this key.", field="key")
         # Here a complaint needs no case's number.
-        check_case(case, rubric_of(challenge.current), challenge.current.prompt)
+        check_case(case, rubric_of(challenge.current), challenge.current.prompt, setup_of(challenge.current))
         cases.insert(at, case)
     if not cases:
         raise Invalid("This is the only case, and a challenge needs one. Add another before you delete it.")

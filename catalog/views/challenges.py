@@ -15,6 +15,7 @@ from catalog.access import (
     public_cases,
 )
 from catalog.challenges.search import find_challenges
+from catalog.challenges.versions import setup_of
 from catalog.environments import version_for
 from catalog.models import Challenge
 from common.web.paging import page_of, row_slice
@@ -49,10 +50,13 @@ def challenge_page(request: HttpRequest, reference: str) -> HttpResponse:
     context = {
         "challenge": challenge,
         "version": version,
+        "max_steps": setup_of(version).max_steps,
         "tab": request.GET.get("tab"),
         "page": page,
         "cases": list(public_cases(version, row_slice(page))),
-        "versions": challenge.versions.select_related("created_by").defer("brief", "dimensions").order_by("-number"),
+        "versions": challenge.versions.select_related("created_by")
+        .defer("brief", "dimensions", "agent")
+        .order_by("-number"),
         "environment": version_for(actor, challenge, None) if challenge.workspace_id in actor.roles else None,
         "may_run": may_run(actor, challenge),
         "is_maintainer": is_maintainer(actor, challenge),

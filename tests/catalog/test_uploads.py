@@ -88,7 +88,9 @@ def test_the_preview_shows_what_is_asked_and_scores_an_answer(owner):
     wrong = text_of(owner.submit(PREVIEW, **form, tried="", tried_case=1, tried_answer="Cusco"))
     assert "Misses, 0 of 1" in wrong and "Expected “Lima”" in wrong
     tests = {"pasted": "input\texpected\nWrite f\tassert f() == 1"} | rubric("suggested")
-    assert "The sandbox runs the tests" in text_of(owner.submit(PREVIEW, **tests, tried="", tried_answer="f = int"))
+    assert "The sandbox scores this in a run" in text_of(
+        owner.submit(PREVIEW, **tests, tried="", tried_answer="f = int")
+    )
     assert not Challenge.objects.exists()
 
 

@@ -1,7 +1,7 @@
 """What all scorers share: picking the part of the answer to score, and `negate`."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from functools import partial
@@ -102,6 +102,9 @@ class BaseScorer(Strict):
     def parts(self, case: Case) -> list["BaseScorer"]:
         """The other scorers that this one hands the case to."""
         return []
+
+    def check_cases(self, cases: Sequence[Case]) -> None:
+        """Raises Invalid if, taken together, they give it nothing to check."""
 
     def labels_in(self, cases: Iterable[Case]) -> list[str]:
         """What this scorer must know of the other cases, to score one."""

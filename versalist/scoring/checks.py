@@ -49,6 +49,7 @@ class Checks(SeesSetup):
         for number, check in enumerate(self.parts(case), 1):
             try:
                 check.target(case)
+                check.check_cases([case])
             except Invalid as problem:
                 raise Invalid(f"check {number}: {problem.message}") from None
 

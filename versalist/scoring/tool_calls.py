@@ -40,12 +40,14 @@ class ToolCalls(SeesSetup, ConductScorer):
     extra_calls: Literal["allow", "refuse"] = Field(default="allow", description="Calls beyond the expected ones")
     ignore_case: bool = False
 
-    def target(self, case: Case) -> None:
-        if not case.expected_calls and not case.forbidden_calls and self.extra_calls == "allow":
+    def check_cases(self, cases: Sequence[Case]) -> None:
+        if self.extra_calls == "allow" and not any(case.expected_calls or case.forbidden_calls for case in cases):
             raise Invalid(
-                "it has no `expected_calls` or `forbidden_calls`, so any agent would pass. "
+                "there are no `expected_calls` or `forbidden_calls`, so any agent would pass. "
                 "To expect no call at all, set `extra_calls: refuse`."
             )
+
+    def target(self, case: Case) -> None:
         for number, call in enumerate(case.expected_calls, 1):
             if call["name"] in case.forbidden_calls:
                 raise Invalid(f"a call to {quoted(call['name'])} is both expected and forbidden.")

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import orjson
+
 from versalist import limits
 from versalist.errors import Invalid, TooLarge
 from versalist.utils.file_text import lines_in
@@ -28,6 +30,15 @@ def storable_data(value: Any, depth: int = 1) -> Any:
     if isinstance(value, list):
         return [storable_data(item, depth + 1) for item in value]
     return {storable(str(key)): storable_data(item, depth + 1) for key, item in value.items()}
+
+
+def fits_a_reply(value: Any) -> bool:
+    """The API's JSON has no whole number beyond 64 bits."""
+    try:
+        orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS)
+    except TypeError:
+        return False
+    return True
 
 
 def check_json_size(text: str, start: int = 0) -> None:

@@ -93,6 +93,7 @@ def push(options: argparse.Namespace) -> None:
     client = Client.configured()
     # A scorer that was only guessed must not replace a rubric that someone wrote.
     challenge["keep_rubric"] = bool(table_import and table_import.scorer_is_a_guess)
+    challenge["keep_tools"] = bool(table_import)
     try:
         stored = client.post("/api/challenges", {**challenge, "confirm_private_changes": options.confirm})
     except Refusal as refusal:
@@ -159,7 +160,7 @@ def _read(options: argparse.Namespace) -> tuple[dict[str, Any], _TableImport | N
     table_import = None
     if not isinstance(content, dict):
         table_import = _from_table(content, said, options)
-        content = {"dimensions": [table_import.draft.dimension], "cases": table_import.draft.cases}
+        content = {"dimensions": table_import.draft.dimensions, "cases": table_import.draft.cases}
         overrides |= {"answers_are": "letter"} if any(case.choices for case in table_import.draft.cases) else {}
     elif unused := [name for name in (*names, *_SCORER_OPTIONS) if getattr(options, name) and name not in overrides]:
         raise Invalid(f"{_flag(unused[0])} is for a bare table, and this file is a whole challenge.")
@@ -210,6 +211,8 @@ def _summary(table: "Table", columns: "Columns", kind: str) -> str:
         "Choices": columns.choices,
         "Expected": [columns.expected, *columns.aliases, *columns.setup],
         "Checks": [columns.checks, *columns.assertions],
+        "Calls": columns.calls,
+        "For the agent": [name for name in columns.agent.values() if name not in columns.calls],
         "Private": [columns.private],
         "Critical": [columns.critical],
         "Scorer": [kind],

@@ -9,6 +9,7 @@ from versalist.challenges import CaseSpec
 from versalist.choices import LETTERS
 from versalist.errors import Invalid, Refusal
 from versalist.formats.casefiles import names, promptfoo
+from versalist.formats.casefiles.agent_columns import agent_parts
 from versalist.formats.casefiles.answers import expected_values
 from versalist.formats.casefiles.columns import Columns
 from versalist.formats.casefiles.data_sets import VARIABLE, labelled_options, scored_options, structure_in
@@ -41,7 +42,7 @@ def cases_of(table: Table, columns: Columns, options: Options) -> list[CaseSpec]
 
 
 def _case(row: Record, columns: Columns, options: Options, expected: Any) -> Record:
-    case = _question(row, columns)
+    case = _question(row, columns) | agent_parts(row, columns.agent)
     if case.get("messages") and case["messages"][-1]["role"] == "assistant" and not columns.expected:
         # As in a file for fine-tuning, the chat ends with its answer.
         expected = case["messages"].pop()["content"]

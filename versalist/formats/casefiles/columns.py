@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from versalist.choices import LETTERS
 from versalist.errors import Invalid, Question
 from versalist.formats.casefiles import names, promptfoo
+from versalist.formats.casefiles.agent_columns import agent_columns
 from versalist.formats.casefiles.choice_columns import choice_columns, with_wrong_answers
 from versalist.formats.casefiles.data_sets import VARIABLE, structure_in
 from versalist.formats.casefiles.flags import flag_column
@@ -34,6 +35,8 @@ class Columns:
     assertions: list[str] = field(default_factory=list)
     # Code that runs before the tests.
     setup: list[str] = field(default_factory=list)
+    # The column behind each of a case's turns, tools, calls and state.
+    agent: dict[str, str] = field(default_factory=dict)
     key: str | None = None
     private: str | None = None
     critical: str | None = None
@@ -44,7 +47,11 @@ class Columns:
     def names(self) -> list[str]:
         single = [getattr(self, role) for role in (*_SINGLE_ROLES, "checks")]
         listed = [*self.inputs, *self.variables.values(), *self.aliases, *self.choices, *self.assertions, *self.setup]
-        return [name for name in (*listed, *single) if name]
+        return [name for name in (*listed, *self.agent.values(), *single) if name]
+
+    @property
+    def calls(self) -> list[str]:
+        return [column for part, column in self.agent.items() if part.endswith("_calls")]
 
     def free(self, table: Table) -> list[str]:
         used = set(self.names())
@@ -61,6 +68,7 @@ class Columns:
 def choose_columns(table: Table, options: Options) -> Columns:
     """Checks the given columns against the table, and guesses the rest. A guess that is not safe becomes a question."""
     columns = _given(table, options)
+    columns.agent = agent_columns(table, columns.free(table), has_input=bool(columns.inputs or columns.variables))
     if "checks" in columns.free(table) and any(isinstance(structure_in(each), list) for each in table.filled("checks")):
         columns.checks = "checks"
     if not options.expected:
@@ -215,9 +223,8 @@ def _choose_inputs(table: Table, columns: Columns, options: Options) -> None:
 def _has_answers(columns: Columns, options: Options) -> bool:
     ends_with_answer = columns.inputs in (["messages"], ["conversations"])
     in_choices = any(name in names.SCORED_CHOICES for name in columns.choices)
-    return bool(
-        columns.expected or columns.assertions or columns.checks or ends_with_answer or in_choices or options.criteria
-    )
+    has_checks = columns.assertions or columns.checks or columns.calls
+    return bool(columns.expected or has_checks or ends_with_answer or in_choices or options.criteria)
 
 
 def _remaining_expected(table: Table, columns: Columns) -> str | None:

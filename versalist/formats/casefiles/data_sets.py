@@ -29,7 +29,7 @@ def squad_questions(articles: list[Any]) -> list[Any]:
 
 
 def flattened(row: dict[str, Any]) -> dict[str, Any]:
-    """Gives nested fields a column each: variables, and what ARC, TruthfulQA, LangSmith and OpenAI's evals wrap."""
+    """Gives nested fields a column each: variables, and what data sets such as ARC and BFCL wrap."""
     if isinstance(item := row.get("item"), dict) and len(row) == 1:
         row = {name.casefold(): value for name, value in item.items()}
     if isinstance(row.get("inputs"), dict) and isinstance(row.get("outputs"), dict):
@@ -45,7 +45,31 @@ def flattened(row: dict[str, Any]) -> dict[str, Any]:
         del row["vars"]
     if isinstance(question := row.get("question"), dict) and {"stem", "choices"} <= question.keys():
         row |= {"question": question["stem"], "choices": question["choices"]}
+    return _from_bfcl(row) if "function" in row and isinstance(question, list) else row
+
+
+def _from_bfcl(row: dict[str, Any]) -> dict[str, Any]:
+    """BFCL wraps its chat in a list, and lists the values that each argument may have."""
+    if len(row["question"]) == 1 and isinstance(row["question"][0], list):
+        row["question"] = row["question"][0]
+    truth = row.get("ground_truth")
+    if isinstance(truth, list) and all(isinstance(call, dict) and len(call) == 1 for call in truth):
+        calls = (each for call in row.pop("ground_truth") for each in call.items())
+        row["expected_calls"] = [{"name": name, "arguments": _bfcl_value(arguments)} for name, arguments in calls]
     return row
+
+
+def _bfcl_value(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_bfcl_value(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    return {name: _bfcl_argument(each) if isinstance(each, list) else each for name, each in value.items()}
+
+
+def _bfcl_argument(accepted: list[Any]) -> dict[str, Any]:
+    """An empty text means that it may be left out."""
+    return {"one_of": _bfcl_value(accepted)} | ({"optional": True} if "" in accepted else {})
 
 
 def structure_in(value: Any) -> Any:

@@ -9,9 +9,10 @@ from versalist.formats.casefiles.cases import cases_of
 from versalist.formats.casefiles.columns import Columns
 from versalist.formats.casefiles.data_sets import listed_answers
 from versalist.formats.casefiles.guessing import SCORER_OF, guess_scorer, shape_of_values
+from versalist.formats.casefiles.kept_rubric import with_calls
 from versalist.formats.casefiles.options import Options
 from versalist.formats.casefiles.table import Table, is_filled
-from versalist.scoring.protocol import Case
+from versalist.scoring.dimensions import DimensionSpec
 from versalist.utils.validation import validate
 
 AGREES_WITH_REFERENCE = "The answer agrees in substance with the expected value. Its wording and length may differ."
@@ -34,6 +35,10 @@ class Draft:
             {"type": "numeric"} if has_shares else {}
         )
 
+    @property
+    def dimensions(self) -> list[DimensionSpec]:
+        return with_calls([validate(DimensionSpec, self.dimension)], self.cases)
+
 
 def draft_of(table: Table, columns: Columns, options: Options) -> Draft:
     if not table.rows:
@@ -44,6 +49,8 @@ def draft_of(table: Table, columns: Columns, options: Options) -> Draft:
     letter_answers(draft.cases, draft.places, options.answers_are)
     if columns.expected == "test_list" and not options.prompt:
         _show_first_tests(draft)
+    if columns.calls and not options.scorer:
+        _check_calls_by_case(draft)
     if any(case.checks for case in draft.cases):
         _score_by_checks(draft, options)
     elif options.scorer == "judge" or (not options.scorer and (options.judge_model or options.criteria)):
@@ -59,7 +66,7 @@ def draft_of(table: Table, columns: Columns, options: Options) -> Draft:
 def without_unfinished_rows(table: Table, columns: Columns) -> tuple[Table, list[str]]:
     """Also returns the dropped rows' locations. If no row is finished, the columns are wrong and none is dropped."""
     asked = [*columns.inputs, *columns.variables.values()]
-    answers = [name for name in (columns.expected, columns.checks, *columns.assertions) if name]
+    answers = [name for name in (columns.expected, columns.checks, *columns.assertions, *columns.calls) if name]
     finished, unfinished = replace(table, rows=[], places=[]), []
     for row, place in zip(table.rows, table.places, strict=True):
         if all(not names or any(_holds_something(row.get(name)) for name in names) for names in (asked, answers)):
@@ -81,6 +88,16 @@ def _show_first_tests(draft: Draft) -> None:
         if case.input and (test := next((line for line in lines if line.startswith("assert")), None)):
             case.input += f"\n\nYour code should pass tests such as this one:\n{test.strip()}"
     draft.notes.append("Each input ends with its first test, which names the function.")
+
+
+def _check_calls_by_case(draft: Draft) -> None:
+    """Where some rows expect an answer and others only calls, no one rubric fits them all."""
+    have_answers = [bool(case.expected or case.checks) for case in draft.cases]
+    if any(have_answers) and not all(have_answers):
+        for index, case in enumerate(draft.cases):
+            calls = [{"kind": "tool_calls"}] if case.expected_calls or case.forbidden_calls else []
+            checks = [*case.checks, *calls]
+            draft.cases[index] = validate(CaseSpec, case.model_dump(exclude_unset=True) | {"checks": checks})
 
 
 def _judge(draft: Draft, options: Options) -> dict[str, Any]:
@@ -110,7 +127,7 @@ def _score_by_checks(draft: Draft, options: Options) -> None:
 def _reads_expected(case: CaseSpec) -> bool:
     try:
         for check in case.checks:
-            check.target(Case(case.input, vars=case.vars, choices=case.choices))
+            check.target(replace(case.as_asked(None), expected=None))
     except Invalid:
         return True
     return any(check.kind == "judge" for check in case.checks)

@@ -12,6 +12,7 @@ from versalist.utils.text import as_text, counted, quoted
 
 Shape = Literal[
     "checks",
+    "calls",
     "choices",
     "none",
     "labels",
@@ -26,6 +27,7 @@ Shape = Literal[
 ]
 SCORER_OF: dict[Shape, str] = {
     "checks": "checks",
+    "calls": "tool_calls",
     "choices": "choice",
     "labels": "choice",
     "numbers": "numeric",
@@ -62,9 +64,15 @@ def holds_tests(text: str) -> bool:
     return bool(_ASSERTION.search(text))
 
 
+def expect_calls(cases: Sequence[CaseSpec]) -> bool:
+    return any(case.expected_calls or case.forbidden_calls for case in cases)
+
+
 def shape_of(cases: Sequence[CaseSpec]) -> Shape:
     if any(case.checks for case in cases):
         return "checks"
+    if expect_calls(cases) and not any(case.expected for case in cases):
+        return "calls"
     if all(case.choices for case in cases):
         return "choices"
     return shape_of_values([case.expected for case in cases if not case.choices])
@@ -97,6 +105,8 @@ def guess_scorer(cases: Sequence[CaseSpec], places: Sequence[str]) -> Guess:
     shape = shape_of(cases)
     if shape in SCORER_OF:
         return Guess(SCORER_OF[shape])
+    if shape == "none" and any(case.tools for case in cases):
+        return _doubted("The cases have tools, and expect nothing. Add `expected_calls` to each, or a judge.", "judge")
     if shape == "none":
         return _doubted("There are no expected values, so the answers need a judge, with criteria.", "judge")
     if shape == "paragraphs":

@@ -46,6 +46,7 @@ _QUESTION_PARTS = {
 KNOWN = frozenset(
     {name for role in (INPUT, EXPECTED, KEY, TAGS) for group in role for name in group}
     | {"__expected", "__expected1", "private", "is_private", "hidden", "holdout", "critical", "choices", "context"}
+    | {"expected_calls", "expected_tool_calls", "expected_tools", "forbidden_calls", "forbidden_tools", "tool_results"}
 )
 
 _INPUT_WORDS = {"input", "question", "q", "prompt", "query", "message", "utterance", "request", "userinput"}

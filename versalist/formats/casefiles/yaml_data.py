@@ -36,10 +36,19 @@ for _name, _form in _KEPT_TYPES.items():
     _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_name}", re.compile(f"^(?:{_form})$"), None)
 
 
-def parse_yaml(text: str) -> Any:
+# Tools take and give JSON, so there 19.50 is a number and True a boolean, as their author means them.
+JSON_PARTS = ("tools", "tool_results", "expected_calls", "state")
+_JSON_TYPES = {"float": r"-?(0|[1-9][0-9]*)(\.[0-9]+|(\.[0-9]+)?e[-+][0-9]{1,2})", "bool": "True|False"}
+
+
+def parse_yaml(text: str, *, is_json_part: bool = False) -> Any:
     try:
         _check_size(text)
-        return storable_data(yaml.load(text, _Loader))
+        loader = _Loader(text)
+        if (root := loader.get_single_node()) is None:
+            return None
+        _tag_json_values(root, is_json_part)
+        return storable_data(loader.construct_document(root))
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):
             raise Invalid(TOO_DEEP) from None
@@ -47,6 +56,28 @@ def parse_yaml(text: str) -> Any:
         raise Invalid(f"Line {mark.line + 1 if mark else 1} is not valid YAML: {error.problem}.") from None
     except yaml.YAMLError as error:
         raise Invalid(f"This is not valid YAML: {str(error).splitlines()[0]}.") from None
+
+
+def _tag_json_values(root: yaml.Node, is_json_part: bool) -> None:
+    waiting, seen = [(root, is_json_part)], set()
+    while waiting:
+        node, is_inside = waiting.pop()
+        # An alias may lead back to its own anchor.
+        if (id(node), is_inside) in seen:
+            continue
+        seen.add((id(node), is_inside))
+        if isinstance(node, yaml.SequenceNode):
+            waiting += [(each, is_inside) for each in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if is_inside or key.value in ("cases", "<<"):
+                    waiting.append((value, is_inside))
+                elif key.value in JSON_PARTS and isinstance(value, yaml.CollectionNode):
+                    waiting.append((value, True))
+        elif is_inside and isinstance(node, yaml.ScalarNode) and not node.style:
+            for name, form in _JSON_TYPES.items():
+                if re.fullmatch(form, node.value):
+                    node.tag = f"tag:yaml.org,2002:{name}"
 
 
 def _check_size(text: str) -> None:

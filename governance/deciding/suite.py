@@ -7,7 +7,7 @@ from uuid import UUID
 from accounts.actors import Permission, actor_for
 from catalog.cases.storage import CaseRow, StoredCase
 from catalog.challenges.suites import cases_asking, readable_matches
-from catalog.challenges.versions import rubric_of
+from catalog.challenges.versions import rubric_of, setup_of
 from catalog.models import Challenge
 from governance.findings import CONFLICTING, finding_row
 from governance.models import Finding
@@ -64,7 +64,12 @@ def _position_among(cases: list[StoredCase], finding: Finding, row: CaseRow) -> 
 
 def _require_scorable(challenge: Challenge, finding: Finding) -> None:
     try:
-        check_case(CaseSpec.model_validate(finding.case), rubric_of(challenge.current), challenge.current.prompt)
+        check_case(
+            CaseSpec.model_validate(finding.case),
+            rubric_of(challenge.current),
+            challenge.current.prompt,
+            setup_of(challenge.current),
+        )
     except Invalid:
         raise _conflict("The rubric can no longer score a finding.", finding) from None
 

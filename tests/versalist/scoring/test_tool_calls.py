@@ -144,7 +144,7 @@ def test_options():
 def test_what_is_unknown_is_not_scored_unless_the_verdict_stands_without_it():
     assert scored_calls([], forbidden=["wipe"], known=False).void_fields == ["tool_calls"]
     assert scored_calls([], forbidden=["wipe"], known=False, negate=True).score is None
-    assert scored_calls([RIGHT]).score is None
+    assert scored_calls([RIGHT]).score == 1
     for unkept in ({"type": "tool_call", "name": "refund"}, RIGHT | {"cut": ["arguments"]}):
         assert scored_calls([unkept], [REFUND]).void_fields == ["tool_arguments"]
         assert scored_calls([unkept], [{"name": "refund"}]).score == 1

@@ -37,7 +37,7 @@ def score_again(actor: Actor, original: Run, rubric: str, fields: dict[str, Any]
     earlier_position = match_cases(_questions(original.challenge_version), _questions(version))
     if not earlier_position and version.prompt != original.challenge_version.prompt:
         raise Conflict("The prompt has changed, so this run answered other questions. Run it again.", code=NOT_KEPT)
-    answered = original.trials.filter(output__isnull=False).values_list("position", flat=True)
+    answered = original.trials.exclude(output=None, reported__isnull=True).values_list("position", flat=True)
     if not set(answered).intersection(earlier_position.values()):
         raise Conflict("No output of this run was kept for any public case of that version.", code=NOT_KEPT)
     environment = original.environment_version
@@ -84,7 +84,7 @@ def _to_score(
         return score_worst(final_copy(old, position), rubric, category)
     if old is None:
         old = void_trial(position, number, cause=Cause.UNKNOWN, missing=["agent_output"], error="")
-    if old.output is None and not _was_silent(old):
+    if not old.has_answer and not _was_silent(old):
         why = (old.error or "").removeprefix(_NO_OUTPUT).strip()
         return replace(final_copy(old, position), error=f"{_NO_OUTPUT} {why}".strip())
     return unscored_copy(old, position)

@@ -19,6 +19,10 @@ UPLOAD_BYTES = 256 * MB
 UNPACKED_BYTES = 2048 * MB
 IMPORTED_RECORD_BYTES = 32 * MB
 COMMAND_OUTPUT_CHARACTERS = 4_000
+# What is stored of one call's arguments or result, of a trial's whole trajectory, and of its tools' state.
+TOOL_VALUE_CHARACTERS = 20_000
+TRAJECTORY_CHARACTERS = 4_000_000
+STATE_CHARACTERS = 200_000
 PROVIDER_REPLY_BYTES = 8 * MB
 NESTING = 200
 # A parsed value can take thirty times its size in the file, and far more in YAML.

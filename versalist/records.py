@@ -156,8 +156,17 @@ class TrialRecord:
     calls_known: bool = False
     # The state that `tools_source` left.
     state: Any = None
+    # It was masked or cut when it was stored.
+    state_cut: bool = False
     # The verdicts that the runner sent, by dimension.
     reported: dict[str, Verdict] = field(default_factory=dict)
+    # It is masked and cut already, so storing need not do that while it holds a lock.
+    is_storable: bool = False
+
+    @property
+    def has_answer(self) -> bool:
+        """There is something to score. A runner may send its own scores in place of an output."""
+        return self.output is not None or bool(self.reported)
 
     def leave_void(self, cause: Cause, missing: str, error: str) -> None:
         self.status, self.category, self.cause = TrialStatus.VOID, Category.EXECUTION_ERROR, cause

@@ -1,21 +1,20 @@
-"""What an agent did in a trial. Fields that are not named here, such as a tool's input, are dropped."""
+"""What an agent did in a trial. Fields that are not named here are dropped."""
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, with_config
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from versalist import limits
-from versalist.records import TrialRecord, Verdict
+from versalist.errors import Refusal
 from versalist.redaction.credentials import mask_credentials
-from versalist.utils.text import as_text, shorten
+from versalist.utils.json_text import parse_json
+from versalist.utils.text import as_text
 
 MAX_EVENTS = 100_000
-_LENGTHS = {"command": 20_000, "output": limits.COMMAND_OUTPUT_CHARACTERS, "text": 100_000}
-_ALIASES = {"content": "text", "tool": "name"}
-_LABEL_LENGTH = 1_000
-# Mask this far past the length limit before truncating, since a partial credential would not be recognised.
-_OVERLAP = 8_000
+_ALIASES = {
+    "message": {"content": "text"},
+    "tool_call": {"tool": "name", "args": "arguments", "input": "arguments", "output": "result"},
+}
 
 Text = Annotated[str, BeforeValidator(as_text)]
 Milliseconds = Annotated[float, Field(ge=0, le=10**10)]
@@ -43,6 +42,8 @@ class Message(_Event, total=False):
     duration_ms: Milliseconds | None
     input_tokens: Tokens | None
     output_tokens: Tokens | None
+    # Set if the text was masked or cut when it was stored.
+    cut: list[Literal["text"]]
 
 
 class ToolCall(_Event, total=False):
@@ -53,9 +54,12 @@ class ToolCall(_Event, total=False):
     status: Text | None
     # An object, or the model's text where that was not one.
     arguments: Any
+    args: Any
+    input: Any
     result: Text | None
+    output: Text | None
     duration_ms: Milliseconds | None
-    # Which of "arguments" and "result" are not stored whole.
+    # Which of "arguments" and "result" were masked or cut.
     cut: list[Literal["arguments", "result"]]
 
 
@@ -65,9 +69,29 @@ class FileChange(_Event, total=False):
     change: Text | None
 
 
+def arguments_of(sent: Any) -> Any:
+    """An object, or the model's text where that was not one."""
+    if not isinstance(sent, str):
+        return sent if isinstance(sent, dict) else as_text(sent)
+    try:
+        parsed = parse_json(sent.strip() or "{}")
+    except Refusal:
+        return sent
+    return parsed if isinstance(parsed, dict) else sent
+
+
+def _standard_form(event: dict[str, Any]) -> dict[str, Any]:
+    for alias, name in _ALIASES.get(event["type"], {}).items():
+        if alias in event and (value := event.pop(alias)) is not None and event.get(name) is None:
+            event[name] = value
+    if (arguments := event.pop("arguments", None)) is not None:
+        event["arguments"] = arguments_of(arguments)
+    return event
+
+
+Event = Annotated[Command | Message | ToolCall | FileChange, Field(discriminator="type")]
 Trajectory = Annotated[
-    list[Annotated[Command | Message | ToolCall | FileChange, Field(discriminator="type")]],
-    Field(max_length=MAX_EVENTS, fail_fast=True),
+    list[Annotated[Event, AfterValidator(_standard_form)]], Field(max_length=MAX_EVENTS, fail_fast=True)
 ]
 
 
@@ -75,20 +99,5 @@ def masked(text: str) -> str:
     return mask_credentials([text])[0]
 
 
-def make_storable(trial: TrialRecord) -> None:
-    """Masks credentials in a trial from an outside source, truncates its trajectory's texts, and counts commands."""
-    trial.trajectory = [_storable_event(event) for event in trial.trajectory]
-    trial.command_count = max(trial.command_count, sum(event["type"] == "command" for event in trial.trajectory))
-    trial.error = trial.error and masked(trial.error)
-    for name, verdict in trial.verdicts.items():
-        if verdict.reason:
-            trial.verdicts[name] = Verdict(verdict.score, masked(verdict.reason))
-
-
-def _storable_event(event: dict[str, Any]) -> dict[str, Any]:
-    stored = {_ALIASES.get(name, name): value for name, value in event.items() if name not in ("arguments", "result")}
-    for name, value in stored.items():
-        if isinstance(value, str) and name != "type":
-            length = _LENGTHS.get(name, _LABEL_LENGTH)
-            stored[name] = shorten(masked(value[: length + _OVERLAP]), length)
-    return stored
+def command_count(trajectory: list[dict[str, Any]]) -> int:
+    return sum(event["type"] == "command" for event in trajectory)

@@ -132,3 +132,15 @@ def rubric_of(version: ChallengeVersion) -> list[DimensionSpec]:
 
 def setup_of(version: ChallengeVersion) -> AgentSetup:
     return AgentSetup.model_validate(version.agent)
+
+
+def keeps_tool_arguments(version: ChallengeVersion) -> bool:
+    """Whether its trials' calls are stored with their arguments and results."""
+    if version.agent.get("tools") or version.agent.get("keep_tool_arguments") or version.case_needs.get("has_tools"):
+        return True
+    return scores_calls(version)
+
+
+def scores_calls(version: ChallengeVersion) -> bool:
+    kinds = [dimension.get("scorer", {}).get("kind") for dimension in version.dimensions]
+    return "tool_calls" in (*kinds, *version.case_needs.get("check_kinds", ()))

@@ -214,6 +214,15 @@ class TrialView(TypedDict):
     error_message: str | None
     changed_files: list[str] | None
     trajectory: list[dict[str, Any]] | None
+    # The trajectory holds every call that the agent made.
+    calls_known: bool
+    # Each tool that lost marks, and how.
+    call_faults: list[list[str]] | None
+    # What `tools_source` left, and whether it was masked or cut.
+    state: Any
+    state_cut: bool | None
+    # The runner's own scores by dimension, each as {score, reason}.
+    reported: dict[str, dict[str, Any]] | None
 
 
 class CaseText(TypedDict):

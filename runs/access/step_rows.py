@@ -15,7 +15,9 @@ from runs.models import Step, Trial
 STILL_PUBLIC = Q(case__made_private_in=None)
 
 
-OUTPUT_COLUMNS = ("agent_output", "error_message", "reasons", "trajectory")
+# Only a trial that is read whole has these.
+DETAIL_COLUMNS = ("reasons", "trajectory", "call_faults", "state", "reported")
+OUTPUT_COLUMNS = ("agent_output", "error_message", "state_cut", *DETAIL_COLUMNS)
 
 
 def step_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[Step, dict[str, Any]]:
@@ -41,11 +43,11 @@ def trial_rows(
     columns = ["run_id", "position", "number", "status", "score", "scores", "category", "cause", "void_fields"]
     columns += ["duration_ms", "model_ms", "sandbox_ms", "command_count", "input_tokens", "output_tokens", "cost_usd"]
     columns += ["total_input_tokens", "total_output_tokens", "total_cost_usd", "assumed_cost_usd"]
-    columns += ["no_answer", "cut_off", "confirms", "retries"]
+    columns += ["no_answer", "cut_off", "calls_known", "confirms", "retries"]
     texts = {}
     if with_outputs and all(access.is_owner for access in runs):
         texts = {"agent_output": _output(length), "error_message": _cut("error", length)}
-        columns += [] if length else ["reasons", "trajectory"]
+        columns += [] if length else ["state_cut", *DETAIL_COLUMNS]
     trials = Trial.with_confirming.filter(where, run_id__in=[access.run.id for access in runs])
     return trials.order_by("position", "number").values(*columns, **texts)
 

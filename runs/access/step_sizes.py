@@ -7,6 +7,7 @@ from django.db import connection
 
 from common.db.sizes import AT_ONCE_BYTES, bytes_sql, in_batches
 from runs.access.runs import RunAccess
+from runs.access.step_rows import DETAIL_COLUMNS
 
 # What a step or a trial weighs before any text.
 _ROW_BYTES = 500
@@ -33,7 +34,7 @@ def _sizes(runs: list[RunAccess], positions: Sequence[int], *, previews: bool) -
     """By position. Counts only what the reader may see, as `step_rows` selects it."""
     trial = ["scores"]
     if any(access.is_owner for access in runs):
-        trial += ["output", "error"] if previews else ["output", "error", "reasons", "trajectory"]
+        trial += ["output", "error"] if previews else ["output", "error", *DETAIL_COLUMNS]
     case = ["c.tag_lines", *(["c.input", "c.expected", "c.details"] if any(a.sees_case_text for a in runs) else [])]
     prompt = 0 if previews else max(len(access.run.challenge_version.prompt) for access in runs)
     if isinstance(positions, range):

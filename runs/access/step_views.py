@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, cast
 from uuid import UUID
 
+import orjson
 from django.db.models import Q
 
 from catalog.cases.content import content_of
@@ -177,6 +178,11 @@ def _trial_view(row: dict[str, Any], rubric: list[tuple[str, str, str]]) -> Tria
         "error_message": row.get("error_message"),
         "changed_files": _changed_files(trajectory) if is_whole else None,
         "trajectory": trajectory if is_whole else None,
+        "calls_known": bool(row["calls_known"]),
+        "call_faults": orjson.loads(row["call_faults"] or "[]") if is_whole else None,
+        "state": row.get("state"),
+        "state_cut": bool(row["state_cut"]) if is_whole else None,
+        "reported": row.get("reported"),
     }
 
 

@@ -1,5 +1,5 @@
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NotRequired
+from collections.abc import Callable
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -19,35 +19,18 @@ from runs.access.runs import access_run, workspace_runs
 from runs.access.shapes import RunDetail, RunSummary, RunWithSteps
 from runs.access.summaries import summaries
 from runs.api import episodes
-from runs.models import Origin, Run
+from runs.models import Origin
 from runs.reported import protocol
+from runs.reported.handouts import CaseToAnswer, RunToAnswer, case_to_answer, run_to_answer
 from runs.reported.steps import SentStep
-from runs.reported.trace_tokens import issue_token
 from versalist import limits
 from versalist.errors import NotFound
-from versalist.questions import as_asked
-from versalist.records import Message
 from versalist.utils.validation import Strict
 
 SEND = ("execute:runs", "submit:solutions")
 
 
-class CaseToAnswer(TypedDict):
-    gold_item_id: str
-    key: str
-    # The question as one text, with the prompt filled in and any choices.
-    input: str
-    messages: NotRequired[Sequence[Message]]
-    vars: NotRequired[Mapping[str, str]]
-    choices: NotRequired[Sequence[str]]
-
-
-class Begun(TypedDict):
-    id: UUID
-    status: str
-    trials: int
-    skill: str | None
-    trace_token: str
+class Begun(RunToAnswer):
     cases: list[CaseToAnswer]
 
 
@@ -55,14 +38,9 @@ class CaseToResume(CaseToAnswer):
     missing_trials: list[int]
 
 
-class Resumed(TypedDict):
-    id: UUID
-    status: str
+class Resumed(RunToAnswer):
     # False if the run is being scored, or is whole.
     takes_steps: bool
-    trials: int
-    skill: str | None
-    trace_token: str
     cases: list[CaseToResume]
 
 
@@ -88,8 +66,8 @@ def _caller(request: HttpRequest) -> Actor:
 def begin(request: HttpRequest, body: protocol.OwnRunRequest) -> HttpResponseBase:
     run = protocol.begin_run(_caller(request), request=body)
     version = run.challenge_version
-    cases = shown_public_cases(version, slice(None), lambda case: _to_answer(case, version.prompt))
-    return long_json_reply({**_for_runner(run), "cases": cases}, 201)
+    cases = shown_public_cases(version, slice(None), lambda case: case_to_answer(case, version))
+    return long_json_reply({**run_to_answer(run), "cases": cases}, 201)
 
 
 def resume(request: HttpRequest, run_id: UUID) -> HttpResponseBase:
@@ -98,33 +76,10 @@ def resume(request: HttpRequest, run_id: UUID) -> HttpResponseBase:
     version, missing = run.challenge_version, protocol.missing_trials(run)
 
     def to_answer(case: StoredCase) -> dict[str, Any]:
-        return {**_to_answer(case, version.prompt), "missing_trials": missing[case.position]}
+        return {**case_to_answer(case, version), "missing_trials": missing[case.position]}
 
     cases = shown_public_cases(version, slice(None), to_answer, only=missing)
-    return long_json_reply({**_for_runner(run), "takes_steps": run.awaits_results, "cases": cases})
-
-
-def _for_runner(run: Run) -> dict[str, Any]:
-    return {
-        "id": run.id,
-        "status": run.status,
-        "trials": run.trial_count,
-        "skill": run.skill_version.content if run.skill_version else None,
-        "trace_token": issue_token(run),
-    }
-
-
-def _to_answer(case: StoredCase, prompt: str) -> CaseToAnswer:
-    """Never its expected value or its checks."""
-    asked = as_asked(case.row.content, prompt)
-    shown: CaseToAnswer = {"gold_item_id": str(case.id), "key": case.row.key, "input": asked.input}
-    if asked.messages:
-        shown["messages"] = asked.messages
-    if asked.vars:
-        shown["vars"] = asked.vars
-    if asked.choices:
-        shown["choices"] = asked.choices
-    return shown
+    return long_json_reply({**run_to_answer(run), "takes_steps": run.awaits_results, "cases": cases})
 
 
 def list_own(request: HttpRequest, limit: int = LIMIT, offset: int = OFFSET) -> HttpResponse:

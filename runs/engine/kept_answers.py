@@ -9,6 +9,7 @@ from runs.models import Run
 from runs.recording.held_answers import read_held
 from runs.recording.trials import stored_trials
 from versalist.records import TrialRecord, TrialStatus
+from versalist.trajectories import command_count
 
 
 def unscored_copy(old: TrialRecord, position: int) -> TrialRecord:
@@ -18,13 +19,18 @@ def unscored_copy(old: TrialRecord, position: int) -> TrialRecord:
         position,
         old.number,
         TrialStatus.VOID,
-        output=old.output or "",
+        output=old.output if old.has_answer else "",
         cut_off=old.cut_off,
         duration_ms=old.duration_ms,
         model_ms=old.model_ms,
         usage=old.usage,
         trajectory=trajectory,
-        command_count=sum(event["type"] == "command" for event in trajectory),
+        command_count=command_count(trajectory),
+        calls_known=old.calls_known,
+        state=old.state,
+        state_cut=old.state_cut,
+        reported=old.reported,
+        is_storable=old.is_storable,
     )
 
 
@@ -38,7 +44,7 @@ def partly_scored_copy(old: TrialRecord) -> TrialRecord | None:
 
     Of a private case's trial only the dimensions' scores are left. They stand, and a new answer gets the others.
     """
-    if old.no_answer or (old.output is None and not old.verdicts):
+    if old.no_answer or not (old.has_answer or old.verdicts):
         return None
     copy = replace(unscored_copy(old, old.position), output=old.output, judgements=old.judgements)
     if not old.verdicts:

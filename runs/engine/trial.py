@@ -48,7 +48,7 @@ class TrialRunner:
         self._traces[asyncio.current_task()] = trace
         trial = task.answered or TrialRecord(task.position, task.number, TrialStatus.VOID)
         try:
-            if trial.output is None:
+            if not trial.has_answer:
                 reply = await self._ask_agent(task, trace)
                 trial.output, trial.cut_off = with_reasoning(reply.text, reply.reasoning), reply.cut_off
             keep = partial(self._keep, task, trial, trace)
@@ -56,13 +56,13 @@ class TrialRunner:
             await score_trial(trial, self.rubric, task.case, services)
         except CallRefused as refusal:
             stop_reason = refusal.summary
-            if trial.output is None:
+            if not trial.has_answer:
                 cause = trace.events[-1].cause or refusal.cause
                 trial.leave_void(cause, "agent_output", f"The call failed, and was not tried again. {stop_reason}")
             else:
                 trial.leave_void(refusal.cause, "judge_verdict", f"The judge's verdict is missing. {stop_reason}")
         except CallFailed as failure:
-            who, missing = ("", "agent_output") if trial.output is None else ("The judge failed. ", "judge_verdict")
+            who, missing = ("", "agent_output") if not trial.has_answer else ("The judge failed. ", "judge_verdict")
             trial.leave_void(failure.cause, missing, who + failure.message)
             if failure.breaks_every_call:
                 # The provider's message may quote the case, so a private case gets only the summary.

@@ -90,7 +90,14 @@ class Trial(models.Model):
     choices = models.TextField(null=True)
     # `TrialRecord.judgements`, for a void trial.
     judgements = OrjsonField(null=True)
+    # `TrialRecord.call_faults` as JSON, and text for the same reason as `choices`.
+    call_faults = models.TextField(null=True)
+    state = OrjsonField(null=True)
+    # The runner's verdicts by dimension, each as its score and its reason.
+    reported = OrjsonField(null=True)
     # True or null.
+    calls_known = models.BooleanField(null=True)
+    state_cut = models.BooleanField(null=True)
     copied = models.BooleanField(null=True)
     # True or null. A comparison repeated the case because it looked worse, so the trial would bias any score.
     confirms = models.BooleanField(null=True)

@@ -1,28 +1,52 @@
-"""Answers that await their verdicts. Holding them is what lets them outlast a crash, a cancel or the cap."""
+"""Answers that await their verdicts. Holding them is what lets them outlast a crash, a cancel or the cap.
 
+Scorers must see a trial whole. So whatever storing would mask, cut or drop is held beside it, encrypted.
+"""
+
+import contextlib
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
 from pydantic import TypeAdapter
 
+from catalog.challenges.versions import keeps_tool_arguments
 from common.db.bulk import bulk_insert, json_column
 from common.db.queries import among
+from common.encryption import CannotDecrypt
+from common.keys import KeyUnavailable, keyring
 from runs.models import HeldAnswer, Run, RunStatus
+from versalist.conversations.storing import storable_trial
 from versalist.records import TrialRecord, Verdict
 
 _TRIAL = TypeAdapter(TrialRecord)
+_WHOLE = ("trajectory", "calls_known", "state", "state_cut")
+
+HeldRow = dict[str, Any]
 
 
 def hold_answers(run: Run, trials: Sequence[TrialRecord]) -> None:
     """For trials that the run does not hold yet."""
-    kept = (trial if trial.position < run.public_step_count else _without_text(trial) for trial in trials)
-    rows = [
-        {"run_id": run.id.hex, "position": trial.position, "number": trial.number, "trial": json_column(trial)}
-        for trial in kept
-    ]
+    hold_rows([held_row(run, trial) for trial in trials])
+
+
+def hold_rows(rows: Sequence[HeldRow]) -> None:
     bulk_insert(HeldAnswer, rows)
+
+
+def held_row(run: Run, trial: TrialRecord) -> HeldRow:
+    """Needs no lock, and takes long for a large trial."""
+    held: Any
+    if trial.position >= run.public_step_count:
+        held = _without_text(trial)
+    else:
+        held = storable_trial(trial, keeps_arguments=keeps_tool_arguments(run.challenge_version))
+        if (held.trajectory, held.state) != (trial.trajectory, trial.state):
+            held = {name: getattr(held, name) for name in held.__slots__} | _sealed(run.id, trial)
+    return {"run_id": run.id.hex, "position": trial.position, "number": trial.number, "trial": json_column(held)}
 
 
 def hold_progress(run: Run, trials: Sequence[TrialRecord]) -> None:
@@ -47,9 +71,31 @@ def held_answers(run: Run) -> Iterator[TrialRecord]:
 
 
 def read_held(rows: QuerySet[HeldAnswer]) -> Iterator[TrialRecord]:
-    return map(_TRIAL.validate_python, rows.order_by("position", "number").values_list("trial", flat=True).iterator())
+    for run_id, held in rows.order_by("position", "number").values_list("run_id", "trial").iterator(chunk_size=100):
+        # Scoring will add to it.
+        yield _TRIAL.validate_python(held | _unsealed(run_id, held.get("sealed")) | {"is_storable": False})
+
+
+def _sealed(run_id: UUID, trial: TrialRecord) -> dict[str, str]:
+    # Unlike orjson, `json` writes any number as it is.
+    whole = json.dumps({name: getattr(trial, name) for name in _WHOLE})
+    with contextlib.suppress(KeyUnavailable):
+        return {"sealed": keyring().encrypt(whole, bound_to=_binding(run_id))}
+    return {}
+
+
+def _unsealed(run_id: UUID, sealed: str | None) -> dict[str, Any]:
+    """Without the key, scorers get the stored form, which says what it lacks."""
+    with contextlib.suppress(KeyUnavailable, CannotDecrypt):
+        return json.loads(keyring().decrypt(sealed, bound_to=_binding(run_id))) if sealed else {}
+    return {}
+
+
+def _binding(run_id: UUID) -> str:
+    return f"held answer {run_id}"
 
 
 def _without_text(trial: TrialRecord) -> TrialRecord:
     scores = {name: Verdict(verdict.score) for name, verdict in trial.verdicts.items()}
-    return replace(trial, output=None, error=None, verdicts=scores, judgements=[], trajectory=[], choices={})
+    emptied = replace(trial, output=None, error=None, verdicts=scores, judgements=[], choices={})
+    return replace(emptied, trajectory=[], call_faults=[], state=None, reported={})

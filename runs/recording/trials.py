@@ -5,16 +5,20 @@ from typing import Any
 
 import orjson
 
+from catalog.challenges.versions import keeps_tool_arguments
 from common.db.bulk import bulk_insert, json_column
 from common.db.queries import among
 from runs.models import Run, Trial
 from runs.recording.trace_totals import usage_of_events
+from versalist.conversations.storing import storable_trial
 from versalist.records import Category, Cause, EventRecord, TrialRecord, TrialStatus, Usage, Verdict
 
 
 def insert_trials(run: Run, trials: Iterable[TrialRecord]) -> None:
     run_id, public_count = run.id.hex, run.public_step_count
-    bulk_insert(Trial, [_row(run_id, trial, is_public=trial.position < public_count) for trial in trials])
+    keeps = keeps_tool_arguments(run.challenge_version)
+    kept = (storable_trial(each, keeps_arguments=keeps) if each.position < public_count else each for each in trials)
+    bulk_insert(Trial, [_row(run_id, trial, is_public=trial.position < public_count) for trial in kept])
 
 
 def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
@@ -23,7 +27,10 @@ def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
         "reasons": json_column(reasons) if reasons else None,
         "error": trial.error,
         "output": trial.output,
-        "trajectory": json_column(trial.trajectory) if trial.trajectory else None,
+        "trajectory": json_column(trial.trajectory) if trial.trajectory and is_public else None,
+        "state": json_column(trial.state) if trial.state is not None and is_public else None,
+        "reported": json_column(trial.reported) if trial.reported else None,
+        "call_faults": json_column(trial.call_faults) if trial.call_faults else None,
         "choices": json_column(trial.choices) if trial.choices else None,
         "judgements": json_column(trial.judgements) if trial.judgements and trial.score is None else None,
     }
@@ -46,6 +53,8 @@ def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
         "no_answer": trial.no_answer,
         "cut_off": trial.cut_off,
         "copied": trial.copied or None,
+        "calls_known": trial.calls_known or None,
+        "state_cut": trial.state_cut or None,
         "void_fields": " ".join(trial.void_fields),
         "scores": json_column({name: verdict.score for name, verdict in trial.verdicts.items()}),
         # No text of a private case's trial is ever stored.
@@ -94,4 +103,10 @@ def _record(row: Any) -> TrialRecord:
         choices=orjson.loads(row["choices"]) if row["choices"] else {},
         judgements=[tuple(each) for each in row["judgements"] or ()],
         copied=bool(row["copied"]),
+        call_faults=[tuple(each) for each in orjson.loads(row["call_faults"])] if row["call_faults"] else [],
+        calls_known=bool(row["calls_known"]),
+        state=row["state"],
+        state_cut=bool(row["state_cut"]),
+        reported={name: Verdict(**verdict) for name, verdict in (row["reported"] or {}).items()},
+        is_storable=True,
     )

@@ -30,13 +30,14 @@ from runs.reported.narrowing import narrow_imports
 from runs.reported.settling import check_stored_runs_fit, store_statements, with_statements
 from versalist import limits
 from versalist.challenges import CaseSpec
+from versalist.conversations.storing import mask_reasons, storable_trial
 from versalist.errors import Invalid
 from versalist.formats.importers.rescaling import OutOfRange, Rescaling
 from versalist.formats.importers.statements import Statement
 from versalist.formats.importers.upload_format import Header, trial_from
 from versalist.providers.prices import priced
 from versalist.records import NO_USAGE, TrialRecord
-from versalist.trajectories import make_storable, masked
+from versalist.trajectories import command_count, masked
 from versalist.utils.hashing import content_hash, keyed_digest
 from versalist.utils.json_text import parse_json
 from versalist.utils.text import as_text, quoted, shorten
@@ -186,7 +187,10 @@ def _batches(source: _Lines, header: Header, rescaling: Rescaling) -> Iterator[l
     for count, data in enumerate(source, 1):  # noqa: B007
         trial = trial_from(data, header)
         rescaling.apply(trial)
-        make_storable(trial)
+        mask_reasons(trial)
+        # An imported challenge declares no tools.
+        trial = storable_trial(trial, keeps_arguments=False)
+        trial.command_count = max(trial.command_count, command_count(trial.trajectory))
         trial.output = trial.output and masked(trial.output)
         trial.usage = priced(trial.usage, header.model_id)
         for event in trial.events:

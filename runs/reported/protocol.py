@@ -12,7 +12,7 @@ from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from catalog.access import POLICY_BLOCKED, access, require_runnable, skill_version
 from catalog.cases.storage import cases_by_id
-from catalog.challenges.versions import rubric_of
+from catalog.challenges.versions import keeps_tool_arguments, rubric_of
 from catalog.environments import version_for
 from catalog.models import Challenge, Skill
 from catalog.providers.endpoints import usable_models
@@ -20,14 +20,15 @@ from common.web.parameters import whole_number
 from runs.access.runs import RunAccess, visible_run
 from runs.engine.queue import enqueue
 from runs.models import Origin, Run, RunStatus, Scope
-from runs.recording.held_answers import hold_answers
+from runs.recording.held_answers import HeldRow, held_row, hold_rows
 from runs.recording.results import find_run, finish_run, lock_run, open_run, record_trials
 from runs.reported.steps import SentStep, trial_of
 from runs.starting.hosted import require_still_public
 from runs.starting.planning import judge_ids, scoring_snapshot
 from runs.starting.retrying import locked_retry_of, open_retry
 from versalist import limits
-from versalist.errors import Conflict, Forbidden, Invalid
+from versalist.conversations.storing import storable_trial
+from versalist.errors import Conflict, Forbidden, Invalid, Refusal
 from versalist.providers.prices import priced
 from versalist.questions import as_asked
 from versalist.records import Cause, TrialRecord, void_trial
@@ -127,13 +128,13 @@ def send_steps(actor: Actor, *, run_id: UUID, steps: list[SentStep]) -> int:
         run = _own(actor, lock_run(run_id))
         if run.awaits_results and not (run.holds_answers or run.carried_step_count):
             run.lease_expires_at = _idle_deadline(run)
-            return record_trials(run, (trial for trial, _ in trials.values()))
+            return record_trials(run, (each for each in trials.values() if isinstance(each, TrialRecord)))
         sent = _sent(run, position__in={position for position, _ in trials})
-        new = [entry for pair, entry in trials.items() if pair not in sent]
+        new = [each for pair, each in trials.items() if pair not in sent]
         if run.awaits_results:
             run.lease_expires_at = _idle_deadline(run)
-            hold_answers(run, [trial for trial, is_final in new if not is_final])
-            record_trials(run, [trial for trial, is_final in new if is_final])
+            hold_rows([each for each in new if not isinstance(each, TrialRecord)])
+            record_trials(run, [each for each in new if isinstance(each, TrialRecord)])
         elif new or not steps:
             raise Conflict(f"The run takes no more steps: it is {run.status}.", code="EPISODE_NOT_RUNNING")
     return len(new)
@@ -170,24 +171,34 @@ def _idle_deadline(run: Run) -> datetime:
     return timezone.now() + timedelta(seconds=run.snapshot["idle_seconds"])
 
 
-def _trials(run: Run, steps: list[SentStep]) -> dict[tuple[int, int], tuple[TrialRecord, bool]]:
-    """Each trial by position and number, and whether it is final or waits for a job. Scoring holds no lock."""
+def _trials(run: Run, steps: list[SentStep]) -> dict[tuple[int, int], TrialRecord | HeldRow]:
+    """By position and number, each final trial, or the row that waits for a job. Scoring and masking hold no lock."""
     version = run.challenge_version
     rubric, ids = rubric_of(version), [whole_number(step.gold_item_id, digits=18) for step in steps]
     cases = {case.id: case for case in cases_by_id(version, set(filter(None, ids))) if not case.row.private}
-    trials: dict[tuple[int, int], tuple[TrialRecord, bool]] = {}
-    job_scores = run.holds_answers
+    trials: dict[tuple[int, int], TrialRecord | HeldRow] = {}
+    job_scores, keeps_arguments = run.holds_answers, keeps_tool_arguments(version)
     for index, (step, case_id) in enumerate(zip(steps, ids, strict=True)):
         if case_id not in cases:
             raise Invalid(f"steps[{index}].gold_item_id: {quoted(step.gold_item_id)} is not one of this run's cases.")
         if step.trial > run.trial_count:
             raise Invalid(f"steps[{index}].trial: this run has trials 1 to {run.trial_count}.")
         _, position, row = cases[case_id]
-        trial, has_answer = trial_of(step, position, rubric)
+        case = as_asked(row.content, version.prompt)
+        try:
+            trial, has_answer = trial_of(step, position, case, rubric)
+        except Refusal as refusal:
+            refusal.message = f"steps[{index}]: {refusal.message}"
+            raise
+        if (position, step.trial) in trials:
+            continue
         trial.usage = priced(trial.usage, run.model_id)
-        if has_answer and not job_scores:
-            score_by_rules(trial, rubric, as_asked(row.content, version.prompt))
-        trials.setdefault((position, step.trial), (trial, not (has_answer and job_scores)))
+        if has_answer and job_scores:
+            trials[position, step.trial] = held_row(run, trial)
+            continue
+        if has_answer:
+            score_by_rules(trial, rubric, case)
+        trials[position, step.trial] = storable_trial(trial, keeps_arguments=keeps_arguments)
     return trials
 
 

@@ -6,11 +6,14 @@ from typing import Annotated, Any, Literal, Self, cast
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
 
 from versalist import limits
+from versalist.conversations.chats import Conversation, conversation_in, conversation_of
+from versalist.conversations.scores import SentScores, verdicts_of
 from versalist.providers.usage import usage_of_either
-from versalist.records import NO_USAGE, Category, Cause, TrialRecord, TrialStatus, Usage, void_trial
+from versalist.records import NO_USAGE, Category, Cause, TrialRecord, TrialStatus, Usage
 from versalist.scoring.dimensions import DimensionSpec
+from versalist.scoring.protocol import Case
 from versalist.scoring.rubric import score_worst
-from versalist.trajectories import Text, Trajectory, make_storable
+from versalist.trajectories import MAX_EVENTS, Text, Trajectory, command_count, masked
 from versalist.utils.text import as_text
 from versalist.utils.validation import Strict, within_text_limit
 
@@ -56,11 +59,21 @@ class SentStep(Strict):
     sandbox_ms: float | None = Field(default=None, ge=0, le=10**10)
     usage: SentUsage | None = None
     trajectory: Trajectory = []
+    messages: list[Any] | None = Field(
+        default=None, max_length=MAX_EVENTS, description="The conversation in OpenAI's chat format, for `trajectory`"
+    )
+    calls_known: bool | None = Field(
+        default=None, description="Whether the step holds every tool call. Default: yes, if it holds a conversation"
+    )
+    scores: SentScores | None = Field(default=None, description="Your own, for the dimensions of kind `reported`")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.agent_output is None and self.error is None and self.failure_category is None:
-            raise ValueError("give agent_output or error")
+        results = (self.agent_output, self.error, self.failure_category, self.messages, self.scores or None)
+        if all(each is None for each in results):
+            raise ValueError("give agent_output or error, or else messages or scores")
+        if self.messages is not None and self.trajectory:
+            raise ValueError("give messages or trajectory, not both")
         if self.agent_output is not None and self.error and self.failure_category is None:
             raise ValueError(
                 "give agent_output or error, not both, unless failure_category says how the program failed"
@@ -68,25 +81,32 @@ class SentStep(Strict):
         return self
 
 
-def trial_of(step: SentStep, position: int, rubric: list[DimensionSpec]) -> tuple[TrialRecord, bool]:
-    """The trial, and whether it holds an answer that has yet to be scored."""
-    output = None if step.agent_output is None else within_text_limit(as_text(step.agent_output), "An agent_output")
-    error, has_answer = step.error and within_text_limit(step.error, "An error"), False
+def trial_of(step: SentStep, position: int, case: Case, rubric: list[DimensionSpec]) -> tuple[TrialRecord, bool]:
+    """The whole trial, and whether it holds an answer that has yet to be scored."""
+    conversation, reported = _conversation(step, case), verdicts_of(step.scores or {}, rubric)
+    error = step.error and masked(within_text_limit(step.error, "An error"))
+    output = None if step.agent_output is None else as_text(step.agent_output)
+    if output is None and (step.error is None or step.failure_category):
+        output = conversation.output
+    trial, has_answer = TrialRecord(position, step.trial, TrialStatus.VOID), False
     if step.failure_category:
-        trial = score_worst(
-            TrialRecord(position, step.trial, TrialStatus.VOID), rubric, Category(step.failure_category)
-        )
+        score_worst(trial, rubric, Category(step.failure_category))
         trial.error = error
-    elif output is None:
-        missing = ["agent_output"]
-        trial = void_trial(
-            position, step.trial, cause=Cause(step.failure_cause), missing=missing, error=error or "No answer."
-        )
+    elif output is None and (step.error is not None or not reported):
+        trial.leave_void(Cause(step.failure_cause), "agent_output", error or "No answer.")
     else:
-        trial, has_answer = TrialRecord(position, step.trial, TrialStatus.VOID), True
-    trial.output, trial.cut_off, trial.duration_ms = output, step.cut_off, step.duration_ms
+        trial.reported, has_answer = reported, True
+    trial.output = output and within_text_limit(output, "An agent_output")
+    trial.cut_off, trial.duration_ms = step.cut_off, step.duration_ms
     trial.model_ms, trial.sandbox_ms = step.model_ms, step.sandbox_ms
     trial.usage = Usage(**step.usage.__dict__) if step.usage else NO_USAGE
-    trial.trajectory = cast(list[dict[str, Any]], step.trajectory)
-    make_storable(trial)
+    trial.trajectory, trial.command_count = conversation.trajectory, command_count(conversation.trajectory)
+    trial.calls_known = conversation.calls_known if step.calls_known is None else step.calls_known
     return trial, has_answer
+
+
+def _conversation(step: SentStep, case: Case) -> Conversation:
+    given = case.messages or [{"role": "user", "content": case.input}]
+    if step.messages is None:
+        return conversation_in(cast(list[dict[str, Any]], step.trajectory), given)
+    return conversation_of(step.messages, given, has_output=step.agent_output not in (None, ""))

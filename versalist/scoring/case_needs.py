@@ -31,6 +31,7 @@ def case_needs(rubric: Sequence[DimensionSpec], public: Sequence[Case], private:
         # A run of the public cases does without these.
         "private_judges": sorted(judges.keys() - public_judges),
         "check_kinds": sorted(kinds),
+        "has_tools": any(case.tools for case in cases),
     }
     return {name: need for name, need in needs.items() if need}
 

@@ -114,6 +114,9 @@ def trial_from(data: Any, header: Header) -> TrialRecord:
         "command_count": 0 <= trial.command_count <= MAX_COMMANDS,
         "usage": _is_usage(trial.usage),
         "events": all(map(_is_event, trial.events)),
+        # Only the server fills these in.
+        **{name: not getattr(trial, name) for name in ("is_storable", "call_faults", "reported")},
+        "state": trial.state is None,
     }
     if wrong := next((name for name, holds in checks.items() if not holds), None):
         raise Invalid(f"{wrong}: not a value that this trial can have.")

@@ -1,0 +1,1 @@
+"""Reading an agent's conversation, and making it fit to store."""

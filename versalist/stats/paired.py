@@ -86,13 +86,13 @@ def sign_flip_test(differences: Counter[Fraction]) -> PairedTest:
     size = sum(signed.values())
     if len({abs(difference) for difference in signed}) == 1:
         wins = sum(cases for difference, cases in signed.items() if difference > 0)
-        return PairedTest(_binomial_tail(wins, size), is_exact=True)
+        return PairedTest(binomial_tail(wins, size), is_exact=True)
     if (steps := _in_whole_steps(signed)) and sum(map(abs, steps)) * size * size <= _EXACT_BUDGET:
         return PairedTest(_counted_tail(steps), is_exact=True)
     return PairedTest(_sampled_tail(signed), is_exact=False)
 
 
-def _binomial_tail(wins: int, size: int) -> float:
+def binomial_tail(wins: int, size: int) -> float:
     log_all = math.lgamma(size + 1) - size * math.log(2)
     ways = (math.exp(log_all - math.lgamma(k + 1) - math.lgamma(size - k + 1)) for k in range(wins, size + 1))
     return min(1.0, math.fsum(ways))

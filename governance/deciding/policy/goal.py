@@ -1,0 +1,78 @@
+"""Whether the change in score meets the goal. The interval that is shown is the one that decides."""
+
+import math
+from dataclasses import dataclass
+
+from governance.deciding.policy.record import BASELINE, CANDIDATE, Record, points
+from governance.deciding.policy.results import Estimate, State
+from governance.deciding.policy.rules import Goal, Rules
+from versalist.stats.paired import binomial_tail
+from versalist.stats.repeats import Change
+
+# Standard errors that a result must clear. `improve` asks the same of every round, since a real gain is often large
+# and should stop early. `hold` mostly needs its last rounds, so it asks more of early ones (Wang and Tsiatis, 1987).
+_IMPROVE_Z, _HOLD_Z, _HOLD_SHAPE = 2.25, 2.0, 0.25
+# One coin-flip case among steady ones fails every time on one side, and passes on the other, once in 4^4 tries.
+STEADY_TRIALS = 4
+# Agreement on this many repeats of either side is taken as no chance at all. Small suites stop at STEADY_TRIALS.
+_STEADY_REPEATS = 30
+_LUCK = 0.01
+_LOPSIDED_VOIDS = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    change: Change
+    estimate: Estimate
+    state: State
+    is_exact: bool
+    # Points taken off the interval's low end, since the candidate's void trials may have been failures.
+    void_allowance: float
+
+
+def z_for(goal: Goal, trials: int, most_trials: int) -> float:
+    return _IMPROVE_Z if goal == "improve" else _HOLD_Z * math.pow(most_trials / trials, _HOLD_SHAPE)
+
+
+def is_steady(change: Change) -> bool:
+    """Whether a difference was repeated, without varying, more often than luck explains."""
+    return not change.varied and change.trials >= 2 and change.trials * change.differing >= STEADY_TRIALS
+
+
+def progress_of(record: Record, change: Change) -> Progress:
+    rules, trials = record.rules, record.scored_trials
+    allowance = _excess_voids(record) / (change.cases * change.trials)
+    is_exact = not allowance and _agrees_beyond_luck(rules, change, trials) and not record.confirming_varied()
+    below = above = 0.0
+    if not is_exact:
+        z = z_for(rules.goal, trials, rules.most_scored_trials)
+        # Were there no effect, either side would be as likely to jump, so jumps that were seen bound a false gain.
+        jump = change.widest if rules.goal == "improve" and change.mean > 0 else 1
+        below, above = change.margin(z, jump) + allowance, change.margin(z, 1)
+    low, high = max(-1, change.mean - below), min(1, change.mean + above)
+    estimate = Estimate(trials, points(change.mean), points(low), points(high))
+    return Progress(change, estimate, _state(rules, estimate, is_exact), is_exact, points(allowance))
+
+
+def _state(rules: Rules, estimate: Estimate, is_exact: bool) -> State:
+    if estimate.high < rules.least_change:
+        return "missed"
+    if rules.goal == "hold":
+        return "met" if estimate.low >= rules.least_change else "unclear"
+    return "met" if estimate.delta >= rules.least_change and (is_exact or estimate.low > 0) else "unclear"
+
+
+def _agrees_beyond_luck(rules: Rules, change: Change, trials: int) -> bool:
+    if change.varied or change.trials < 2 or (change.differing and not is_steady(change)):
+        return False
+    if rules.goal == "improve":
+        return trials >= STEADY_TRIALS or change.cases * (trials - 1) >= _STEADY_REPEATS
+    # A candidate that fails now and then, by as much as `hold` allows, must have been unlikely to hide it.
+    chance_of_hiding = (1 - rules.limits.hold_loss / 100) ** (change.cases * trials)
+    return chance_of_hiding <= _LUCK or trials >= max(rules.most_scored_trials, 3 * STEADY_TRIALS)
+
+
+def _excess_voids(record: Record) -> int:
+    """A retry is a second chance. That is fair while both sides need them alike, and otherwise may hide failures."""
+    own, others = record.voids[CANDIDATE], record.voids[BASELINE]
+    return own - others if own > others and binomial_tail(own, own + others) <= _LOPSIDED_VOIDS else 0

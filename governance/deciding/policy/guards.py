@@ -1,0 +1,117 @@
+"""The limits on dimensions, cost and latency. A value past its limit asks for more rounds, and counts if it lasts."""
+
+import math
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from governance.deciding.policy.goal import is_steady
+from governance.deciding.policy.record import Measure, Record, points
+from governance.deciding.policy.results import State
+from versalist.stats.repeats import Change, Values, change_of
+
+LEAST_LATENCY_RISE_MS = 50
+# The chance that noise confirms a miss in one look, and that it leaves one in doubt at the last.
+_CONFIRMED, _DOUBTFUL = 0.005, 0.025
+# Rounds go on until a dimension is unlikely to be this many points past its limit, even where it looks fine.
+_HIDDEN_LOSS, _HIDDEN_LOSS_Z = 8, 1.65
+
+Sides = tuple[list[Values], list[Values]]
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    value: float | None
+    # What it comes to if no more rounds are run.
+    state: State
+    wants_more: bool = False
+
+
+def _judge(record: Record, value: float, rise: Change, past_limit: Change, *, steady: bool, among: int = 1) -> Reading:
+    """For a value past its limit. `rise` is how much worse it is, and `past_limit` how much of that is not allowed."""
+
+    def is_beyond_noise(change: Change, chance: float) -> bool:
+        z = -statistics.NormalDist().inv_cdf(chance / among)
+        return change.mean > change.margin(z, change.widest)
+
+    if steady:
+        return Reading(value, "missed")
+    if rise.trials >= 2 and is_beyond_noise(rise, _CONFIRMED):
+        # A burst of load can fill a whole round, so one round is never enough while there can be another.
+        return Reading(value, "missed", record.rounds < 2 or not is_beyond_noise(past_limit, _CONFIRMED))
+    # Without repeats that vary, nothing says that this is noise.
+    is_doubtful = not rise.varied or is_beyond_noise(rise, _DOUBTFUL)
+    return Reading(value, "unclear" if is_doubtful else "noise", wants_more=True)
+
+
+def read_dimensions(record: Record, score: Change) -> Reading:
+    changes = [change for each in record.dimensions.values() if (change := each.change())] or [score]
+    readings = [_read_dimension(record, change, len(changes)) for change in changes]
+    order = ("met", "noise", "unclear", "missed")
+    worst = max(readings, key=lambda each: (order.index(each.state), each.value))
+    is_settled = any(each.state == "missed" and not each.wants_more for each in readings)
+    return Reading(worst.value, worst.state, not is_settled and any(each.wants_more for each in readings))
+
+
+def _read_dimension(record: Record, change: Change, among: int) -> Reading:
+    limit, lost = record.rules.limits.dimension_regression, points(-change.mean)
+    if lost <= limit:
+        could_hide = lost + _HIDDEN_LOSS_Z * points(change.standard_error) > limit + _HIDDEN_LOSS
+        return Reading(max(0.0, lost), "met", could_hide)
+    rise, past_limit = replace(change, mean=-change.mean), replace(change, mean=-change.mean - limit / 100)
+    return _judge(record, lost, rise, past_limit, steady=is_steady(change), among=among)
+
+
+def read_cost(record: Record) -> Reading:
+    def mean(side: list[Values]) -> float:
+        return statistics.fmean([math.fsum(values) / len(values) for values in side])
+
+    return _read_effort(record, record.costs, record.rules.limits.cost, mean, lambda sides: change_of(*sides), 0)
+
+
+def read_latency(record: Record) -> Reading:
+    def slow_trials(sides: Sides) -> Change | None:
+        """Times have long tails, so only whether a trial is slower than both medians' midpoint is compared."""
+        middle = statistics.fmean(map(_median, sides))
+        return change_of(*([tuple([float(each > middle) for each in values]) for values in side] for side in sides))
+
+    limit = record.rules.limits.latency
+    return _read_effort(record, record.latencies, limit, _median, slow_trials, LEAST_LATENCY_RISE_MS)
+
+
+def _median(side: list[Values]) -> float:
+    return statistics.median(chain.from_iterable(side))
+
+
+def _read_effort(
+    record: Record,
+    measure: Measure,
+    limit: float,
+    typical: Callable[[list[Values]], float],
+    compare: Callable[[Sides], Change | None],
+    least_rise: float,
+) -> Reading:
+    if not any(map(any, measure.sides)):
+        return Reading(None, "met" if record.rules.measures_are_optional else "not_measured")
+    if (sides := _of_every_trial(record, measure)) is None:
+        return Reading(None, "not_measured")
+    before, after = map(typical, sides)
+    value = points(after / before - 1) if before else None if after else 0.0
+    if round(after - before, 9) < least_rise or (value is not None and value <= limit):
+        return Reading(value, "met")
+    if value is None:
+        # A rise from nothing has no percentage, and is past any limit.
+        return Reading(None, "missed")
+    allowed = [tuple([each * (1 + limit / 100) for each in values]) for values in sides[0]]
+    raw, rise, past_limit = change_of(*sides), compare(sides), compare((allowed, sides[1]))
+    assert raw and rise and past_limit
+    return _judge(record, value, replace(rise, varied=raw.varied), past_limit, steady=is_steady(raw))
+
+
+def _of_every_trial(record: Record, measure: Measure) -> Sides | None:
+    """The values of the cases that both sides scored. None if one of their trials lacks the measure."""
+    paired = [case for case, (old, new) in enumerate(zip(*record.scores.sides, strict=True)) if old and new]
+    old, new = ([side[case] for case in paired] for side in measure.sides)
+    scored = sum(len(side[case]) for side in record.scores.sides for case in paired)
+    return (old, new) if paired and sum(map(len, old)) + sum(map(len, new)) == scored else None

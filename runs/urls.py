@@ -12,6 +12,7 @@ from runs.views import (
     standings,
     starting,
     steps,
+    trace,
     trials,
 )
 
@@ -35,7 +36,7 @@ urlpatterns = [
     path("runs/<uuid:run_id>/steps", steps.table, name="run_steps"),
     path("runs/<uuid:run_id>/steps/<int:number>", steps.step, name="run_step"),
     path("runs/<uuid:run_id>/steps/<int:number>/trials", trials.side_by_side, name="run_trials"),
-    path("runs/<uuid:run_id>/trace", run.trace, name="run_trace"),
+    path("runs/<uuid:run_id>/trace", trace.trace, name="run_trace"),
     path("runs/<uuid:run_id>/export.csv", run.export, {"file_format": "csv"}, name="run_csv"),
     path("runs/<uuid:run_id>/export.json", run.export, {"file_format": "json"}, name="run_json"),
     path("runs/<uuid:run_id>/cancel", starting.cancel, name="run_cancel"),

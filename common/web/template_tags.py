@@ -112,11 +112,10 @@ def pager(
     parameter: str = "page",
     anchor: str = "",
     panel: str = "",
-    push_url: bool = False,
 ) -> dict[str, Any]:
     """With `panel`, a CSS selector, htmx reloads only that element. Without it, the links drop `step` from the URL."""
     numbers = {"Previous": page.has_previous() and page.number - 1, "Next": page.has_next() and page.number + 1}
     closed = {} if panel else {"step": None}
     links = [(label, querystring(context, None, **closed, **{parameter: to})) for label, to in numbers.items() if to]
-    placing = {"path": context.request.path, "anchor": anchor, "panel": panel, "push_url": push_url}
+    placing = {"path": context.request.path, "anchor": anchor, "panel": panel}
     return {"page": page, "of": of, "links": links, **placing}

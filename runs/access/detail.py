@@ -1,6 +1,7 @@
 """A run's scores and totals, from its summary alone."""
 
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any, cast
 
 from runs.access.diagnosis import diagnose
@@ -26,6 +27,8 @@ from versalist.scoring.scales import Scale
 from versalist.stats.arithmetic import exact, percentage
 from versalist.stats.intervals import mean_interval
 
+_CURVE_POINTS = 40
+
 
 def detail_of(access: RunAccess) -> RunDetail:
     run, tally, is_owner = access.run, access.tally, access.is_owner
@@ -49,6 +52,7 @@ def detail_of(access: RunAccess) -> RunDetail:
         "finished_step_count": sum(sum(part.outcomes.values()) for part in parts),
         "flaky_step_count": sum(part.flaky for part in parts),
         "pass_rates": cast(PassRates | None, tally.pass_rates(run.trial_count)) if run.trial_count > 1 else None,
+        "pass_curve": _pass_curve(tuple(tally.trial_results.items()), run.trial_count),
         "scope_reason": run.snapshot.get("scope_reason"),
         "settings": run.snapshot["settings"] if run.calls_its_agent else None,
         "sandbox_timeout_seconds": run.snapshot.get("sandbox_seconds"),
@@ -74,6 +78,15 @@ def provenance_of(run: Run) -> Provenance:
         "environment_hash": run.environment_version.content_hash if run.environment_version else None,
         "model_contract_hash": Snapshot.model_validate(run.snapshot).contract_hash() if run.calls_its_agent else None,
     }
+
+
+@lru_cache(maxsize=64)
+def _pass_curve(results: tuple[tuple[str, int], ...], trials: int) -> list[PassRates] | None:
+    if trials == 1:
+        return None
+    tally, count = Tally(trial_results=dict(results)), min(trials, _CURVE_POINTS)
+    rates = [tally.pass_rates(1 + index * (trials - 1) // (count - 1), trials) for index in range(count)]
+    return cast(list[PassRates], rates) if all(rates) else None
 
 
 def critical_cases(tally: Tally) -> CriticalCases | None:

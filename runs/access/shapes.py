@@ -159,6 +159,8 @@ class RunDetail(RunSummary):
     finished_step_count: int
     flaky_step_count: int
     pass_rates: PassRates | None
+    # The same for each k from 1, on the same cases. Past 40 trials, for 40 values of k.
+    pass_curve: list[PassRates] | None
     scope_reason: str | None
     settings: dict[str, Any] | None
     sandbox_timeout_seconds: int | None

@@ -1,8 +1,10 @@
 """A run's trace. It holds no text, so every reader of the run gets the same."""
 
+from dataclasses import dataclass
 from fractions import Fraction
 
 from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
 
 from runs.access.detail import provenance_of
 from runs.access.runs import RunAccess
@@ -17,33 +19,51 @@ from versalist.utils.text import counted
 _PLAIN_COLUMNS = [name for name in EventView.__annotations__ if name != "id" and hasattr(TraceEvent, name)]
 
 
-def count_events(access: RunAccess, *, errors_only: bool) -> int:
-    return _events(access.run, errors_only).count() if errors_only else TraceTotals.of(access.run).stored
+@dataclass(frozen=True, slots=True)
+class EventFilter:
+    errors_only: bool = False
+    # A case's number, from 1, and one of its trials.
+    step: int | None = None
+    trial: int | None = None
 
 
-def trace_of(access: RunAccess, rows: slice, *, errors_only: bool = False) -> Trace:
-    run = access.run
-    totals = TraceTotals.of(run)
-    found = _events(run, errors_only).values_list("id", "ok", "position", "started_us", "cost_usd", *_PLAIN_COLUMNS)
-    events: list[EventView] = []
-    for event_id, ok, position, started_us, cost, *plain in found[rows.start : rows.stop + 1]:
-        event: EventView = dict(zip(_PLAIN_COLUMNS, plain, strict=True))  # type: ignore[assignment]
-        event["id"], event["status"] = str(event_id), "ok" if ok else "error"
-        event["step"] = None if position is None else position + 1
-        event["offset_ms"], event["estimated_cost_usd"] = max(0, started_us - (totals.first_us or 0)) / 1000, cost
-        events.append(event)
-    size = rows.stop - rows.start
+def matching_events(access: RunAccess, wanted: EventFilter) -> QuerySet[TraceEvent]:
+    events = TraceEvent.objects.filter(run_id=access.run.id)
+    if wanted.step:
+        events = events.filter(position=wanted.step - 1)
+    if wanted.trial:
+        # A span that names a case and no trial belongs to the first.
+        events = events.filter(position__isnull=False).alias(number=Coalesce("trial", 1)).filter(number=wanted.trial)
+    return events.filter(ok=False) if wanted.errors_only else events
+
+
+def count_events(access: RunAccess, wanted: EventFilter) -> int:
+    return TraceTotals.of(access.run).stored if wanted == EventFilter() else matching_events(access, wanted).count()
+
+
+def trace_of(access: RunAccess, wanted: EventFilter, rows: slice) -> Trace:
+    """In order of time."""
+    in_order = matching_events(access, wanted).order_by("started_us", "id")
+    events, size = event_views(access, in_order[rows.start : rows.stop + 1]), rows.stop - rows.start
     return {
-        "summary": trace_summary(run),
-        "provenance": provenance_of(run),
+        "summary": trace_summary(access.run),
+        "provenance": provenance_of(access.run),
         "events": events[:size],
         "next_offset": rows.stop if len(events) > size else None,
     }
 
 
-def _events(run: Run, errors_only: bool) -> QuerySet[TraceEvent]:
-    events = TraceEvent.objects.filter(run_id=run.id).order_by("started_us", "id")
-    return events.filter(ok=False) if errors_only else events
+def event_views(access: RunAccess, stored: QuerySet[TraceEvent]) -> list[EventView]:
+    first_us = TraceTotals.of(access.run).first_us or 0
+    events: list[EventView] = []
+    rows = stored.values_list("id", "ok", "position", "started_us", "cost_usd", *_PLAIN_COLUMNS)
+    for event_id, ok, position, started_us, cost, *plain in rows:
+        event: EventView = dict(zip(_PLAIN_COLUMNS, plain, strict=True))  # type: ignore[assignment]
+        event["id"], event["status"] = str(event_id), "ok" if ok else "error"
+        event["step"] = None if position is None else position + 1
+        event["offset_ms"], event["estimated_cost_usd"] = max(0, started_us - first_us) / 1000, cost
+        events.append(event)
+    return events
 
 
 def trace_summary(run: Run) -> TraceSummary:

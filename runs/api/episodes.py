@@ -19,13 +19,14 @@ from runs.access.steps import steps_between, worst_steps
 from runs.access.stray_lines import stray_lines_hint
 from runs.access.suggestions import Suggestions, scorer_suggestions
 from runs.access.summaries import summaries
-from runs.access.trace import trace_of
+from runs.access.trace import EventFilter, trace_of
 from runs.deletion import delete_run
 from runs.models import Run, RunStatus
 from runs.starting import hosted
 from runs.starting.options import RunOptions, run_options
 from runs.starting.planning import RunRequest
 from runs.starting.retrying import retry_unscored
+from versalist import limits
 
 router = Router(tags=["Runs"])
 READ = RUN_READING_SCOPES
@@ -111,8 +112,11 @@ def read_trace(
     run_id: UUID,
     offset: int = OFFSET,
     limit: int = Query(PAGE, ge=1, le=PAGE),
+    step: int | None = Query(None, ge=1, le=limits.CHALLENGE_CASES, description="Only this case, by its `number`"),
+    trial: int | None = Query(None, ge=1, le=limits.IMPORTED_TRIALS),
 ) -> HttpResponse:
-    return json_reply(trace_of(access_run(actor_of(request), run_id), slice(offset, offset + limit)))
+    access = access_run(actor_of(request), run_id)
+    return json_reply(trace_of(access, EventFilter(step=step, trial=trial), slice(offset, offset + limit)))
 
 
 @router.get("/episodes/{uuid:run_id}/export", auth=anyone(*READ))

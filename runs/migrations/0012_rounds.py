@@ -5,30 +5,29 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('runs', '0011_late_replies'),
+        ("runs", "0011_late_replies"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='run',
-            name='round',
+            model_name="run",
+            name="round",
             field=common.db.fields.OrjsonField(null=True),
         ),
         migrations.AddField(
-            model_name='trial',
-            name='asked_again',
+            model_name="trial",
+            name="asked_again",
             field=models.BooleanField(null=True),
         ),
         migrations.AddField(
-            model_name='trial',
-            name='confirms',
+            model_name="trial",
+            name="confirms",
             field=models.BooleanField(null=True),
         ),
         migrations.AddField(
-            model_name='trial',
-            name='retries',
+            model_name="trial",
+            name="retries",
             field=models.PositiveSmallIntegerField(null=True),
         ),
     ]

@@ -5,35 +5,34 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('runs', '0012_rounds'),
+        ("runs", "0012_rounds"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='trial',
-            name='call_faults',
+            model_name="trial",
+            name="call_faults",
             field=models.TextField(null=True),
         ),
         migrations.AddField(
-            model_name='trial',
-            name='calls_known',
+            model_name="trial",
+            name="calls_known",
             field=models.BooleanField(null=True),
         ),
         migrations.AddField(
-            model_name='trial',
-            name='reported',
+            model_name="trial",
+            name="reported",
             field=common.db.fields.OrjsonField(null=True),
         ),
         migrations.AddField(
-            model_name='trial',
-            name='state',
+            model_name="trial",
+            name="state",
             field=common.db.fields.OrjsonField(null=True),
         ),
         migrations.AddField(
-            model_name='trial',
-            name='state_cut',
+            model_name="trial",
+            name="state_cut",
             field=models.BooleanField(null=True),
         ),
     ]

@@ -40,6 +40,7 @@ class TraceEvent(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["run", "started_us", "id"], name="events_in_order"),
+            models.Index(fields=["run", "position", "trial", "id"], name="events_by_trial"),
             models.Index(
                 fields=["run", "trace_id", "parent_span_id"],
                 condition=Q(trace_id__isnull=False),

@@ -180,10 +180,10 @@ class Tally:
             if tag in self.tags:
                 self.tags[tag].add(step.score)
 
-    def pass_rates(self, k: int) -> dict[str, Any] | None:
-        """pass@k and pass^k, over the cases that have at least k scored trials."""
+    def pass_rates(self, k: int, least: int = 0) -> dict[str, Any] | None:
+        """pass@k and pass^k, over the cases that have at least k scored trials, and at least `least`."""
         results = [(*map(int, result.split("/")), steps) for result, steps in self.trial_results.items()]
-        usable = [(passed, scored, steps) for passed, scored, steps in results if scored >= k]
+        usable = [(passed, scored, steps) for passed, scored, steps in results if scored >= max(k, least)]
         cases = sum(steps for *_, steps in usable)
         if not cases:
             return None

@@ -7,11 +7,12 @@ from typing import Any
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from runs.access.shapes import EventView, RunSummary
+from runs.access.shapes import EventView, PassRates, RunSummary
 from runs.outcomes import BROKEN, BY_CODE, NOT_RUN, PASSED, UNSCORED, WRONG
 
 ONE_CELL_EACH_UP_TO = 500
 BUCKETS = 100
+_LABELLED_POINTS = 6
 _STACKED = (UNSCORED, BROKEN, WRONG, PASSED, NOT_RUN)
 
 
@@ -98,26 +99,47 @@ def interval_plot(delta: float | None, interval: list[float] | None) -> dict[str
     return {"reach": reach, "low": low, "at": at, "high": high}
 
 
-def waterfall(events: list[EventView], keys: dict[int, str]) -> dict[str, Any]:
-    """One bar for each event, on the time span of all of them. Children follow their parent."""
+def pass_curve(rates: list[PassRates] | None) -> dict[str, Any] | None:
+    """pass^k and pass@k against k. Only a few points carry their figures, so that those never overlap."""
+    if not rates:
+        return None
+    stride, last = -(-(len(rates) - 1) // (_LABELLED_POINTS - 1)), len(rates) - 1
+    points = [
+        {
+            **each,
+            "x": f"{100 * (each['k'] - 1) / (rates[-1]['k'] - 1):.2f}%",
+            "y_all": f"{100 - 100 * each['pass_all_k']:.1f}%",
+            "y_any": f"{100 - 100 * each['pass_at_k']:.1f}%",
+            "is_labelled": index == last or (index % stride == 0 and last - index > stride / 2),
+        }
+        for index, each in enumerate(rates)
+    ]
+    return {"points": points, "segments": list(pairwise(points))}
+
+
+def waterfall(events: list[EventView], ancestors: list[EventView], keys: dict[int, str]) -> dict[str, Any]:
+    """One bar for each event, on the time span of all but the `ancestors`. Children follow their parent."""
     start = min((event["offset_ms"] for event in events), default=0)
     end = max((event["offset_ms"] + (event["latency_ms"] or 0) for event in events), default=0)
     span = end - start or 1
-    shown = {event["span_id"] for event in events}
+    shown = {event["span_id"]: event for event in ancestors + events}
     children: dict[str | None, list[EventView]] = {}
-    for event in events:
+    for event in ancestors + events:
         children.setdefault(event["parent_span_id"] if event["parent_span_id"] in shown else None, []).append(event)
     rows, stack = [], [(event, 0) for event in reversed(children.pop(None, []))]
     while stack or children:
         # Events left after all roots are done have a cycle among their parents. Show them as roots.
         stack = stack or [(event, 0) for event in reversed(children.popitem()[1])]
         event, depth = stack.pop()
-        left = min(99.6, 100 * (event["offset_ms"] - start) / span)
-        width = max(0.4, 100 * (event["latency_ms"] or 0) / span)
+        began = 100 * (event["offset_ms"] - start) / span
+        left = min(99.6, max(0, began))
+        width = max(0.4, min(100, began + 100 * (event["latency_ms"] or 0) / span) - left)
+        parent = shown[event["parent_span_id"] or ""] if depth else None
         rows.append(
             {
                 "event": event,
                 "key": keys.get(event["step"] or 0),
+                "names_case": event["step"] and not (parent and parent["step"] == event["step"]),
                 "depth": min(depth, 4),
                 "x": f"{left:.2f}%",
                 "width": f"{width:.2f}%",

@@ -13,24 +13,19 @@ from django_htmx.http import trigger_client_event
 
 from accounts.actors import actor_of
 from catalog.access import is_maintainer, may_run
-from common.web.paging import page_of, row_slice
 from runs.access.advice import run_advice
 from runs.access.confusion import confusion_tables
 from runs.access.detail import detail_of
 from runs.access.exports import export_reply
 from runs.access.runs import RunAccess, access_run
-from runs.access.steps import keys_of
 from runs.access.stray_lines import stray_lines_hint
 from runs.access.suggestions import scorer_suggestions
-from runs.access.trace import count_events, trace_of
-from runs.access.usage import usage_of
 from runs.models import ACTIVE, RunStatus
 from runs.outcomes import OUTCOMES
 from runs.views import charts
 from runs.views.scales import scales_context
 from runs.views.steps import table_context
 
-_EVENTS_A_PAGE = 40
 _TAGS_SHOWN = 12
 
 
@@ -48,27 +43,6 @@ def live(request: HttpRequest, run_id: UUID) -> HttpResponse:
     context = _overview(access_run(actor_of(request), run_id))
     response = render(request, "runs/live.html", context)
     return response if context["is_active"] else trigger_client_event(response, "run-ended", after="settle")
-
-
-@login_not_required
-@require_GET
-def trace(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    access, errors_only = access_run(actor_of(request), run_id), request.GET.get("events") == "errors"
-    page = page_of(request, range(count_events(access, errors_only=errors_only)), _EVENTS_A_PAGE, "trace_page")
-    found = trace_of(access, row_slice(page), errors_only=errors_only)
-    context = {
-        **found,
-        "unlisted": usage_of(access)["unlisted"],
-        "run_id": run_id,
-        "run_url": reverse("run", args=[run_id]),
-        "finding_url": reverse("finding_new", args=[run_id]),
-        "page": page,
-        "errors_only": errors_only,
-        "takes_spans": access.may_add_spans,
-        "takes_findings": access.may_save_findings,
-        "waterfall": charts.waterfall(found["events"], keys_of(access, {event["step"] for event in found["events"]})),
-    }
-    return render(request, "runs/trace.html", context)
 
 
 @login_not_required
@@ -101,6 +75,7 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "suggestion_key": uuid.uuid4(),
         "maintains_challenge": is_maintainer(access.actor, access.run.challenge),
         "confusion_tables": confusion_tables(access),
+        "pass_curve": charts.pass_curve(run["pass_curve"]),
         "run_again": run_again if can_run_again else None,
         "strip": charts.strip(access.run.outcome_codes),
         "outcomes": [(each, count) for each in OUTCOMES if (count := run["public_outcomes"][each.slug])],

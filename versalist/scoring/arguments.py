@@ -135,7 +135,9 @@ def is_optional(expected: Any) -> bool:
     """An empty text among the values is how BFCL's cases say so."""
     if not is_choice(expected):
         return False
-    return bool(expected.get("optional", any(each == "" or is_optional(each) for each in expected["one_of"])))
+    if "optional" in expected:
+        return bool(expected["optional"])
+    return any(each == "" or is_optional(each) for each in expected["one_of"])
 
 
 def accepted_values(expected: Any) -> list[Any]:

@@ -34,14 +34,24 @@ class CallIndex:
         self._ignore_case = ignore_case
         # A path is known by a number, so that a deep one costs no more than a short one.
         self._paths: dict[tuple[int | None, str | int], int] = {}
+        # By path and what stands there: a plain value, a list's length or an object's keys.
         self._calls: defaultdict[tuple[int, Hashable], list[int]] = defaultdict(list)
         self._sets: dict[tuple[int | None, Hashable], int] = {}
+        # By path, the sets of keys that objects there have.
+        self._shapes: defaultdict[int | None, set[frozenset[str]]] = defaultdict(set)
+        self._within: dict[tuple[int | None, frozenset[str]], int] = {}
         for number, given in arguments.items():
             self._add(number, given, 0)
 
     def _add(self, number: int, value: Any, path: int) -> None:
         if value is not None:
             self._calls[path, _ANY_VALUE].append(number)
+        if isinstance(value, dict) and path:
+            keys = frozenset(name for name, inner in value.items() if inner is not None)
+            self._shapes[path].add(keys)
+            self._calls[path, keys].append(number)
+        elif isinstance(value, list):
+            self._calls[path, len(value)].append(number)
         if isinstance(value, dict | list):
             for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
                 self._add(number, inner, self._paths.setdefault((path, step), len(self._paths) + 1))
@@ -63,10 +73,16 @@ class CallIndex:
             left_out = ~self._having(path, _ANY_VALUE) if is_optional(expected) else 0
             return reduce(or_, (self._could_be(each, path) for each in accepted_values(expected)), left_out)
         if isinstance(expected, dict):
-            return self.could_have(expected, path)
+            return self.could_have(expected, path) & self._with_no_other_keys(path, frozenset(expected))
         if not isinstance(expected, list):
             return self._having(path, comparable(expected, self._ignore_case))
         if any(map(is_optional, expected)):
             return ALL
         each = (self._could_be(value, self._paths.get((path, index))) for index, value in enumerate(expected))
-        return reduce(and_, each, ALL)
+        return reduce(and_, each, self._having(path, len(expected)))
+
+    def _with_no_other_keys(self, path: int | None, keys: frozenset[str]) -> int:
+        if (path, keys) not in self._within:
+            shapes = (shape for shape in self._shapes[path] if shape <= keys)
+            self._within[path, keys] = reduce(or_, (self._having(path, shape) for shape in shapes), 0)
+        return self._within[path, keys]

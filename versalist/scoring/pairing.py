@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from versalist.scoring.arguments import Difference, differences
-from versalist.scoring.call_index import CallIndex, as_set
+from versalist.scoring.call_index import ALL, CallIndex, as_set
 from versalist.scoring.conversation import Call
 from versalist.scoring.matching import Edges, in_order, maximum_matching
 from versalist.scoring.protocol import Case
@@ -89,7 +89,6 @@ class _Sides:
         self._expected, self._calls, self._ignore_case = expected, calls, ignore_case
         self._by_name: dict[str, list[int]] = {each["name"]: [] for each in expected}
         self._schemas = {name: ToolSchema(schemas[name]) for name in self._by_name if schemas.get(name)}
-        self._schema_faults: dict[int, list[Difference]] = {}
         self.unknown: set[int] = set()
         readable = {}
         for number, call in enumerate(calls):
@@ -99,10 +98,23 @@ class _Sides:
                     self.unknown.add(number)
                 elif isinstance(call.arguments, dict):
                     readable[number] = call.arguments
-        index, unknown = CallIndex(readable, ignore_case), as_set(sorted(self.unknown))
+        self._schema_faults = {
+            number: schema.faults(given)
+            for number, given in readable.items()
+            if (schema := self._schemas.get(calls[number].name))
+        }
+        self._candidates = self._narrowed(readable)
+
+    def _narrowed(self, readable: dict[int, dict[str, Any]]) -> list[int]:
+        """For each expected call, the set of calls that are worth comparing with it."""
+        index, unknown = CallIndex(readable, self._ignore_case), as_set(sorted(self.unknown))
         named = {name: as_set(numbers) for name, numbers in self._by_name.items()}
-        self._candidates = [
-            named[each["name"]] & (index.could_have(each.get("arguments") or {}) | unknown) for each in expected
+        # Most faults are in arguments that no expected call names, and then nothing can excuse them.
+        excusable = {name for each in self._expected for name in each.get("arguments") or ()}
+        sound = as_set([number for number in readable if not unexcused(self._schema_faults.get(number, []), excusable)])
+        return [
+            named[each["name"]] & (index.could_have(each.get("arguments") or {}) & sound | unknown)
+            for each in self._expected
         ]
 
     def can_tell(self, expected: int, call: int) -> bool:
@@ -117,11 +129,7 @@ class _Sides:
         if not isinstance(given, dict):
             return [Difference("unfit", (), "its arguments were not a JSON object", given)]
         found = list(islice(differences(given, wanted, self._ignore_case), most))
-        if len(found) < most and (schema := self._schemas.get(self._calls[call].name)):
-            if call not in self._schema_faults:
-                self._schema_faults[call] = schema.faults(given)
-            found += unexcused(self._schema_faults[call], wanted)
-        return found[:most]
+        return (found + unexcused(self._schema_faults.get(call, []), wanted))[:most]
 
     def match(self, ordered: bool, guessing: bool) -> tuple[dict[int, int], set[int]]:
         """The call for each expected one that has one, and the expected ones whose calls came out of order."""
@@ -131,7 +139,9 @@ class _Sides:
                 return guessing or self.can_tell(expected, call)
             return not self.differences(expected, call, most=1)
 
-        edges = Edges(list(self._candidates), fits)
+        known = ALL if guessing else ~as_set(sorted(self.unknown))
+        sides = zip(self._candidates, self._expected, strict=True)
+        edges = Edges([calls & known if each.get("arguments") else calls for calls, each in sides], fits)
         if ordered and (paired := in_order(edges)) is not None:
             return paired, set()
         paired = maximum_matching(edges)

@@ -22,10 +22,9 @@ class Part(NamedTuple):
 def transcript(attempt: Attempt) -> list[Part]:
     """Only tools' results are shortened. An agent could otherwise push what it did out of sight by saying more."""
     calls, parts = attempt.calls, []
-    if any("arguments" in call.cut for call in calls):
-        raise NotScored(
-            Cause.UNKNOWN, "tool_arguments", "The judge cannot see a call's arguments: they were not kept whole."
-        )
+    if any(name != "result" for event in attempt.trajectory for name in event.get("cut") or ()):
+        problem = "The judge cannot see the whole conversation: a message or a call's arguments were not kept whole."
+        raise NotScored(Cause.UNKNOWN, "judge_verdict", problem)
     # Each call has one message of the role "tool", in the same order.
     made = iter(calls)
     for message in attempt.messages:

@@ -10,6 +10,10 @@ CASE_TURNS = 100
 CASE_CALLS = 1_000
 TOOLS = 128
 AGENT_STEPS = 1_000
+AGENT_CALLS = 2_000
+TOOL_RESULT_CHARACTERS = 100_000
+# What a trial may add to its case's own messages. It is about a million tokens.
+CONVERSATION_BYTES = 4 * MB
 TRIALS = 20
 # Another tool has already made an import's trials, so only their storage limits them.
 IMPORTED_TRIALS = 1_024

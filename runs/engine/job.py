@@ -10,7 +10,7 @@ from uuid import UUID
 from asgiref.sync import sync_to_async
 from django.db import transaction
 
-from catalog.challenges.versions import rubric_of
+from catalog.challenges.versions import rubric_of, setup_of
 from catalog.environments import PYTHON_SANDBOX, why_unavailable
 from runs.engine.alternation import Alternation
 from runs.engine.db_retry import DatabaseRetry
@@ -144,8 +144,10 @@ class Job:
                 may_start=self._may_start,
             )
         skill = instructions_of(run.skill_version.content) if run.skill_version else None
-        rubric = rubric_of(run.challenge_version)
-        return TrialRunner(run.model_id, skill, rubric, self._snapshot, self._callers, self._programs, self._progress)
+        rubric, setup = rubric_of(run.challenge_version), setup_of(run.challenge_version)
+        return TrialRunner(
+            run.model_id, skill, rubric, self._snapshot, self._callers, self._programs, self._progress, setup
+        )
 
     async def _work_through_tasks(self, runner: TrialRunner, alternation: Alternation) -> None:
         while self._tasks and self._may_start():

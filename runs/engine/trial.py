@@ -1,7 +1,6 @@
-"""One trial: ask the agent, then score its answer."""
+"""One trial: hold the conversation with the agent, then score it."""
 
 import asyncio
-import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,14 +9,19 @@ from runs.engine.programs import ProgramRunner
 from runs.engine.scoring_progress import ScoringProgress
 from runs.engine.scoring_services import EngineServices
 from runs.engine.shutdown import draining
+from runs.engine.trial_calls import attach_calls
 from runs.models.snapshot import Snapshot
+from versalist.agent import played_user
+from versalist.agent.conversation import Conversation, Exceeded
+from versalist.agent.played_user import User
+from versalist.agent.toolbox import Toolbox
 from versalist.providers.caller import Caller, NotStarted, TrialTrace
-from versalist.providers.calls import CallFailed, CallRefused, Prompt, Reply, from_user
-from versalist.records import NO_USAGE, EventRecord, EventType, TrialRecord, TrialStatus
+from versalist.providers.calls import CallFailed, CallRefused, Prompt
+from versalist.records import Cause, EventType, TrialRecord, TrialStatus
 from versalist.scoring.dimensions import DimensionSpec
-from versalist.scoring.protocol import Case
-from versalist.scoring.reasoning import with_reasoning
-from versalist.scoring.rubric import score_trial
+from versalist.scoring.protocol import Case, NotScored
+from versalist.scoring.rubric import score_trial, score_worst
+from versalist.tools import AgentSetup
 
 
 class Task(NamedTuple):
@@ -29,6 +33,18 @@ class Task(NamedTuple):
     answered: TrialRecord | None
 
 
+class _Caller(NamedTuple):
+    """Whose call failed: what the trial then lacks, and how its error begins."""
+
+    missing: str
+    failed: str
+
+
+_AGENT = _Caller("agent_output", "")
+_USER = _Caller(played_user.MISSING, "The played user failed. ")
+_JUDGE = _Caller("judge_verdict", "The judge failed. ")
+
+
 @dataclass
 class TrialRunner:
     model_id: str
@@ -38,36 +54,38 @@ class TrialRunner:
     callers: dict[str, Caller]
     programs: ProgramRunner | None
     progress: ScoringProgress
+    setup: AgentSetup
     # Of each worker's latest trial.
     _traces: dict[asyncio.Task[Any] | None, TrialTrace] = field(default_factory=dict)
     _is_stopped: bool = False
+
+    def __post_init__(self) -> None:
+        self._toolbox = Toolbox(self.setup.tools)
 
     async def run(self, task: Task) -> tuple[TrialRecord, str | None]:
         """Returns the trial, and a reason to stop the run if every other call would fail too."""
         trace, stop_reason = TrialTrace(), None
         self._traces[asyncio.current_task()] = trace
         trial = task.answered or TrialRecord(task.position, task.number, TrialStatus.VOID)
+        conversation = self._conversation(task, trace)
         try:
             if not trial.has_answer:
-                reply = await self._ask_agent(task, trace)
-                trial.output, trial.cut_off = with_reasoning(reply.text, reply.reasoning), reply.cut_off
-            keep = partial(self._keep, task, trial, trace)
-            services = EngineServices(self.snapshot, self.callers, self.programs, trial, trace, keep)
-            await score_trial(trial, self.rubric, task.case, services)
-        except CallRefused as refusal:
-            stop_reason = refusal.summary
-            if not trial.has_answer:
-                cause = trace.events[-1].cause or refusal.cause
-                trial.leave_void(cause, "agent_output", f"The call failed, and was not tried again. {stop_reason}")
-            else:
-                trial.leave_void(refusal.cause, "judge_verdict", f"The judge's verdict is missing. {stop_reason}")
+                await self._converse(conversation, trial)
+            if trial.status != TrialStatus.EXCEEDED:
+                keep = partial(self._keep, task, trial, trace)
+                services = EngineServices(self.snapshot, self.callers, self.programs, trial, trace, keep)
+                await score_trial(trial, self.rubric, task.case, services)
+        except NotScored as fault:
+            trial.leave_void(fault.cause, fault.missing, fault.message)
         except CallFailed as failure:
-            who, missing = ("", "agent_output") if not trial.has_answer else ("The judge failed. ", "judge_verdict")
-            trial.leave_void(failure.cause, missing, who + failure.message)
-            if failure.breaks_every_call:
+            caller = _JUDGE if trial.has_answer else _USER if conversation.awaits_user else _AGENT
+            _leave_void(trial, failure, caller, trace)
+            if isinstance(failure, CallRefused):
+                stop_reason = failure.summary
+            elif failure.breaks_every_call:
                 # The provider's message may quote the case, so a private case gets only the summary.
-                stop_reason = who + (failure.summary if task.private else failure.message)
-        _attach_calls(trial, trace)
+                stop_reason = caller.failed + (failure.summary if task.private else failure.message)
+        attach_calls(trial, trace)
         self.progress.forget(trial)
         return trial, stop_reason
 
@@ -84,33 +102,58 @@ class TrialRunner:
             so_far = replace(
                 trial, verdicts={**trial.verdicts}, judgements=[*trial.judgements], trajectory=[*trial.trajectory]
             )
-            _attach_calls(so_far, trace)
+            attach_calls(so_far, trace)
             self.progress.note(so_far)
         # A shutdown might cut the next call off, and whoever resumes the run has a public case's answer.
         if self._is_stopped or (draining.is_set() and not task.private):
             raise NotStarted
 
-    async def _ask_agent(self, task: Task, trace: TrialTrace) -> Reply:
-        settings, name = self.snapshot.settings, self.snapshot.models[self.model_id].name
+    def _conversation(self, task: Task, trace: TrialTrace) -> Conversation:
+        settings, user = self.snapshot.settings, None
         seed = None if settings.seed is None else settings.seed + task.number - 1
-        messages = task.case.messages or from_user(task.case.input)
-        prompt = Prompt(name, self.skill, messages, settings.temperature, settings.max_output_tokens, seed)
-        return await self.callers[self.model_id].ask(prompt, EventType.MODEL_CALL, trace)
+        if played := self.setup.user:
+            ask = partial(
+                self.callers[played.model_id].ask, kind=EventType.MODEL_CALL, trace=trace, name=played_user.EVENT_NAME
+            )
+            user = User(played, task.case, Prompt(self.snapshot.models[played.model_id].name, None, (), seed=seed), ask)
+        name = self.snapshot.models[self.model_id].name
+        blank = Prompt(name, self.skill, (), settings.temperature, settings.max_output_tokens, seed)
+        toolbox = self._toolbox.for_case(task.case)
+        return Conversation(task.case, blank, self.callers[self.model_id], toolbox, self.setup.max_steps, trace, user)
+
+    async def _converse(self, conversation: Conversation, trial: TrialRecord) -> None:
+        """Only a conversation that has ended gives the trial an output, so half of one is never scored or carried."""
+        trial.trajectory, trial.calls_known = conversation.trajectory, False
+        try:
+            await conversation.run()
+        except asyncio.CancelledError:
+            self._keep_calls(trial, conversation.trace)
+            raise
+        except Exceeded as exceeded:
+            trial.error = exceeded.message
+            score_worst(trial, self.rubric, exceeded.category)
+        finally:
+            if conversation.is_one_call:
+                trial.trajectory = []
+        trial.output, trial.cut_off, trial.calls_known = conversation.output, conversation.cut_off, True
+
+    def _keep_calls(self, trial: TrialRecord, trace: TrialTrace) -> None:
+        """Whoever resumes the run starts the conversation again, but its calls so far were paid for."""
+        ended = [event for event in trace.events if event.output_bytes is not None or not event.ok]
+        if ended:
+            so_far = replace(trial, trajectory=[], state=None, cause=Cause.INTERRUPTED)
+            attach_calls(so_far, TrialTrace(trace.span_id, ended))
+            self.progress.note(replace(so_far, cause=None))
 
 
-def _attach_calls(trial: TrialRecord, trace: TrialTrace) -> None:
-    """A trial's time and usage count the agent's calls only: not the judge's, and not the waits between retries."""
-    answers = [event for event in trace.events if event.type == EventType.MODEL_CALL]
-    if not answers:
-        # After a crash, the trial has the calls that were made before it, under the agent's turn.
-        turn = next((event.span_id for event in trial.events if event.type == EventType.AGENT_TURN), None)
-        trial.events = [*trial.events, *(replace(event, parent_span_id=turn) for event in trace.events)]
-        return
-    trial.usage = sum((event.usage for event in answers), NO_USAGE)
-    trial.duration_ms = trial.model_ms = answers[-1].latency_ms
-    started_us = answers[0].started_us
-    latency_ms = (time.time_ns() // 1000 - started_us) / 1000
-    whole = EventRecord(
-        EventType.AGENT_TURN, trace.span_id, started_us, latency_ms, trial.cause is None, cause=trial.cause
-    )
-    trial.events = [whole, *trace.events]
+def _leave_void(trial: TrialRecord, failure: CallFailed, caller: _Caller, trace: TrialTrace) -> None:
+    cause, last = failure.cause, trace.events[-1] if trace.events else None
+    if not isinstance(failure, CallRefused):
+        error = caller.failed + failure.message
+    elif caller is _JUDGE:
+        error = f"The judge's verdict is missing. {failure.summary}"
+    elif last and last.type == EventType.MODEL_CALL and last.cause:
+        cause, error = last.cause, f"The call failed, and was not tried again. {failure.summary}"
+    else:
+        caller, error = _AGENT, f"The conversation was broken off. {failure.summary}"
+    trial.leave_void(cause, caller.missing, error)

@@ -10,6 +10,7 @@ from pydantic import Field
 from accounts.actors import Actor
 from accounts.models import Workspace
 from catalog.access import POLICY_BLOCKED, access, require_runnable, require_unarchived, skill_version
+from catalog.challenges.versions import setup_of
 from catalog.environments import version_for
 from catalog.models import Challenge, ChallengeVersion, EnvironmentVersion, Skill, SkillVersion
 from catalog.providers.endpoints import HostedModel, pick_model, usable_models
@@ -147,6 +148,8 @@ def make_plan(
     seconds = sandbox_seconds(workspace, version, environment)
     agent = pick_model(available, model_id)
     models = [agent, *(pick_model(available, judge, purpose="judge model") for judge in judge_ids(version))]
+    if user := setup_of(version).user:
+        models.append(pick_model(available, user.model_id, purpose="played user's model"))
     snapshot = Snapshot(
         settings=settings,
         sandbox_seconds=seconds,

@@ -44,7 +44,7 @@ class CallCosts:
 
     def unreported(self, prompt: Prompt, reply: Reply) -> float:
         """The cost assumed for an answer that came without both token counts. Reasoning may be hidden from us."""
-        written = max(ASSUMED_ANSWER_TOKENS, tokens_in(len((reply.text + reply.reasoning).encode())))
+        written = max(ASSUMED_ANSWER_TOKENS, tokens_in(len((reply.written + reply.reasoning).encode())))
         if reply.cut_off and prompt.max_output_tokens:
             written = prompt.max_output_tokens
         sent = reply.usage.input_tokens or tokens_in(prompt.byte_count)

@@ -5,11 +5,11 @@ import random
 import time
 from collections.abc import AsyncIterator, Callable, Hashable, Iterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 
-from versalist.providers.calls import PROBE, CallFailed, CallRefused, Prompt, Reply
+from versalist.providers.calls import CallFailed, CallRefused, Prompt, Reply
 from versalist.providers.client import ChatClient, may_be_a_setting
 from versalist.providers.limiter import Limiter
 from versalist.providers.meter import Charge, Meter
@@ -66,8 +66,8 @@ class Caller:
     _rate_limit: RateLimit = field(default_factory=RateLimit)
     _schema: SchemaSupport = field(default_factory=SchemaSupport)
 
-    async def ask(self, prompt: Prompt, kind: EventType, trace: TrialTrace) -> Reply:
-        retrying = partial(self._retrying, kind=kind, trace=trace, attempts=count(1))
+    async def ask(self, prompt: Prompt, kind: EventType, trace: TrialTrace, name: str | None = None) -> Reply:
+        retrying = partial(self._retrying, kind=kind, name=name, trace=trace, attempts=count(1))
         try:
             return await (retrying(prompt) if prompt.json_schema is None else self._schema.ask(prompt, retrying))
         except CallFailed as failure:
@@ -83,12 +83,17 @@ class Caller:
         """Calls under way finish. Any other is refused."""
         self._why_stopped = self._why_stopped or reason
 
-    async def _retrying(self, prompt: Prompt, *, kind: EventType, trace: TrialTrace, attempts: Iterator[int]) -> Reply:
+    async def _retrying(
+        self, prompt: Prompt, *, kind: EventType, name: str | None, trace: TrialTrace, attempts: Iterator[int]
+    ) -> Reply:
         failed = limited = 0
         while True:
             try:
                 async with self._turn(prompt, continues=bool(trace.events)) as charge:
-                    return await self._attempt(prompt, kind, trace, next(attempts), charge)
+                    event = EventRecord(kind, new_span_id(), time.time_ns() // 1000, None, parent_span_id=trace.span_id)
+                    event.attempt, event.model, event.name = next(attempts), self.model_id, name
+                    trace.events.append(event)
+                    return await self._attempt(prompt, event, charge)
             except CallFailed as failure:
                 if failure.rate_limited:
                     limited += 1
@@ -117,12 +122,8 @@ class Caller:
             charge.sent()
             yield charge
 
-    async def _attempt(self, prompt: Prompt, kind: EventType, trace: TrialTrace, attempt: int, charge: Charge) -> Reply:
-        event = EventRecord(kind, new_span_id(), time.time_ns() // 1000, None, parent_span_id=trace.span_id)
-        event.attempt, event.model = attempt, self.model_id
-        texts = [each["content"] for each in prompt.messages]
+    async def _attempt(self, prompt: Prompt, event: EventRecord, charge: Charge) -> Reply:
         event.input_bytes = prompt.byte_count
-        trace.events.append(event)
         started = time.monotonic()
         try:
             reply = await self.client.ask(prompt, seconds=self.timeout_seconds)
@@ -134,14 +135,15 @@ class Caller:
         finally:
             event.latency_ms = round((time.monotonic() - started) * 1000, 3)
             # Include the owner: otherwise equal digests would show a teammate that an output matched their own.
-            event.input_digest = keyed_digest(self.digest_key, [self.owner_id, prompt.system, *texts])
+            event.input_digest = keyed_digest(self.digest_key, [self.owner_id, *prompt.contents])
         self._has_answered = True
         self._rate_limit.answered()
         self.limiter.increase()
         event.usage, event.assumed_cost_usd = charge.ended(reply)
-        event.output_bytes = len(reply.text.encode())
+        written = reply.written
+        event.output_bytes = len(written.encode())
         # Include the input: otherwise a known answer to one case would reveal the same output on another.
-        event.output_digest = keyed_digest(self.digest_key, [event.input_digest, reply.text])
+        event.output_digest = keyed_digest(self.digest_key, [event.input_digest, written])
         return reply
 
     def _ease_off(self, failure: CallFailed, call_started: float) -> None:
@@ -173,7 +175,7 @@ class Caller:
         return None if self._has_answered else self._fault
 
     async def _probe(self, failure: CallFailed, prompt: Prompt) -> CallFailed | None:
-        async with self._turn(replace(prompt, system=None, messages=PROBE), continues=True) as charge:
+        async with self._turn(prompt.as_probe, continues=True) as charge:
             if may_be_a_setting(prompt, failure):
                 fault = await self.client.probe_settings(prompt, seconds=self.timeout_seconds)
             else:

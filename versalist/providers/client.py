@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from versalist import limits
-from versalist.providers.calls import PROBE, CallFailed, Endpoint, Prompt, Reply
+from versalist.providers.calls import CallFailed, Endpoint, Prompt, Reply
 from versalist.providers.connection import Connection, deadline
+from versalist.providers.tool_calls import rejected_call
 from versalist.records import Cause
 
 if TYPE_CHECKING:
@@ -37,6 +38,8 @@ class ChatClient:
         except CallFailed as failure:
             if failure.is_bad_request and _OUT_OF_TOKENS in failure.detail:
                 return Reply("", cut_off=True)
+            if failure.bad_call is not None and prompt.tools.definitions:
+                return Reply("", usage=failure.usage, calls=[rejected_call(failure.bad_call, prompt.tools)])
             raise
         if len(reply.text.encode()) > limits.TEXT_BYTES:
             summary = "The model's reply is larger than 1 MB."
@@ -45,7 +48,7 @@ class ChatClient:
 
     async def probe_settings(self, prompt: Prompt, *, seconds: float) -> CallFailed | None:
         """Sends a tiny prompt with the same settings. A failure names the setting at fault, if one is."""
-        tiny = replace(prompt, system=None, messages=PROBE, json_schema=None)
+        tiny = prompt.as_probe
         failure = await self._failure_of(tiny, seconds)
         if (
             failure

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from versalist.errors import Invalid, TooLarge
 from versalist.providers.calls import PROBE, CallFailed, Endpoint
@@ -25,6 +25,13 @@ async def deadline(seconds: float) -> AsyncIterator[None]:
         raise CallFailed(Cause.TIMEOUT, summary, retryable=True, may_be_billed=True) from None
 
 
+class Received(NamedTuple):
+    # In its format's standard form.
+    reply: dict[str, Any]
+    usage: Usage
+    byte_count: int
+
+
 class Connection:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint, self._limit_field = endpoint, endpoint.provider.token_limit_field
@@ -34,8 +41,8 @@ class Connection:
     async def close(self) -> None:
         await self._transport.close()
 
-    async def send(self, body: dict[str, Any]) -> tuple[dict[str, Any], Usage]:
-        """Returns the reply in its format's standard form, or raises CallFailed."""
+    async def send(self, body: dict[str, Any]) -> Received:
+        """Raises CallFailed."""
         body = {self._limit_field if name == "max_tokens" else name: value for name, value in body.items()}
         response = await self._transport.post(body)
         if 200 <= response.status < 300:
@@ -61,12 +68,12 @@ class Connection:
                 return None
         return failure
 
-    def _read(self, response: Response) -> tuple[dict[str, Any], Usage]:
+    def _read(self, response: Response) -> Received:
         usage = NO_USAGE
         try:
             data = parse_json(response.text)
             usage = self._protocol.usage(data.get("usage"))
-            return self._protocol.standard_reply(data), usage
+            return Received(self._protocol.standard_reply(data), usage, len(response.text))
         except Filtered:
             failure = CallFailed(Cause.POLICY_DENIED, "The provider's content policy refused to answer.")
         except Unfinished as unfinished:

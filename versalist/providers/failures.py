@@ -32,6 +32,22 @@ _NO_CREDIT_CODES = {
 # Anthropic sends these as a plain 400.
 _NO_CREDIT_WORDS = re.compile(r"Your credit balance is too low|You have reached your [\w ]{0,30}API usage limits")
 _NO_CREDIT = "The provider's account is out of credit, or at its spending limit"
+_TOO_LONG_CODES = {
+    "context_length_exceeded",
+    "string_above_max_length",
+    "array_above_max_length",
+    "exceed_context_size_error",  # llama.cpp
+    "invalid_request_prompt_too_long",  # Mistral
+    "request_too_large",  # Anthropic
+}
+# Most providers tell it only in words.
+_TOO_LONG_WORDS = re.compile(
+    r"context[ _](length|window|size|limit)|(prompt|input) (is )?too (long|large)|maximum (prompt|model|input) length"
+    r"|input token count|input tokens exceed|too many (input )?tokens|reduce the length of|^request too large",
+    re.IGNORECASE,
+)
+# Ollama's words. Groq has a code.
+_UNPARSED_CALL = re.compile(r"error parsing tool call(?:: raw='(.*)')?", re.DOTALL)
 _BREAKS_EVERY_CALL = {
     401: "The provider rejected the key",
     402: _NO_CREDIT,
@@ -47,6 +63,7 @@ class _Error:
     message: str
     codes: frozenset[str] = frozenset()
     retry_delay: str = ""
+    failed_generation: str = ""
 
 
 def refusal(response: Response, api_key: str) -> CallFailed:
@@ -92,7 +109,17 @@ def _classified(failure: CallFailed, error: _Error, status: int, response: Respo
         failure.rate_limited = status in (402, 429)
         failure.retryable |= failure.rate_limited or response.headers.get("x-should-retry") == "true"
         failure.retry_after = wait if failure.retryable else None
+    if not (failure.rate_limited or failure.breaks_every_call):
+        failure.too_long = status == 413 or bool(error.codes & _TOO_LONG_CODES or _TOO_LONG_WORDS.search(error.message))
+        failure.bad_call = _bad_call(error)
     return failure
+
+
+def _bad_call(error: _Error) -> str | None:
+    if "tool_use_failed" in error.codes:
+        return error.failed_generation
+    unparsed = _UNPARSED_CALL.match(error.message)
+    return unparsed and (unparsed[1] or "")
 
 
 def _reason_to_stop(error: _Error, status: int, wait: float | None) -> str | None:
@@ -124,6 +151,7 @@ def _read_error(error: Any) -> _Error:
         " ".join(as_text(words) for words in (error.get("message"), metadata.get("raw")) if words),
         frozenset(str(code) for code in codes if code),
         next((str(each["retryDelay"]) for each in details if "retryDelay" in each), ""),
+        as_text(error.get("failed_generation") or ""),
     )
 
 

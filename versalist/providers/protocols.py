@@ -4,9 +4,11 @@ pydantic-ai refuses a reply that lacks a field of the specification, and takes a
 So each reply is put in the standard form here, before the library reads it.
 """
 
+import json
 from typing import Any, Protocol
 
 from versalist.providers.calls import Endpoint
+from versalist.providers.tool_calls import NOT_AN_OBJECT, arguments_object
 from versalist.providers.usage import anthropic_usage, openai_usage
 from versalist.records import Usage
 
@@ -16,6 +18,9 @@ ANTHROPIC_VERSION = {"anthropic-version": "2023-06-01"}
 _FILTERED = {"content_filter", "guardrail_intervened", "prohibited_content", "recitation", "safety", "sensitive"}
 _FAILED = {"error", "abort", "aborted", "insufficient_system_resource", "network_error"}
 _CUT_OFF = {"length", "max_tokens", "model_length"}
+# The fields of a reply that its provider wants back as they were: DeepSeek's and Kimi's, vLLM's and Ollama's,
+# OpenRouter's, LiteLLM's, and Gemini's. Each refuses the others', so only those that came go back.
+_SENT_BACK = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "extra_content")
 
 
 class Filtered(Exception):
@@ -51,7 +56,10 @@ class OpenAIChat:
             raise Unfinished(data["error"])
         choice = data["choices"][0]
         # Gemini adds its reason: "content_filter: PROHIBITED_CONTENT".
-        ending = str(choice.get("finish_reason")).partition(":")[0].lower()
+        reason = str(choice.get("finish_reason")).lower()
+        ending = reason.partition(":")[0]
+        if "malformed_function_call" in reason:
+            raise Unfinished({"code": "tool_use_failed", "message": "The model wrote a malformed call."})
         if ending in _FILTERED:
             raise Filtered
         if ending in _FAILED or choice.get("error"):
@@ -59,10 +67,16 @@ class OpenAIChat:
         # A model that spent its tokens on reasoning may have no message at all.
         sent = (choice.get("message") or {}) if ending in _CUT_OFF else choice["message"]
         content, apart = sent.get("content"), (sent.get("reasoning_content"), sent.get("reasoning"))
+        calls = _objects(sent.get("tool_calls"))
+        sent_back = {name: sent[name] for name in _SENT_BACK if sent.get(name) or sent.get(name) == ""}
+        if _thinking(content):
+            sent_back["content"] = content
         message = {
             "role": "assistant",
             "content": _text(content) or _text(sent.get("refusal")),
             "reasoning": next((each for each in apart if each and isinstance(each, str)), None) or _thinking(content),
+            "tool_calls": [_function_call(each, ending in _CUT_OFF and each is calls[-1]) for each in calls],
+            "sent_back": sent_back,
         }
         choice = {"index": 0, "message": message, "finish_reason": "length" if ending in _CUT_OFF else "stop"}
         return {"id": "", "object": "chat.completion", "created": 0, "model": "", "choices": [choice]}
@@ -84,21 +98,64 @@ class AnthropicMessages:
             raise Filtered
         if ending == "schema_enforcement_failed" or data.get("error"):
             raise Unfinished(data.get("error") or f"Its stop reason was {ending}.")
+        cut_off, blocks = ending in ("max_tokens", "model_context_window_exceeded"), data["content"] or []
+        if isinstance(blocks, str):
+            blocks = [{"type": "text", "text": blocks}]
         return {
             "id": "",
             "type": "message",
             "role": "assistant",
             "model": "",
-            "content": [
-                {"type": "thinking", "thinking": _thinking(data["content"]), "signature": ""},
-                {"type": "text", "text": _text(data["content"])},
-            ],
-            "stop_reason": "max_tokens" if ending in ("max_tokens", "model_context_window_exceeded") else "end_turn",
+            "content": [block for each in blocks if (block := _block(each, cut_off and each is blocks[-1]))],
+            "stop_reason": "max_tokens" if cut_off else "end_turn",
             "usage": {"input_tokens": 0, "output_tokens": 0},
         }
 
 
 PROTOCOLS: dict[str, ChatProtocol] = {"openai": OpenAIChat(), "anthropic": AnthropicMessages()}
+
+
+def _function_call(sent: dict[str, Any], may_be_cut: bool) -> dict[str, Any]:
+    function = sent.get("function") or sent
+    written = function.get("arguments")
+    # At the token limit, no arguments means that the model never got to them.
+    arguments = {NOT_AN_OBJECT: ""} if may_be_cut and written in (None, "") else arguments_object(written)
+    return {
+        "id": _label(sent.get("id")),
+        "type": "function",
+        "function": {"name": _label(function.get("name")), "arguments": json.dumps(arguments)},
+        # Gemini's thought signature.
+        "extra_content": sent.get("extra_content"),
+    }
+
+
+def _block(sent: dict[str, Any], is_cut: bool) -> dict[str, Any] | None:
+    """Anthropic wants its blocks back unchanged and in their order."""
+    match sent["type"]:
+        case "text" | "refusal":
+            return {"type": "text", "text": _text([sent])}
+        case "thinking":
+            return {"type": "thinking", "thinking": _thinking([sent]), "signature": _label(sent.get("signature"))}
+        case "redacted_thinking":
+            return {"type": "redacted_thinking", "data": _label(sent.get("data"))}
+        case "tool_use":
+            # Of a call that the token limit cut off, it sends the arguments so far as if they were all.
+            arguments = arguments_object(sent.get("input"), is_cut=is_cut)
+            return {
+                "type": "tool_use",
+                "id": _label(sent.get("id")),
+                "name": _label(sent.get("name")),
+                "input": arguments,
+            }
+    return None
+
+
+def _label(sent: Any) -> str:
+    return sent if isinstance(sent, str) else ""
+
+
+def _objects(sent: Any) -> list[dict[str, Any]]:
+    return [each for each in sent if isinstance(each, dict)] if isinstance(sent, list) else []
 
 
 def _text(content: Any) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpcore2
 import httpx2
-import orjson
+from pydantic_core import to_json
 
 from versalist import limits
 from versalist.providers.addresses import AddressPolicy, AddressRefused
@@ -53,7 +53,7 @@ class Transport:
         await self._pool.aclose()
 
     async def post(self, body: dict[str, Any]) -> Response:
-        headers, content = list(self._headers.items()), orjson.dumps(body)
+        headers, content = list(self._headers.items()), to_json(body)
         try:
             async with self._pool.stream(
                 "POST", self._url, headers=headers, content=content, extensions=_TIMEOUTS

@@ -42,9 +42,13 @@ class Schema:
         if problem is not None:
             raise Invalid(f"the JSON Schema is not valid: {shorten(problem.splitlines()[0], 200)}.")
 
+    def is_quick(self, length: int) -> bool:
+        """Whether an answer of this length is checked in this process."""
+        return self._parts <= _MAX_PARTS and self._parts * length <= _MAX_WORK
+
     def first_error(self, answer: Any, length: int) -> str | None:
         """Returns why the answer is invalid, or None. `length` is that of its text. Raises TimeoutError."""
-        if self._parts <= _MAX_PARTS and self._parts * length <= _MAX_WORK:
+        if self.is_quick(length):
             return schema_check.first_error(self._validator, answer)
         return _in_subprocess([self._document, answer])
 

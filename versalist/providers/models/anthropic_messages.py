@@ -1,6 +1,8 @@
-from typing import cast
+from dataclasses import replace
+from typing import Any, cast
 
 import anthropic
+from pydantic_ai.messages import ModelResponse, ThinkingPart
 from pydantic_ai.models import Model
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.profiles import merge_profile
@@ -10,7 +12,7 @@ from pydantic_ai.settings import ModelSettings
 
 from versalist.providers.calls import Endpoint, Prompt
 from versalist.providers.connection import Connection
-from versalist.providers.models.base import OFFLINE, VERBATIM, Models, OverConnection
+from versalist.providers.models.base import OFFLINE, VERBATIM, AsWritten, Models, OverConnection
 from versalist.providers.protocols import ANTHROPIC_VERSION
 
 _OLD_MODEL_TOKENS = 4_096
@@ -28,6 +30,10 @@ class _Sdk(OverConnection, anthropic.AsyncAnthropic):  # type: ignore[misc]
     left_out = (anthropic.Omit, anthropic.NotGiven)
 
 
+class _Model(AsWritten, AnthropicModel):
+    pass
+
+
 class AnthropicModels(Models):
     def __init__(self, endpoint: Endpoint, connection: Connection) -> None:
         # With its default timeout, the SDK would have a long reply streamed.
@@ -37,7 +43,12 @@ class AnthropicModels(Models):
         super().__init__()
 
     def model(self, name: str) -> Model:
-        return AnthropicModel(name, provider=self._provider, profile=merge_profile(VERBATIM, _PROFILE))
+        return _Model(name, provider=self._provider, profile=merge_profile(VERBATIM, _PROFILE))
+
+    def to_send_back(self, response: ModelResponse, reply: dict[str, Any]) -> ModelResponse:
+        """The library would send thinking that has no signature as if the model had said it."""
+        parts = [part for part in response.parts if not isinstance(part, ThinkingPart) or part.signature]
+        return replace(response, parts=parts)
 
     def settings(self, prompt: Prompt, model: Model) -> ModelSettings:
         settings = ModelSettings(max_tokens=prompt.max_output_tokens or _most_tokens(model))

@@ -7,24 +7,16 @@ from typing import Any
 import httpx2
 from pydantic import BaseModel
 from pydantic_ai.direct import model_request
-from pydantic_ai.messages import (
-    ModelMessage,
-    ModelRequest,
-    ModelRequestPart,
-    ModelResponse,
-    SystemPromptPart,
-    TextPart,
-    ThinkingPart,
-    UserPromptPart,
-)
+from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
 
 from versalist.providers.calls import Prompt, Reply
-from versalist.providers.connection import Connection
-from versalist.records import Usage
+from versalist.providers.connection import Connection, Received
+from versalist.providers.models.messages import Messages
 
 # An SDK gets no key and no way to the network. Left to itself, it would take both from the server's environment.
 OFFLINE: dict[str, Any] = {
@@ -40,7 +32,7 @@ VERBATIM = ModelProfile(
     deprecation=None,
 )
 # The library's usage has 0 for a count that was not measured, so ours passes it by.
-_usage: ContextVar[Usage] = ContextVar("usage")
+_received: ContextVar[Received] = ContextVar("received")
 
 
 class OverConnection:
@@ -55,9 +47,16 @@ class OverConnection:
 
     async def post(self, path: str, *, cast_to: type[BaseModel], body: Any, options: Any, **_: Any) -> Any:
         given = {name: value for name, value in body.items() if not isinstance(value, self.left_out)}
-        reply, usage = await self.connection.send(given | options.get("extra_json", {}))
-        _usage.set(usage)
-        return cast_to.model_validate(reply)
+        received = await self.connection.send(given | options.get("extra_json", {}))
+        _received.set(received)
+        return cast_to.model_validate(received.reply)
+
+
+class AsWritten(Model):
+    """Sends tools' schemas as their author wrote them. The library would rewrite them, for each call anew."""
+
+    def customize_request_parameters(self, parameters: ModelRequestParameters) -> ModelRequestParameters:
+        return parameters if parameters.function_tools else super().customize_request_parameters(parameters)
 
 
 class Models(ABC):
@@ -74,38 +73,40 @@ class Models(ABC):
     @abstractmethod
     def settings(self, prompt: Prompt, model: Model) -> ModelSettings: ...
 
+    @abstractmethod
+    def to_send_back(self, response: ModelResponse, reply: dict[str, Any]) -> ModelResponse:
+        """The response with the reasoning that its provider wants to see again. `reply` is its standard form."""
+
     async def ask(self, prompt: Prompt) -> Reply:
         if prompt.model not in self._by_name:
             self._by_name[prompt.model] = self.model(prompt.model)
-        model = self._by_name[prompt.model]
+        model, messages = self._by_name[prompt.model], Messages.of(prompt)
         response = await model_request(
             model,
-            _history(prompt),
+            messages.so_far,
             model_settings=self.settings(prompt, model),
-            model_request_parameters=_output_format(prompt, model),
+            model_request_parameters=_parameters(prompt, model),
             instrument=False,
         )
+        received = _received.get()
         return Reply(
             "".join(part.content for part in response.parts if isinstance(part, TextPart)),
-            "".join(part.content for part in response.parts if isinstance(part, ThinkingPart)),
+            "\n\n".join(part.content for part in response.parts if isinstance(part, ThinkingPart) and part.content),
             response.finish_reason == "length",
-            _usage.get(),
+            received.usage,
+            messages.calls_in(response),
+            self.to_send_back(response, received.reply),
+            received.byte_count,
         )
 
 
-def _history(prompt: Prompt) -> list[ModelMessage]:
-    history: list[ModelMessage] = []
-    parts: list[ModelRequestPart] = [SystemPromptPart(prompt.system)] if prompt.system else []
-    for message in prompt.messages:
-        if message["role"] == "assistant":
-            history += [*([ModelRequest(parts)] if parts else []), ModelResponse([TextPart(message["content"])])]
-            parts = []
-        else:
-            parts.append((SystemPromptPart if message["role"] == "system" else UserPromptPart)(message["content"]))
-    return [*history, ModelRequest(parts)] if parts else history
-
-
-def _output_format(prompt: Prompt, model: Model) -> ModelRequestParameters | None:
+def _parameters(prompt: Prompt, model: Model) -> ModelRequestParameters | None:
+    if prompt.tools.definitions:
+        tools = [
+            ToolDefinition(name=name, description=description, parameters_json_schema=schema, strict=False)
+            for name, description, schema in prompt.tools.definitions
+        ]
+        return ModelRequestParameters(function_tools=tools)
     if prompt.json_schema is None or not model.profile.get("supports_json_schema_output"):
         return None
     shape = OutputObjectDefinition(prompt.json_schema, name="reply", strict=True)

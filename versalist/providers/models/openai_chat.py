@@ -1,4 +1,8 @@
+from dataclasses import replace
+from typing import Any
+
 import openai
+from pydantic_ai.messages import ModelResponse, ThinkingPart
 from pydantic_ai.models import Model
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.profiles import merge_profile
@@ -8,7 +12,7 @@ from pydantic_ai.settings import ModelSettings
 
 from versalist.providers.calls import Endpoint, Prompt
 from versalist.providers.connection import Connection
-from versalist.providers.models.base import OFFLINE, VERBATIM, Models, OverConnection
+from versalist.providers.models.base import OFFLINE, VERBATIM, AsWritten, Models, OverConnection
 
 _PROFILE = OpenAIModelProfile(
     # The connection gives the limit the name that its endpoint takes.
@@ -17,11 +21,18 @@ _PROFILE = OpenAIModelProfile(
     openai_chat_supports_multiple_system_messages=False,
     # A name does not tell what its server can do. The caller finds out.
     supports_json_schema_output=True,
+    supports_tools=True,
 )
 
 
 class _Sdk(OverConnection, openai.AsyncOpenAI):  # type: ignore[misc]
     left_out = (openai.Omit, openai.NotGiven)
+
+
+class _Model(AsWritten, OpenAIChatModel):
+    def _map_model_response(self, message: ModelResponse) -> Any:
+        mapped = super()._map_model_response(message)
+        return mapped and {**mapped, **(message.metadata or {})}
 
 
 class OpenAIModels(Models):
@@ -33,7 +44,12 @@ class OpenAIModels(Models):
         super().__init__()
 
     def model(self, name: str) -> Model:
-        return OpenAIChatModel(name, provider=self._provider, profile=merge_profile(VERBATIM, _PROFILE))
+        return _Model(name, provider=self._provider, profile=merge_profile(VERBATIM, _PROFILE))
+
+    def to_send_back(self, response: ModelResponse, reply: dict[str, Any]) -> ModelResponse:
+        """Reasoning goes back in the fields that it came in, of which the library knows only some."""
+        parts = [part for part in response.parts if not isinstance(part, ThinkingPart)]
+        return replace(response, parts=parts, metadata=reply["choices"][0]["message"]["sent_back"])
 
     def settings(self, prompt: Prompt, model: Model) -> ModelSettings:
         # The library drops a setting that it expects to be refused, but leaves `extra_body` for the provider to judge.

@@ -56,7 +56,8 @@ def _amendments(actor: Actor) -> QuerySet[Amendment]:
     attempts = Comparison.objects.select_related("owner", "challenge", "decision__review__reviewer")
     found = Amendment.objects.filter(skill__in=_skills(actor)).order_by("-created_at", "-id")
     return found.select_related("author", "skill", "base_version", "proposed_version").prefetch_related(
-        Prefetch("comparisons", attempts), Prefetch("findings", Finding.objects.only("id", "digest"))
+        Prefetch("comparisons", attempts),
+        Prefetch("findings", Finding.objects.only("id", "digest", "author", "is_dismissed")),
     )
 
 

@@ -3,17 +3,20 @@
 from uuid import UUID
 
 from django.db import transaction
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from catalog.access import access, maintains, require_unarchived, skill_version
 from catalog.models import Skill
-from catalog.skills.versions import add_version, lock_skill
+from catalog.skills.files import manifest_of, store_blobs
+from catalog.skills.versions import FileSpec, add_version, checked_files, lock_skill
 from governance.access import access_amendment, workspace_findings
 from governance.attempts import wording_hash
 from governance.models import Amendment, AmendmentState
 from versalist.errors import Conflict, Forbidden, Invalid, NotFound
+from versalist.formats.skills.bundles import fingerprints
+from versalist.formats.skills.folders import changes
 from versalist.utils.validation import Strict
 
 STALE = "AMENDMENT_STALE"
@@ -22,13 +25,19 @@ STALE = "AMENDMENT_STALE"
 class AmendmentRequest(Strict):
     skill_bundle_id: UUID
     base_version_id: UUID
-    proposed_content: str
+    proposed_content: str | None = Field(default=None, description="The text of SKILL.md. Left out, the base's stays")
+    files: list[FileSpec] | None = Field(
+        default=None,
+        validation_alias=AliasChoices("files", "proposed_files"),
+        description="All that are to be beside it. Left out, the base's stay",
+    )
     rationale: str = Field(max_length=10_000)
     finding_ids: list[UUID] = Field(default=[], max_length=200)
 
 
 @transaction.atomic
 def propose(actor: Actor, *, request: AmendmentRequest) -> Amendment:
+    """A proposal that leaves the folder as it is stands for a change of model."""
     skill = access(actor, Skill, request.skill_bundle_id)
     actor = actor.within(skill.workspace_id)
     actor.require(Permission.AUTHOR)
@@ -38,8 +47,6 @@ def propose(actor: Actor, *, request: AmendmentRequest) -> Amendment:
         raise Conflict(
             f"Version {skill.current.number} is current, not {base.number}. Start from that one.", code=STALE
         )
-    if request.proposed_content.strip() == base.content.strip():
-        raise Invalid("The proposed text is the same as the current version's.")
     if not (rationale := request.rationale.strip()):
         raise Invalid("rationale: say why the change is needed.")
     findings = list(workspace_findings(actor).filter(id__in=request.finding_ids))
@@ -47,18 +54,27 @@ def propose(actor: Actor, *, request: AmendmentRequest) -> Amendment:
         raise NotFound("One of the findings is not in this workspace.")
     # A public skill's readers will see the note, so it does not quote the rationale.
     note = f"A change to v{base.number}"
+    content = base.content if request.proposed_content is None else request.proposed_content
+    files = checked_files(request.files or [])
+    store_blobs(skill, files)
+    manifest = None if request.files is None else fingerprints(files)
     amendment = Amendment.objects.create(
         workspace=actor.workspace,
         author=actor.user,
         skill=skill,
         base_version=base,
-        proposed_version=add_version(actor, skill, content=request.proposed_content, note=note, is_proposal=True),
+        proposed_version=add_version(actor, skill, content=content, note=note, is_proposal=True, manifest=manifest),
         rationale=rationale,
-        wording_hash=wording_hash(request.proposed_content),
+        wording_hash=wording_hash(content),
     )
     amendment.findings.set(findings)
     audit("amendment.proposed", amendment.id, by=actor.user, workspace_id=skill.workspace_id, skill=skill.slug)
     return amendment
+
+
+def changed_files(amendment: Amendment) -> dict[str, str]:
+    """Of those beside SKILL.md, by path: added, changed or removed."""
+    return changes(manifest_of(amendment.base_version), manifest_of(amendment.proposed_version))
 
 
 def lock_amendment(actor: Actor, amendment_id: UUID) -> Amendment:
@@ -82,6 +98,7 @@ def withdraw(actor: Actor, *, amendment_id: UUID) -> None:
     if not maintains(actor, amendment.workspace_id, amendment.author_id):
         raise Forbidden("Only its author and the workspace's admins can withdraw a proposed change.")
     if amendment.state != AmendmentState.OPEN:
-        raise Conflict("Only an open change can be withdrawn.", code="AMENDMENT_CLOSED")
+        message = f"Only an open change can be withdrawn, and this has been {amendment.get_state_display().lower()}."
+        raise Conflict(message, code="AMENDMENT_CLOSED")
     Amendment.objects.filter(id=amendment.id).update(state=AmendmentState.WITHDRAWN)
     audit("amendment.withdrawn", amendment.id, by=actor.user, workspace_id=amendment.workspace_id)

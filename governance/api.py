@@ -48,7 +48,11 @@ def _amendment(request: HttpRequest, amendment_id: UUID, status: int = 200) -> H
     actor = actor_of(request)
     amendment = access.access_amendment(actor, amendment_id)
     (view,) = shapes.amendment_views(actor, [amendment])
-    return json_reply({**view, "proposed_content": amendment.proposed_version.content}, status)
+    change = {
+        "proposed_content": amendment.proposed_version.content,
+        "changed_files": amendments.changed_files(amendment),
+    }
+    return json_reply({**view, **change}, status)
 
 
 @router.get(f"{_AT}/amendments", response=Listing[shapes.AmendmentView])

@@ -11,6 +11,7 @@ from common.db.time_spans import TimeSpan
 from common.web import csv_export
 from common.web.paging import older_than
 from common.web.replies import to_json
+from governance.audit_names import subjects_of
 
 _BATCH_SIZE = 1_000
 
@@ -22,15 +23,17 @@ def events_of(actor: Actor, *, kind: str, person: UUID | None, span: TimeSpan) -
     return events.order_by("-created_at", "-id")
 
 
-def csv_chunks(events: QuerySet[AuditEvent]) -> Iterator[str]:
-    return csv_export.csv_chunks(_rows(events))
+def csv_chunks(actor: Actor, events: QuerySet[AuditEvent]) -> Iterator[str]:
+    return csv_export.csv_chunks(_rows(actor, events))
 
 
-def _rows(events: QuerySet[AuditEvent]) -> Iterator[tuple[str | None, ...]]:
-    yield "time", "person", "action", "subject", "details"
+def _rows(actor: Actor, events: QuerySet[AuditEvent]) -> Iterator[tuple[str | None, ...]]:
+    yield "time", "person", "action", "subject", "details", "subject_name", "subject_path"
     rows = events.values_list("id", "created_at", "actor__email", "action", "subject", "details", named=True)
     batch = list(rows[:_BATCH_SIZE])
     while batch:
+        subjects = subjects_of(actor, batch)
         for row in batch:
-            yield row.created_at.isoformat(), row.actor__email, row.action, row.subject, to_json(row.details).decode()
+            stored = row.actor__email, row.action, row.subject, to_json(row.details).decode()
+            yield row.created_at.isoformat(), *stored, *subjects.get(row.id, ("", ""))
         batch = list(older_than(rows, batch[-1].created_at, batch[-1].id)[:_BATCH_SIZE])

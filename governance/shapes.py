@@ -100,6 +100,8 @@ class AmendmentView(TypedDict):
 
 class AmendmentDetail(AmendmentView):
     proposed_content: str
+    # Of the files beside SKILL.md, by path: added, changed or removed.
+    changed_files: dict[str, str]
 
 
 class ReleaseView(TypedDict):

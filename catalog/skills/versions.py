@@ -32,8 +32,7 @@ class SkillSpec(Strict):
 @transaction.atomic
 def save_skill(actor: Actor, *, spec: SkillSpec, must_be_new: bool = False) -> tuple[Skill, bool]:
     """Returns the skill, and whether this made a new version."""
-    files = [BundleFile.from_json(each.model_dump()) for each in spec.files or []]
-    check_files(files)
+    files = checked_files(spec.files or [])
     skill = lock_for_saving(actor, Skill, spec.slug, must_be_new=must_be_new)
     current = skill.current_version
     base = skill_version(actor, skill, version_id=spec.base_version_id) if spec.base_version_id else current
@@ -50,6 +49,12 @@ def save_skill(actor: Actor, *, spec: SkillSpec, must_be_new: bool = False) -> t
         skill.current_version = add_version(actor, skill, content=spec.content, note=spec.note, manifest=manifest)
     finish_saving(actor, skill, visibility=spec.visibility, new_version=is_new)
     return skill, is_new
+
+
+def checked_files(sent: list[FileSpec]) -> list[BundleFile]:
+    files = [BundleFile.from_json(each.model_dump()) for each in sent]
+    check_files(files)
+    return files
 
 
 def add_version(

@@ -8,8 +8,9 @@ from pydantic import Field
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from governance.access import access_decision, admins_of
-from governance.amendments import lock_amendment
+from governance.amendments import lock_amendment, require_open_and_current
 from governance.deciding import policy
+from governance.deciding.decisions import is_comparing, latest_decision
 from governance.models import Amendment, Decision, Review
 from versalist.errors import Conflict, Forbidden, Invalid
 from versalist.utils.validation import Strict
@@ -53,10 +54,15 @@ def record_review(actor: Actor, *, decision_id: UUID, request: ReviewRequest) ->
     amendment = lock_amendment(actor, decision.comparison.amendment_id)
     if reason := why_not_reviewer(actor, amendment):
         raise Forbidden(reason)
+    if is_comparing(amendment) or decision != latest_decision(amendment):
+        raise Conflict(
+            "There is a newer comparison of this change, and only the latest counts.", code="REVIEW_OUTDATED"
+        )
     if decision.outcome != "manual_review":
         raise Conflict(f"The policy's outcome is {decision.outcome}, which no review can change.", code="NOT_IN_REVIEW")
     if review_of(decision):
         raise Conflict("This review has been settled.", code="NOT_IN_REVIEW")
+    require_open_and_current(amendment)
     if request.approve and (reason := why_not_approvable(decision)):
         raise Conflict(reason, code="CRITICAL_CASE_UNSCORED")
     if not request.reason.strip():

@@ -4,7 +4,8 @@ from typing import Any
 
 from accounts.models import User
 from catalog.models import SkillVersion
-from governance.attempts import attempts_elsewhere
+from governance.amendments import changed_files
+from governance.attempts import attempts_at, attempts_elsewhere
 from governance.deciding.decisions import decision_of, decisions_of
 from governance.deciding.reviews import review_of
 from governance.models import Amendment, Comparison, Decision, Release
@@ -24,6 +25,7 @@ def release_package(release: Release, amendment: Amendment, previous: Release | 
         "amendment": _amendment(amendment),
         **_attempt(release.decision.comparison, release.decision),
         "waivers": review.waivers if review else [],
+        "same_text_attempts": [_outcome(each) for each in attempts_at(amendment).reverse()],
     }
     return signing_keys.sign(statement, signing.RELEASE_TYPE)
 
@@ -54,8 +56,14 @@ def _version(version: SkillVersion) -> dict[str, Any]:
         "slug": version.skill.slug,
         "version_id": version.id,
         "version": version.number,
-        "content_hash": version.content_hash,
+        **version_hashes(version),
     }
+
+
+def version_hashes(version: SkillVersion) -> dict[str, Any]:
+    """`content_hash` covers the whole folder, and `text_hash` SKILL.md alone. With no other files they are equal."""
+    text_hash = content_hash(version.content)
+    return {"content_hash": version.content_hash, "text_hash": text_hash, "other_file_count": version.files.count()}
 
 
 def _amendment(amendment: Amendment) -> dict[str, Any]:
@@ -65,12 +73,22 @@ def _amendment(amendment: Amendment) -> dict[str, Any]:
         "author": _person(amendment.author),
         "base_content_hash": amendment.base_version.content_hash,
         "proposed_content_hash": amendment.proposed_version.content_hash,
+        "changes_skill": amendment.changes_skill,
+        # A comparison sends the model SKILL.md and nothing else of the folder.
+        "tested": "instructions",
+        "untested_file_change_count": len(changed_files(amendment)),
         "rationale_hash": content_hash(amendment.rationale),
         "finding_ids": sorted(finding.id for finding in amendment.findings.all()),
         "attempt_count": len(amendment.comparisons.all()),
         "outcomes": [each.outcome for each in reversed(decisions_of(amendment))],
         "same_text_attempt_count": attempts_elsewhere(amendment),
     }
+
+
+def _outcome(comparison: Comparison) -> dict[str, Any]:
+    decision = decision_of(comparison)
+    named = {name: getattr(comparison, name) for name in ("amendment_id", "challenge_id", "model_id", "status")}
+    return {"comparison_id": comparison.id, **named, "outcome": decision and decision.outcome}
 
 
 def _attempt(comparison: Comparison, decision: Decision | None) -> dict[str, Any]:

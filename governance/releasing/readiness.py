@@ -1,6 +1,7 @@
 """An amendment's release-readiness gates and status."""
 
 from typing import Any, Literal
+from uuid import UUID
 
 from typing_extensions import TypedDict
 
@@ -96,11 +97,16 @@ def _has_its_runs(decision: Decision) -> bool:
 
 
 def _findings_gate(amendment: Amendment, decision: Decision | None) -> Gate:
-    named = list(amendment.findings.all())
-    passed = [finding for finding in named if finding_passes(decision, finding)]
-    value = "none named" if not named else f"{len(passed)} of {len(named)} pass" if decision else ""
+    frozen = decision.comparison.findings if decision else {}
+    # One author's repeats count once. Across authors that would tell each what the other saved.
+    cases: dict[tuple[UUID, int | UUID], bool] = {}
+    for finding in (each for each in amendment.findings.all() if not each.is_dismissed):
+        position = frozen.get(str(finding.id), {}).get("position")
+        case = (finding.author_id, finding.id if position is None else position)
+        cases[case] = cases.get(case, True) and finding_passes(decision, finding)
+    value = "none named" if not cases else f"{sum(cases.values())} of {len(cases)} pass" if decision else ""
     return _gate(
-        "findings_pass", "Its findings", passed == named if decision else None, value, "all pass", blocking=False
+        "findings_pass", "Its findings", all(cases.values()) if decision else None, value, "all pass", blocking=False
     )
 
 
@@ -155,6 +161,8 @@ def status_of(amendment: Amendment, *, can_sign: bool) -> str:
 def summary_of(status: str, gates: list[Gate]) -> str:
     words = STATUSES[status][1]
     reported_state = "advice" if status == "ready" else "failed"
+    if status == "needs_review" and any(gate["name"] == "cases" and gate["value"] == "0" for gate in gates):
+        return "No case was scored on both sides, so nothing is known. Mend what stopped its runs, and compare again."
     faults = "; ".join(_fault_in(gate) for gate in gates if gate["state"] == reported_state)
     if status == "ready" and faults:
         return f"{words} But note {faults}."

@@ -4,6 +4,7 @@ from typing import Literal
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from pydantic import Field
 
@@ -16,11 +17,13 @@ from governance.deciding.decisions import is_comparing, latest_decision
 from governance.deciding.reviews import allows_promotion, awaits_review
 from governance.models import Amendment, AmendmentState, Decision, Finding, Release
 from governance.releasing.packages import release_package
+from governance.releasing.rollbacks import Rollback, next_rollback
 from runs.recording.results import lock_run
 from versalist.errors import Conflict, Invalid
 from versalist.utils.validation import Strict
 
 REFUSED = "RELEASE_REFUSED"
+OVERTAKEN = "RELEASE_CONFLICT"
 
 
 class ReleaseRequest(Strict):
@@ -31,20 +34,20 @@ class ReleaseRequest(Strict):
 
 @transaction.atomic
 def release(actor: Actor, *, request: ReleaseRequest) -> Release:
-    decision = _named_decision(actor, request)
+    decision = named_decision(actor, request)
     actor.require(Permission.ADMINISTER, decision.comparison.amendment.workspace_id)
     amendment = lock_amendment(actor, decision.comparison.amendment_id)
     skill, latest = amendment.skill, amendment.skill.releases.first()
     if request.previous_release_id != (latest and latest.id):
         has = f"its latest is {latest.id}" if latest else "it has none"
-        raise Conflict(f"previous_release_id must be the skill's latest release, and {has}.", code="RELEASE_CONFLICT")
+        raise Conflict(f"previous_release_id must be the skill's latest release, and {has}.", code=OVERTAKEN)
     if request.action == "promote":
         decision = _require_promotable(amendment, decision.id)
         version, runs = amendment.proposed_version, (decision.comparison.baseline_id, decision.comparison.candidate_id)
-    elif latest:
-        version, runs = latest.replaced_version, (latest.baseline_id, latest.candidate_id)
     else:
-        raise Conflict("This skill has no release to roll back.", code=REFUSED)
+        undone, version = _require_rollback(skill)
+        decision, runs = undone.decision, (undone.baseline_id, undone.candidate_id)
+        amendment = decision.comparison.amendment
     baseline, candidate = (lock_run(run_id) if run_id else None for run_id in runs)
     if baseline is None or candidate is None:
         raise Conflict("A run behind this decision was deleted. Compare again.", code=REFUSED)
@@ -62,14 +65,18 @@ def release(actor: Actor, *, request: ReleaseRequest) -> Release:
     )
     made.package = release_package(made, amendment, latest)
     made.save(force_insert=True)
-    _apply(made, amendment)
+    Skill.objects.filter(id=skill.id).update(current_version=version, is_released=True, updated_at=timezone.now())
+    if request.action == "promote":
+        _mark_promoted(made, amendment)
+    else:
+        _mark_rolled_back(made)
     details = {"skill": skill.slug, "version": version.number}
     audit(f"release.{made.action}", made.id, by=actor.user, workspace_id=skill.workspace_id, **details)
     return made
 
 
-def _named_decision(actor: Actor, request: ReleaseRequest) -> Decision:
-    """A rollback reuses the decision of the release that it undoes."""
+def named_decision(actor: Actor, request: ReleaseRequest) -> Decision:
+    """For a rollback, that of the release which it follows."""
     if request.action == "rollback" and request.previous_release_id:
         return access_release(actor, request.previous_release_id).decision
     if request.decision_id is None:
@@ -90,17 +97,27 @@ def _require_promotable(amendment: Amendment, decision_id: UUID) -> Decision:
     return decision
 
 
-def _apply(made: Release, amendment: Amendment) -> None:
-    Skill.objects.filter(id=made.skill_id).update(
-        current_version=made.version, is_released=True, updated_at=timezone.now()
-    )
+def _require_rollback(skill: Skill) -> Rollback:
+    if not skill.is_released:
+        raise Conflict("This skill has no release to roll back.", code=REFUSED)
+    if (rollback := next_rollback(skill)) is None:
+        message = f"Version {skill.current.number} is as far back as it goes. To bring a later one back, promote it."
+        raise Conflict(message, code=REFUSED)
+    return rollback
+
+
+def _mark_promoted(made: Release, amendment: Amendment) -> None:
     SkillVersion.objects.filter(id=made.version_id).update(is_proposal=False)
-    is_promoted = made.version_id == amendment.proposed_version_id
-    state = AmendmentState.RELEASED if is_promoted else AmendmentState.ROLLED_BACK
-    Amendment.objects.filter(id=amendment.id).update(state=state)
-    if is_promoted:
-        Finding.objects.filter(
-            workspace_id=amendment.workspace_id, digest__in=made.decision.passed_findings, closed_by=None
-        ).update(closed_by=made)
-    else:
-        Finding.objects.filter(closed_by=made.previous).update(closed_by=None)
+    Amendment.objects.filter(id=amendment.id).update(state=AmendmentState.RELEASED)
+    # A finding from a run with no skill belongs to whichever change names it.
+    its_own = Q(skill=made.skill_id) | Q(skill=None, amendments=amendment)
+    passed = Finding.objects.filter(workspace_id=amendment.workspace_id, digest__in=made.decision.passed_findings)
+    passed.filter(its_own, closed_by=None).update(closed_by=made)
+
+
+def _mark_rolled_back(made: Release) -> None:
+    """A change's version has a higher number than its base, so all that is undone lies above the restored one."""
+    released = Amendment.objects.filter(skill=made.skill_id, state=AmendmentState.RELEASED)
+    released.filter(proposed_version__number__gt=made.version.number).update(state=AmendmentState.ROLLED_BACK)
+    undone = made.skill.releases.filter(version__number__gt=made.version.number)
+    Finding.objects.filter(closed_by__in=undone).update(closed_by=None)

@@ -14,11 +14,13 @@ from common.web.forms import refusals_on
 from common.web.paging import page_of
 from common.web.replies import json_download
 from governance import access, amendments, shapes
-from governance.attempts import attempts_elsewhere
+from governance.attempts import attempts_at
 from governance.deciding import decisions, reviews
 from governance.models import Amendment, AmendmentState
 from governance.releasing.packages import amendment_package
+from governance.views.file_diffs import file_diffs
 from governance.views.forms import ReviewForm
+from versalist.errors import Conflict
 
 
 @require_GET
@@ -32,13 +34,19 @@ def amendment_list(request: HttpRequest) -> HttpResponse:
 
 def _context(actor: Actor, amendment: Amendment) -> dict[str, Any]:
     (view,), decision = shapes.amendment_views(actor, [amendment]), decisions.latest_decision(amendment)
-    named = access.workspace_findings(actor.within(amendment.workspace_id)).filter(amendments=amendment)
+    named = access.workspace_findings(actor.within(amendment.workspace_id)).filter(
+        amendments=amendment, is_dismissed=False
+    )
+    attempts = [shapes.comparison_view(actor, each) for each in attempts_at(amendment)]
+    base, proposed = amendment.base_version.content, amendment.proposed_version.content
     own_releases = access.releases(actor).filter(decision__comparison__amendment=amendment)
     return {
         "amendment": view,
-        "attempts_elsewhere": attempts_elsewhere(amendment),
+        "attempts": attempts,
+        "attempts_elsewhere": sum(each["amendment_id"] != amendment.id for each in attempts),
         "decided": next((each for each in view["comparisons"] if each["decision"]), None),
-        "lines": folded(line_diff(amendment.base_version.content, amendment.proposed_version.content)),
+        "lines": [] if base == proposed else folded(line_diff(base, proposed)),
+        "files": file_diffs(amendment),
         "findings": [(shapes.finding_view(actor, each), decisions.finding_passes(decision, each)) for each in named],
         "releases": [shapes.release_view(each) for each in own_releases],
     }
@@ -82,7 +90,10 @@ def review(request: HttpRequest, decision_id: UUID) -> HttpResponse:
 
 @require_POST
 def withdraw(request: HttpRequest, amendment_id: UUID) -> HttpResponse:
-    amendments.withdraw(actor_of(request), amendment_id=amendment_id)
+    try:
+        amendments.withdraw(actor_of(request), amendment_id=amendment_id)
+    except Conflict as refusal:
+        messages.error(request, refusal.message)
     return redirect("amendment", amendment_id)
 
 

@@ -12,14 +12,11 @@ from catalog.models import Challenge
 from common.db.time_spans import TimeSpan
 from common.web.forms import Day, Text, fill_menus, set_choices, textarea
 from governance import audit_log
-from governance.access import workspace_findings
 from governance.deciding.comparisons import ComparisonRequest
 from governance.models import Amendment
-from governance.shapes import finding_view
 from runs.access.history import RunFilter, filtered_runs
-from runs.views.menus import MENU_LENGTH, approved_models_menu, challenges_menu, members_menu, runnable_challenges_menu
+from runs.views.menus import approved_models_menu, challenges_menu, members_menu, runnable_challenges_menu
 from versalist import limits
-from versalist.utils.text import shorten
 from versalist.utils.validation import validate
 
 
@@ -30,24 +27,6 @@ class FindingForm(CaseContentForm):
         """Every part is stated, so that one that was emptied is not taken from the case again."""
         emptied: dict[str, Any] = {"expected": None, "vars": {}, "messages": [], "choices": [], "checks": []}
         return emptied | self.content | {"note": self.cleaned_data["note"], "answers_are": "letter"}
-
-
-class AmendmentForm(forms.Form):
-    base_version_id = forms.UUIDField(widget=forms.HiddenInput)
-    proposed_content = Text(strip=False, label="Proposed instructions", widget=textarea(18, code=True))
-    rationale = Text(max_length=10_000, widget=textarea(3), help_text="Why it is needed. The workspace can read this.")
-    finding_ids = forms.MultipleChoiceField(
-        required=False, label="Findings that it addresses", widget=forms.CheckboxSelectMultiple
-    )
-
-    def __init__(self, actor: Actor, data: Any, initial: dict[str, Any]) -> None:
-        super().__init__(data, initial=initial)
-        views = [finding_view(actor, each) for each in workspace_findings(actor, "open")[:MENU_LENGTH]]
-        self.findings = [
-            (each["id"], f"{each['challenge_slug']}: {shorten(each['note'] or 'saved by ' + each['author'], 80)}")
-            for each in views
-        ]
-        set_choices(self, "finding_ids", self.findings)
 
 
 class ComparisonForm(forms.Form):

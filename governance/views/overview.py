@@ -9,6 +9,7 @@ from accounts.actors import Permission, actor_of
 from common.web.paging import capped_page_of
 from corpus.views.charts import class_bars
 from governance import audit_log
+from governance.audit_names import subjects_of
 from governance.metrics import first_failure_day, metrics_of
 from governance.views.forms import AuditForm
 from runs.access.runs import active_runs
@@ -54,11 +55,9 @@ def audit_page(request: HttpRequest) -> HttpResponseBase:
     if request.GET.get("format") == "csv":
         headers = {"Content-Disposition": 'attachment; filename="audit-log.csv"'}
         return StreamingHttpResponse(
-            audit_log.csv_chunks(events), content_type="text/csv; charset=utf-8", headers=headers
+            audit_log.csv_chunks(actor, events), content_type="text/csv; charset=utf-8", headers=headers
         )
     page = capped_page_of(request, events.select_related("actor"))
-    return render(
-        request,
-        "governance/audit.html",
-        {"form": form, "page": page, "events": page.object_list},
-    )
+    subjects = subjects_of(actor, page.object_list)
+    rows = [(event, subjects.get(event.id)) for event in page.object_list]
+    return render(request, "governance/audit.html", {"form": form, "page": page, "events": rows})

@@ -17,10 +17,9 @@ from common.web.forms import posted, refusals_on
 from common.web.parameters import as_uuid
 from governance import amendments
 from governance.access import access_amendment, workspace_findings
-from governance.views.forms import AmendmentForm
+from governance.views.proposal_form import AmendmentForm
 from runs.access.runs import workspace_runs
 from runs.views.menus import MENU_LENGTH
-from versalist.utils.validation import validate
 
 
 @require_GET
@@ -52,14 +51,14 @@ def propose(request: HttpRequest, reference: str) -> HttpResponse:
         "finding_ids": request.GET.getlist("finding"),
         "base": _instructions(skill.current.content),
     }
-    if earlier_id := as_uuid(request.GET.get("from")):
-        earlier = access_amendment(actor, earlier_id)
+    earlier_id = as_uuid(request.GET.get("from"))
+    if earlier := access_amendment(actor, earlier_id) if earlier_id else None:
         initial |= {
             "proposed_content": earlier.proposed_version.content,
             "rationale": earlier.rationale,
             "finding_ids": [finding.id for finding in earlier.findings.all()],
         }
-    form = AmendmentForm(actor, posted(request), initial)
+    form = AmendmentForm(actor, skill, posted(request), request.FILES, initial, earlier)
     edit = Edit(
         form,
         lambda: {"base": _instructions(locked(skill).current.content)},
@@ -68,14 +67,13 @@ def propose(request: HttpRequest, reference: str) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form), transaction.atomic():
             edit.check()
-            wanted = validate(amendments.AmendmentRequest, {**form.cleaned_data, "skill_bundle_id": skill.id})
-            return redirect("amendment", amendments.propose(actor, request=wanted).id)
+            return redirect("amendment", amendments.propose(actor, request=form.request()).id)
     context = {"form": form, "skill": skill, **_diff(skill, form["proposed_content"].value() or "")}
     return render(request, "governance/amendment_form.html", context)
 
 
 def _instructions(text: str) -> Part:
-    return Part("The skill's text", "\n".join(text.splitlines()))
+    return Part("The skill's text", "\n".join(text.splitlines()), inputs={"proposed_content": [text]})
 
 
 @require_POST

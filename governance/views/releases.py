@@ -12,9 +12,13 @@ from catalog.models import Skill
 from common.web.paging import page_of
 from common.web.replies import json_download
 from governance import access, shapes
+from governance.attempts import attempts_at
 from governance.deciding.reviews import review_of
 from governance.releasing import releases, signing_keys
+from governance.releasing.packages import version_hashes
 from governance.releasing.readiness import check_gates
+from governance.releasing.rollbacks import next_rollback
+from versalist.errors import Conflict
 from versalist.utils.validation import validate
 
 _SHOWN_ON_A_SKILL = 10
@@ -36,9 +40,26 @@ def make_release(request: HttpRequest) -> HttpResponse:
     wanted = validate(
         releases.ReleaseRequest, {name: request.POST.get(name) or None for name in releases.ReleaseRequest.model_fields}
     )
-    made = releases.release(actor_of(request), request=wanted)
+    actor = actor_of(request)
+    try:
+        made = releases.release(actor, request=wanted)
+    except Conflict as refusal:
+        return _not_signed(request, wanted, refusal)
     messages.success(request, f"Version {made.version.number} of {made.skill.slug} is now current.")
     return redirect("release", made.id)
+
+
+def _not_signed(request: HttpRequest, wanted: releases.ReleaseRequest, refusal: Conflict) -> HttpResponse:
+    """The page was out of date. Leads to the one that shows what can be done now."""
+    amendment = releases.named_decision(actor_of(request), wanted).comparison.amendment
+    latest, reason = amendment.skill.releases.first(), refusal.message
+    if latest and refusal.code == releases.OVERTAKEN:
+        did = "released" if latest.action == "promote" else "rolled back to"
+        reason = f"{latest.released_by.display_name} {did} v{latest.version.number} after you opened the page."
+    messages.error(request, f"Nothing was signed. {reason}")
+    if latest and wanted.action == "rollback":
+        return redirect("release", latest.id)
+    return redirect("amendment", amendment.id)
 
 
 @require_GET
@@ -46,13 +67,18 @@ def release_page(request: HttpRequest, release_id: UUID) -> HttpResponse:
     actor = actor_of(request)
     release = access.access_release(actor, release_id)
     is_latest = not release.skill.releases.filter(number__gt=release.number).exists()
+    amendment = release.decision.comparison.amendment
+    may_roll_back = is_latest and actor.can(Permission.ADMINISTER, release.skill.workspace_id)
     context = {
         "release": shapes.release_view(release),
-        "content_hash": release.version.content_hash,
+        "hashes": version_hashes(release.version),
         "gates": check_gates(release.decision),
         "review": review_of(release.decision),
+        "attempts": [shapes.comparison_view(actor, each) for each in attempts_at(amendment)],
+        "rested_on": release.decision.comparison_id,
         "is_latest": is_latest,
-        "may_roll_back": is_latest and actor.can(Permission.ADMINISTER, release.skill.workspace_id),
+        "may_roll_back": may_roll_back,
+        "rollback": next_rollback(release.skill) if may_roll_back else None,
         "command": f"versalist verify {_file_name(release.skill, release.number)} --public-key versalist-keys.pem",
     }
     return render(request, "governance/release.html", context)

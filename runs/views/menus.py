@@ -1,6 +1,6 @@
 """What a workspace offers in a form's menus."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, F, Q, QuerySet, When
 
 from accounts.actors import Actor
 from accounts.models import display_name
@@ -32,8 +32,11 @@ def approved_models_menu(actor: Actor) -> Menu:
 
 
 def recent_skill_versions(actor: Actor) -> QuerySet[SkillVersion]:
+    """Each skill's current version comes first, since a form selects the first."""
     versions = SkillVersion.objects.filter(skill__in=in_use(actor, Skill).values("id"))
-    return versions.select_related("skill").defer("content").order_by("-skill__updated_at", "skill_id", "-number")
+    current_first = Case(When(id=F("skill__current_version"), then=0), default=1)
+    in_order = versions.order_by("-skill__updated_at", "skill_id", current_first, "-number")
+    return in_order.select_related("skill").defer("content")
 
 
 def runnable_skill_versions(actor: Actor) -> QuerySet[SkillVersion]:

@@ -13,17 +13,13 @@ from securesystemslib.signer import SSlibKey
 
 from accounts.audit import KINDS
 from tests.governance.conftest import answer_by_skill
-from tests.support.governance import API, compared, promote, proposed, register, statement_of
+from tests.support.governance import API, compared, promote, proposed, register, roll_back, statement_of
 from tests.support.model_server import completion
 from tests.support.people import Person, error_of, ok
 from versalist.client.cli.main import main
 from versalist.errors import Invalid
 from versalist.formats import signing
 from versalist.utils.hashing import content_hash
-
-
-def roll_back(admin, release):
-    return admin.post(f"{API}/releases", {"action": "rollback", "previous_release_id": release["id"]})
 
 
 def make_costly(model):

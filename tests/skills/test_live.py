@@ -93,12 +93,16 @@ def test_from_push_to_suggestion(vskill, account, folder, tmp_path):
 
     (copy / "extra.md").write_text("More")
     suggested = vskill("suggest", copy, "-m", "Fewer slips")
-    assert "leaves out: extra.md (added)" in suggested["said"]
+    assert (suggested["changes"], suggested["changed_files"]) == (
+        {"SKILL.md": "changed", "extra.md": "added"},
+        {"extra.md": "added"},
+    )
     assert account.get(f"/api/v1/governance/amendments/{suggested['id']}")["proposed_content"].endswith("Carefully.")
-    assert len(account.get(f"/api/skills/registry/{folder.name}/versions/3")["files"]) == 2
+    assert len(account.get(f"/api/skills/registry/{folder.name}/versions/3")["files"]) == 3
 
+    assert "nothing was suggested" in vskill("suggest", folder, "-m", "Why", fails="VALIDATION_ERROR")["said"]
     append(folder / "logo.png", "x")
-    assert "logo.png (changed)" in vskill("suggest", folder, "-m", "Why", fails="VALIDATION_ERROR")["said"]
+    assert vskill("suggest", folder, "-m", "Why")["changed_files"] == {"logo.png": "changed"}
     vskill("pull", f"{folder.name}@1", "--dir", tmp_path / "secret", fails="FILE_ERROR")
 
 

@@ -40,5 +40,9 @@ def promote(admin, decision, previous=None):
     return admin.post(f"{API}/releases", body)
 
 
+def roll_back(admin, release):
+    return admin.post(f"{API}/releases", {"action": "rollback", "previous_release_id": release["id"]})
+
+
 def statement_of(package):
     return json.loads(base64.b64decode(package["payload"]))

@@ -47,7 +47,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     push.add_argument("--force", action="store_true", help="go ahead although the skill has changed since your pull")
     push.add_argument("--dry-run", action="store_true", help="list what would be sent, and send nothing")
 
-    suggest = command("suggest", "Propose your edit of SKILL.md as a change to be tested and released", on_folder=True)
+    suggest = command(
+        "suggest", "Propose your edits of the folder as a change to be tested and released", on_folder=True
+    )
     suggest.add_argument("-m", "--rationale", required=True, help="why the change is needed")
     suggest.add_argument("--finding", action="append", default=[], metavar="ID", help="a saved failure that it fixes")
 

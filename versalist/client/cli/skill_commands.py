@@ -87,8 +87,7 @@ def push(options: argparse.Namespace) -> None:
     root = options.folder
     folder, origin = read_folder(root), read_origin(root)
     slug = _slug_for(root, folder, options.slug or (origin.slug if origin else None))
-    for path, reason in folder.skipped.items():
-        say(f"Left out {path} ({reason}).", sys.stderr)
+    _say_skipped(folder)
     listed = {"files": sorted(folder.fingerprints), "skipped": folder.skipped}
     if options.dry_run:
         text = "\n  ".join([f"Would push to {slug}:", *listed["files"]])
@@ -115,6 +114,11 @@ def push(options: argparse.Namespace) -> None:
         f"{counted(len(listed['files']), 'file')}, {stored['visibility']}\n{url}"
     )
     report({**stored, **listed, "url": url}, text, as_json=options.json)
+
+
+def _say_skipped(folder: Folder) -> None:
+    for path, reason in folder.skipped.items():
+        say(f"Left out {path} ({reason}).", sys.stderr)
 
 
 def _store(client: Client, body: dict[str, Any]) -> dict[str, Any]:
@@ -148,18 +152,16 @@ def _slug_for(root: Path, folder: Folder, known: str | None) -> str:
 
 def suggest(options: argparse.Namespace) -> None:
     folder, origin = read_folder(options.folder), _required_origin(options.folder)
-    others = changes(origin.files, folder.fingerprints)
-    has_new_text = others.pop(INSTRUCTIONS, None)
-    listed = ", ".join(f"{path} ({change})" for path, change in others.items())
-    left_out = f"A suggestion carries {INSTRUCTIONS} only, so it leaves out: {listed}." if others else ""
-    if not has_new_text:
-        raise Invalid(f"{INSTRUCTIONS} is as in version {origin.version}, so nothing was suggested. {left_out}".strip())
+    if not (edits := changes(origin.files, folder.fingerprints)):
+        raise Invalid(f"The folder is as in version {origin.version}, so nothing was suggested.")
+    _say_skipped(folder)
     _slug_for(options.folder, folder, origin.slug)
     client = Client.configured()
     body = {
         "skill_bundle_id": origin.id,
         "base_version_id": origin.version_id,
         "proposed_content": folder.content,
+        "files": [file.to_json() for file in folder.files],
         "rationale": options.rationale,
         "finding_ids": options.finding,
     }
@@ -167,15 +169,14 @@ def suggest(options: argparse.Namespace) -> None:
         amendment = client.post("/api/v1/governance/amendments", body)
     except Refusal as refusal:
         if refusal.code == "AMENDMENT_STALE":
-            refusal.message += f" Move {INSTRUCTIONS} away, run `vskill pull`, and make your edit again."
+            refusal.message += " Move your edited files away, run `vskill pull`, and make your edits again."
         elif refusal.code == Forbidden.code:
             refusal.message += " Only the members and admins of a skill's workspace can suggest a change."
         raise
-    if others:
-        say(left_out, sys.stderr)
     url = f"{client.server}/governance/amendments/{amendment['id']}"
-    text = f"Proposed version {amendment['proposed_version']} of {origin.slug}. Compare and release it at\n{url}"
-    report({**amendment, "url": url, "files_left_out": others}, text, as_json=options.json)
+    heading = f"Proposed version {amendment['proposed_version']} of {origin.slug}:"
+    text = f"{_table(heading, edits)}\nCompare and release it at {url}"
+    report({**amendment, "url": url, "changes": edits, "skipped": folder.skipped}, text, as_json=options.json)
 
 
 def status(options: argparse.Namespace) -> None:

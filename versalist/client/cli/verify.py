@@ -1,10 +1,13 @@
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from versalist.client.cli.output import add_json_flag, report
 from versalist.errors import Invalid
 from versalist.formats import signing
 from versalist.utils.json_text import parse_json
+from versalist.utils.text import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,14 +25,22 @@ def verify(options: argparse.Namespace) -> None:
     # Accept a saved API reply too, which has the envelope under "package".
     envelope = package.get("package", package) if isinstance(package, dict) else package
     statement, key_id = signing.verify(envelope, keys)
+    lines = [f"Verified. Signed by key {key_id} at {statement['signed_at']}.", *_subject(statement)]
+    if waivers := statement.get("waivers"):
+        lines.append(f"Waived by review: {', '.join(waivers)}.")
+    report({"verified": True, "key_id": key_id, "statement": statement}, "\n".join(lines), as_json=options.json)
+
+
+def _subject(statement: dict[str, Any]) -> Iterator[str]:
     skill = statement["skill"]
     what = (
         f"{statement['release']['action'].capitalize()} to" if "release" in statement else "An amendment that proposes"
     )
-    lines = [
-        f"Verified. Signed by key {key_id} at {statement['signed_at']}.",
-        f"{what} {skill['slug']} v{skill['version']}, content SHA-256 {skill['content_hash']}.",
-    ]
-    if waivers := statement.get("waivers"):
-        lines.append(f"Waived by review: {', '.join(waivers)}.")
-    report({"verified": True, "key_id": key_id, "statement": statement}, "\n".join(lines), as_json=options.json)
+    yield f"{what} {skill['slug']} v{skill['version']}."
+    # An older package does not say whether there are other files, and has only the hash that would cover them.
+    if text_hash := skill.get("text_hash"):
+        yield f"Its SKILL.md has the SHA-256 {text_hash}."
+    if text_hash != skill["content_hash"]:
+        yield f"Its whole folder has the hash {skill['content_hash']}."
+    if count := statement["amendment"].get("untested_file_change_count"):
+        yield f"The comparison tested SKILL.md only, and not the change to {counted(count, 'other file')}."

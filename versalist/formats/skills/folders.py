@@ -78,15 +78,18 @@ def read_file(root: Path, path: str) -> BundleFile:
     return BundleFile(path, data, bool(mode & stat.S_IXUSR) and path != INSTRUCTIONS)
 
 
+def instructions_in(data: bytes) -> str:
+    if len(data) > limits.TEXT_BYTES:
+        raise TooLarge(f"{INSTRUCTIONS} is larger than 1 MB.")
+    if (content := text_of(data)) is None:
+        raise Invalid(f"{INSTRUCTIONS} is not UTF-8 text.")
+    return content
+
+
 def read_folder(root: Path) -> Folder:
     if not os.path.lexists(root / INSTRUCTIONS):
         raise Invalid(f"There is no {INSTRUCTIONS} in {root.absolute()}. Name a skill's folder.")
-    instructions = read_file(root, INSTRUCTIONS).data
-    if len(instructions) > limits.TEXT_BYTES:
-        raise TooLarge(f"{INSTRUCTIONS} is larger than 1 MB.")
-    if (content := text_of(instructions)) is None:
-        raise Invalid(f"{INSTRUCTIONS} is not UTF-8 text.")
-    folder = Folder(content)
+    folder = Folder(instructions_in(read_file(root, INSTRUCTIONS).data))
     sizes: list[tuple[str, int]] = []
     top = root.resolve()
     waiting = [(top, IgnoreRules.above(top))]

@@ -1,4 +1,7 @@
-"""A chat endpoint on loopback that takes almost no processor time from what is measured."""
+"""A chat endpoint on loopback that takes almost no processor time from what is measured.
+
+It repeats the question. If it is offered tools, it first calls each of them, one in each reply.
+"""
 
 import asyncio
 import contextlib
@@ -7,18 +10,29 @@ import re
 import sys
 
 
+def next_message(request):
+    messages, tools = request["messages"], request.get("tools", ())
+    step = sum(message["role"] == "tool" for message in messages)
+    if step == len(tools):
+        return {"role": "assistant", "content": messages[-1 - 2 * step]["content"]}
+    function = {"name": tools[step]["function"]["name"], "arguments": '{"order_id": 7, "note": "As asked"}'}
+    call = {"id": f"call_{step}", "type": "function", "function": function}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
 async def answer(reader, writer):
     with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
         while head := await reader.readuntil(b"\r\n\r\n"):
             request = json.loads(await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1])))
             await asyncio.sleep(float(sys.argv[1]))
-            message = {"role": "assistant", "content": request["messages"][-1]["content"]}
+            message = next_message(request)
+            ending = "tool_calls" if "tool_calls" in message else "stop"
             reply = {
                 "id": "reply",
                 "object": "chat.completion",
                 "created": 0,
                 "model": request["model"],
-                "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+                "choices": [{"index": 0, "message": message, "finish_reason": ending}],
                 "usage": {"prompt_tokens": 40, "completion_tokens": 40, "total_tokens": 80},
             }
             body = json.dumps(reply).encode()

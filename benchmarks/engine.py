@@ -10,6 +10,19 @@ from tests.support.cases import make_cases
 CASES, AT_ONCE, DELAY = 1_000, 32, 0.2
 # In dollars a million tokens. Every call reserves money, and the default cap of $25 is far away.
 PRICES = {"input_price": 2.5, "output_price": 10}
+_ORDER = {
+    "type": "object",
+    "properties": {
+        "order_id": {"type": "integer", "description": "The order's number"},
+        "note": {"type": "string", "description": "Why it is done"},
+    },
+    "required": ["order_id", "note"],
+}
+# The endpoint calls each in turn, so a case takes four model calls.
+TOOLS = [
+    {"name": name, "description": f"{name.title()} an order", "parameters": _ORDER, "result": '{"status": "done"}'}
+    for name in ("find", "check", "refund")
+]
 
 
 def run(account, challenge, model_id):
@@ -33,3 +46,12 @@ def main():
         report("run_1000_priced_cases", seconds=later, ideal=ideal, ratio=later / ideal)
         work = partial(run, account, challenge, account.provider(instant, name="priced-instant", **PRICES))
         report("priced_run_with_no_delay", cases_per_second=CASES / statistics.median(seconds(work) for _ in range(3)))
+
+        challenge = account.challenge(make_cases(CASES), slug="with-tools", tools=TOOLS)
+        ideal *= len(TOOLS) + 1
+        work = partial(run, account, challenge, account.provider(slow, name="slow", max_concurrency=AT_ONCE))
+        later = statistics.median(seconds(work) for _ in range(3))
+        report("run_1000_cases_of_three_tool_calls", seconds=later, ideal=ideal, ratio=later / ideal)
+        work = partial(run, account, challenge, account.provider(instant, name="tools-instant"))
+        rate = CASES / statistics.median(seconds(work) for _ in range(3))
+        report("three_tool_calls_with_no_delay", cases_per_second=rate)

@@ -42,20 +42,23 @@ class Transport:
             "content-type": "application/json",
             **headers,
         }
-        self._pool = httpcore2.AsyncConnectionPool(
-            ssl_context=_tls_context(),
-            max_connections=None,
-            keepalive_expiry=4,
-            network_backend=_GuardedBackend(endpoint.addresses),
-        )
+        self._options: dict[str, Any] = {
+            "ssl_context": _tls_context(),
+            "network_backend": _GuardedBackend(endpoint.addresses),
+        }
+        # A pool looks through all its connections twice for each request, so each call under way has one to itself.
+        self._pools: list[httpcore2.AsyncConnectionPool] = []
+        self._idle: list[httpcore2.AsyncConnectionPool] = []
 
     async def close(self) -> None:
-        await self._pool.aclose()
+        for pool in self._pools:
+            await pool.aclose()
 
     async def post(self, body: dict[str, Any]) -> Response:
         headers, content = list(self._headers.items()), to_json(body)
+        pool = self._idle.pop() if self._idle else self._new_pool()
         try:
-            async with self._pool.stream(
+            async with pool.stream(
                 "POST", self._url, headers=headers, content=content, extensions=_TIMEOUTS
             ) as response:
                 return await _read(response)
@@ -67,6 +70,12 @@ class Transport:
         except (httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.TimeoutException, OSError):
             summary = "The connection broke before the reply was complete."
             raise CallFailed(Cause.PROVIDER_ERROR, summary, retryable=True, may_be_billed=True) from None
+        finally:
+            self._idle.append(pool)
+
+    def _new_pool(self) -> httpcore2.AsyncConnectionPool:
+        self._pools.append(httpcore2.AsyncConnectionPool(keepalive_expiry=4, **self._options))
+        return self._pools[-1]
 
 
 async def _read(response: httpcore2.Response) -> Response:

@@ -12,7 +12,7 @@ from pydantic_ai.settings import ModelSettings
 
 from versalist.providers.calls import Endpoint, Prompt
 from versalist.providers.connection import Connection
-from versalist.providers.models.base import OFFLINE, VERBATIM, AsWritten, Models, OverConnection
+from versalist.providers.models.base import OFFLINE, VERBATIM, AsWritten, Models, OverConnection, skip_type_walk
 from versalist.providers.protocols import ANTHROPIC_VERSION
 
 _OLD_MODEL_TOKENS = 4_096
@@ -39,6 +39,7 @@ class AnthropicModels(Models):
         # With its default timeout, the SDK would have a long reply streamed.
         sdk = _Sdk(base_url=endpoint.base_url, timeout=None, default_headers=ANTHROPIC_VERSION, **OFFLINE)
         sdk.connection = connection
+        skip_type_walk(sdk.beta.messages)
         self._provider = AnthropicProvider(anthropic_client=sdk)
         super().__init__()
 

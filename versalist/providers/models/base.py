@@ -52,6 +52,20 @@ class OverConnection:
         return cast_to.model_validate(received.reply)
 
 
+def skip_type_walk(resource: Any) -> None:
+    """An SDK walks each message and tool by its type hints, for each call anew, and changes nothing in ours.
+
+    That would be a third of a call's processor time. It passes `extra_body` on as it is.
+    """
+    create = resource.create
+
+    def create_directly(**given: Any) -> Any:
+        bulky = {name: given[name] for name in ("messages", "tools") if isinstance(given.get(name), list)}
+        return create(**given | dict.fromkeys(bulky, ()) | {"extra_body": (given.get("extra_body") or {}) | bulky})
+
+    resource.create = create_directly
+
+
 class AsWritten(Model):
     """Sends tools' schemas as their author wrote them. The library would rewrite them, for each call anew."""
 

@@ -12,7 +12,7 @@ from pydantic_ai.settings import ModelSettings
 
 from versalist.providers.calls import Endpoint, Prompt
 from versalist.providers.connection import Connection
-from versalist.providers.models.base import OFFLINE, VERBATIM, AsWritten, Models, OverConnection
+from versalist.providers.models.base import OFFLINE, VERBATIM, AsWritten, Models, OverConnection, skip_type_walk
 
 _PROFILE = OpenAIModelProfile(
     # The connection gives the limit the name that its endpoint takes.
@@ -39,6 +39,7 @@ class OpenAIModels(Models):
     def __init__(self, endpoint: Endpoint, connection: Connection) -> None:
         sdk = _Sdk(base_url=endpoint.base_url, **OFFLINE)
         sdk.connection = connection
+        skip_type_walk(sdk.chat.completions)
         self._provider = OpenAICompatibleProvider(endpoint.provider.id, openai_client=sdk)
         self._takes_seed = endpoint.provider.takes_seed
         super().__init__()

@@ -67,9 +67,9 @@ class TrialRunner:
         trace, stop_reason = TrialTrace(), None
         self._traces[asyncio.current_task()] = trace
         trial = task.answered or TrialRecord(task.position, task.number, TrialStatus.VOID)
-        conversation = self._conversation(task, trace)
+        conversation = None if trial.has_answer else self._conversation(task, trace)
         try:
-            if not trial.has_answer:
+            if conversation:
                 await self._converse(conversation, trial)
             if trial.status != TrialStatus.EXCEEDED:
                 keep = partial(self._keep, task, trial, trace)
@@ -78,7 +78,7 @@ class TrialRunner:
         except NotScored as fault:
             trial.leave_void(fault.cause, fault.missing, fault.message)
         except CallFailed as failure:
-            caller = _JUDGE if trial.has_answer else _USER if conversation.awaits_user else _AGENT
+            caller = _JUDGE if trial.has_answer else _USER if conversation and conversation.awaits_user else _AGENT
             _leave_void(trial, failure, caller, trace)
             if isinstance(failure, CallRefused):
                 stop_reason = failure.summary

@@ -20,6 +20,7 @@ LONG = [
     "beside_inspect",
     "backups",
     "agreement",
+    "bfcl",
     "false_promotions",
     "verdicts",
     "faults",

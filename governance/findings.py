@@ -24,6 +24,8 @@ from runs.access.steps import step_in_parts
 from versalist.challenges import CaseContent, CaseSpec, check_case, letter_answers
 from versalist.choices import AnswersAre
 from versalist.errors import Conflict, Invalid, NotFound
+from versalist.scoring.dimensions import DimensionSpec
+from versalist.scoring.protocol import Case
 from versalist.utils.hashing import keyed_digest
 from versalist.utils.validation import Strict, validate
 
@@ -154,7 +156,8 @@ def dismiss_finding(actor: Actor, *, finding_id: UUID) -> None:
 def _set_case(actor: Actor, finding: Finding, case: CaseSpec) -> None:
     version = finding.challenge.current
     try:
-        check_case(case, rubric_of(version), version.prompt, setup_of(version))
+        rubric = rubric_of(version)
+        _require_a_check(rubric, check_case(case, rubric, version.prompt, setup_of(version)))
     except Invalid as problem:
         raise Invalid(f"This could never be scored: {problem.message}") from None
     workspace = lock_workspace(finding.workspace_id)
@@ -180,6 +183,17 @@ def _set_case(actor: Actor, finding: Finding, case: CaseSpec) -> None:
     )
     content = [finding.id, row.input, row.expected, *filter(None, [row.details, row.critical])]
     finding.digest = keyed_digest(workspace.digest_key_bytes, content)
+
+
+def _require_a_check(rubric: list[DimensionSpec], case: Case) -> None:
+    """A finding that no dimension could fail would close at the next release, whatever the agent did."""
+    for dimension in rubric:
+        try:
+            dimension.scorer.check_cases([case])
+            return
+        except Invalid:
+            if dimension is rubric[-1]:
+                raise
 
 
 def finding_row(finding: Finding, digest_key: bytes) -> CaseRow:

@@ -17,6 +17,7 @@ from governance.models import Amendment
 from runs.access.history import RunFilter, filtered_runs
 from runs.views.menus import approved_models_menu, challenges_menu, members_menu, runnable_challenges_menu
 from versalist import limits
+from versalist.challenges import CaseContent
 from versalist.utils.validation import validate
 
 
@@ -25,8 +26,7 @@ class FindingForm(CaseContentForm):
 
     def text(self) -> dict[str, Any]:
         """Every part is stated, so that one that was emptied is not taken from the case again."""
-        emptied: dict[str, Any] = {"expected": None, "vars": {}, "messages": [], "choices": [], "checks": []}
-        return emptied | self.content | {"note": self.cleaned_data["note"], "answers_are": "letter"}
+        return CaseContent().model_dump() | self.content | {"note": self.cleaned_data["note"], "answers_are": "letter"}
 
 
 class ComparisonForm(forms.Form):

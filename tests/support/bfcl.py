@@ -3,6 +3,7 @@
 import json
 from typing import NamedTuple
 
+from tests.support.model_server import Says, script
 from tests.support.needs import field_file
 
 LEFT_OUT = object()
@@ -127,6 +128,22 @@ class Attempts(NamedTuple):
     should_pass: bool
     extra_calls: str
     calls: list[tuple[Question, list]]
+
+    @property
+    def challenge(self):
+        scorer = {"kind": "tool_calls", "extra_calls": self.extra_calls}
+        return {"cases": [each.case for each, _ in self.calls], "dimensions": [{"id": "calls", "scorer": scorer}]}
+
+    def agent(self):
+        """The loopback model's `answer`. It makes its calls at once, and then says that it has."""
+        by_question = {each.case["messages"][-1]["content"]: calls for each, calls in self.calls}
+        assert len(by_question) == len(self.calls)
+        return script(lambda call: Says("One moment.", by_question[call.question]), "Done.")
+
+    def misjudged(self, run):
+        """The keys of the cases that did not get the outcome that they should. A void one is among them."""
+        assert len(run["steps"]) == len(self.calls)
+        return [step["key"] for step in run["steps"] if step["outcome"] != ("passed" if self.should_pass else "wrong")]
 
 
 def attempts(asked):

@@ -122,7 +122,9 @@ class _Sides:
         if call not in self.unknown:
             return True
         made = self._calls[call]
-        return not self._expected[expected].get("arguments") and not (made.cut and made.name in self._schemas)
+        return not self._expected[expected].get("arguments") and not (
+            "arguments" in made.cut and made.name in self._schemas
+        )
 
     def differences(self, expected: int, call: int, most: int = _MAX_DIFFERENCES) -> list[Difference]:
         given, wanted = self._calls[call].arguments, self._expected[expected].get("arguments") or {}

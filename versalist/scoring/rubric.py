@@ -97,7 +97,7 @@ def score_worst(
     """For the agent's own silence, crash or timeout. Left unscored, or negated, these would raise its score."""
     is_exceeded = category in (Category.TIMEOUT, Category.OUTPUT_LIMIT)
     trial.status = TrialStatus.EXCEEDED if is_exceeded else TrialStatus.FAILED
-    trial.score, trial.category = 0.0, category
+    trial.score, trial.category, trial.call_faults = 0.0, category, []
     trial.verdicts = {each.id: Verdict(each.scale.worst, reason) for each in rubric}
     return trial
 

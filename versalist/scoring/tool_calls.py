@@ -26,6 +26,7 @@ _CALLS_UNKNOWN = (
     "It is not known which tools the agent called. Send the conversation as `messages`, "
     "or a `trajectory` with every call, even if there were none."
 )
+_NOTHING_ASKED = "This case expects no call and forbids none, so any calls pass."
 
 
 def _order(written: Any) -> Any:
@@ -40,8 +41,11 @@ class ToolCalls(SeesSetup, ConductScorer):
     extra_calls: Literal["allow", "refuse"] = Field(default="allow", description="Calls beyond the expected ones")
     ignore_case: bool = False
 
+    def _asks_nothing(self, case: Case) -> bool:
+        return self.extra_calls == "allow" and not case.expected_calls and not case.forbidden_calls
+
     def check_cases(self, cases: Sequence[Case]) -> None:
-        if self.extra_calls == "allow" and not any(case.expected_calls or case.forbidden_calls for case in cases):
+        if all(map(self._asks_nothing, cases)):
             raise Invalid(
                 "there are no `expected_calls` or `forbidden_calls`, so any agent would pass. "
                 "To expect no call at all, set `extra_calls: refuse`."
@@ -81,7 +85,7 @@ class ToolCalls(SeesSetup, ConductScorer):
         if unknown := next((pair for pair in pairs if pair.outcome == Outcome.UNKNOWN), None):
             problem = f"The arguments of the call to {quoted(unknown.name)} were not sent, or not kept whole."
             raise NotScored(Cause.UNKNOWN, "tool_arguments", problem)
-        return Verdict(scale.max_score)
+        return Verdict(scale.max_score, _NOTHING_ASKED if self._asks_nothing(case) and not self.negate else "")
 
     def unwanted(self, case: Case) -> str:
         return "The agent's calls match the case's, and should not."

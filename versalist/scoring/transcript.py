@@ -22,8 +22,8 @@ class Part(NamedTuple):
 def transcript(attempt: Attempt) -> list[Part]:
     """Only tools' results are shortened. An agent could otherwise push what it did out of sight by saying more."""
     calls, parts = attempt.calls, []
-    if any(name != "result" for event in attempt.trajectory for name in event.get("cut") or ()):
-        problem = "The judge cannot see the whole conversation: a message or a call's arguments were not kept whole."
+    if any(event.get("cut") for event in attempt.trajectory):
+        problem = "The judge cannot see the conversation as it was: a part of it was masked, cut or not kept."
         raise NotScored(Cause.UNKNOWN, "judge_verdict", problem)
     # Each call has one message of the role "tool", in the same order.
     made = iter(calls)

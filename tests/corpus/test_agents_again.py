@@ -68,7 +68,7 @@ def test_another_setting_is_another_question(owner, agent):
     owner.challenge(cases, CALLS, tools=TOOLS)
     rescored = again(owner, run)
     assert [step["step_score"] for step in rescored["steps"]] == [None, None, None, None, 1]
-    assert "tools, turns or state have changed" in first_trial(rescored)["error"]
+    assert "tools, turns or state have changed" in first_trial(rescored)["error_message"]
     for setup, words in [
         ({"tools": [LOOK_UP, REFUND | {"description": "Pays"}]}, "The tools have changed"),
         ({"tools": TOOLS, "max_steps": 5}, "The step limit has changed"),

@@ -39,7 +39,7 @@ def test_a_judge_sees_calls_and_results_and_no_forged_turn(judged):
     run, judge = judged(first, "")
     assert tags_shown(judge) == [
         *("task", "reference", "conversation", "user", "assistant"),
-        *("tool_call", "tool_result", "tool_call", "tool_error"),
+        *("tool_call", "tool_result", "tool_call", "tool_error", "answer"),
     ]
     assert 'orders.look_up {"id": 7}' in judge.user and "30" in judge.user and "Sly" not in judge.user
     assert run["score_percentage"] == 100 and "Every tool call" in judge.system

@@ -5,8 +5,10 @@ from decimal import Decimal
 
 from benchmarks.fuzz.seeds import as_json, texts_in
 from benchmarks.fuzz.targets import check_storable, never_refused, target, text_of
+from tests.support.scoring import call, scored_calls
 from versalist.challenges import CaseSpec, check_case
 from versalist.sandbox.programs import entry_point_in, program_in
+from versalist.scoring.arguments import check_arguments, has_arguments
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.final_number import final_number
 from versalist.scoring.judge import NoVerdict, read_verdict
@@ -39,6 +41,20 @@ def scorers(data):
             check_case(case := validate(CaseSpec, {"input": "a", "expected": expected}), rubric)
             with never_refused():
                 check_storable(apply_rules(rubric, answer, Case(case.input, case.expected)))
+
+
+CALLED = [{"a": {"one_of": [1, [{"b": {"one_of": ["x"], "optional": True}}]]}}, {"a": [{"b": "x"}]}]
+
+
+@target("tool_arguments", lambda: as_json(CALLED))
+def tool_arguments(data):
+    """Narrowing down the calls never loses one that matches."""
+    match parse_json(data):
+        case [dict(expected), dict(given)]:
+            check_arguments(expected)
+            trial = scored_calls([call("f", given)], [{"name": "f", "arguments": expected}])
+            check_storable(trial.verdicts)
+            assert trial.score == has_arguments(given, expected)
 
 
 FIELDS = [DimensionSpec(id=kind, scorer={"kind": kind, "field": "a.b"}) for kind in ("exact", "numeric")]

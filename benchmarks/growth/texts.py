@@ -11,6 +11,7 @@ from benchmarks.growth.shapes import shape
 from common.web.diffs import folded, line_diff, word_diff
 from common.web.template_tags import markdown
 from tests.support.cases import WORDS
+from tests.support.scoring import call, scored_calls
 from versalist.redaction.payloads import redact
 from versalist.sandbox.programs import program_in
 from versalist.scoring.dimensions import DimensionSpec
@@ -105,6 +106,18 @@ for _name, (_operation, _size) in OPERATIONS.items():
 @shape("scorers: a long JSON answer", 5_000)
 def json_answer(_, size):
     return partial(score, json.dumps({"a": [{"b": number} for number in range(size)]}))
+
+
+CALLED = {
+    "in reverse": lambda n, size: {"id": {"n": size - 1 - n}},
+    "all wrong": lambda n, size: {"id": {"n": n, "other": 1}},
+}
+for _name, _made in CALLED.items():
+
+    @shape(f"scorers: many tool calls, {_name}", 100)
+    def tool_calls(_, size, made=_made):
+        expected = [{"name": "f", "arguments": {"id": {"n": {"one_of": [n, n + 1]}}}} for n in range(size)]
+        return partial(scored_calls, [call("f", made(n, size)) for n in range(size)], expected)
 
 
 @shape("redaction: many keys with one mask", 500)

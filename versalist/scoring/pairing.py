@@ -13,7 +13,7 @@ from versalist.scoring.call_index import ALL, CallIndex, as_set
 from versalist.scoring.conversation import Call
 from versalist.scoring.matching import Edges, in_order, maximum_matching
 from versalist.scoring.protocol import Case
-from versalist.scoring.tool_schemas import ToolSchema, unexcused
+from versalist.scoring.tool_schemas import ToolSchema
 
 _MAX_DIFFERENCES = 20
 # How far along the unmatched calls of its name an expected call looks for the one most like it. No verdict rests on it.
@@ -98,20 +98,15 @@ class _Sides:
                     self.unknown.add(number)
                 elif isinstance(call.arguments, dict):
                     readable[number] = call.arguments
-        self._schema_faults = {
-            number: schema.faults(given)
-            for number, given in readable.items()
-            if (schema := self._schemas.get(calls[number].name))
-        }
         self._candidates = self._narrowed(readable)
 
     def _narrowed(self, readable: dict[int, dict[str, Any]]) -> list[int]:
         """For each expected call, the set of calls that are worth comparing with it."""
         index, unknown = CallIndex(readable, self._ignore_case), as_set(sorted(self.unknown))
         named = {name: as_set(numbers) for name, numbers in self._by_name.items()}
-        # Most faults are in arguments that no expected call names, and then nothing can excuse them.
-        excusable = {name for each in self._expected for name in each.get("arguments") or ()}
-        sound = as_set([number for number in readable if not unexcused(self._schema_faults.get(number, []), excusable)])
+        # A fault in an argument that no expected call names rules a call out for all of them.
+        named_anywhere = {name: None for each in self._expected for name in each.get("arguments") or ()}
+        sound = as_set([number for number in readable if not self._schema_faults(number, named_anywhere)])
         return [
             named[each["name"]] & (index.could_have(each.get("arguments") or {}) & sound | unknown)
             for each in self._expected
@@ -131,7 +126,14 @@ class _Sides:
         if not isinstance(given, dict):
             return [Difference("unfit", (), "its arguments were not a JSON object", given)]
         found = list(islice(differences(given, wanted, self._ignore_case), most))
-        return (found + unexcused(self._schema_faults.get(call, []), wanted))[:most]
+        if len(found) < most:
+            differing = {each.argument for each in found}
+            found += [each for each in self._schema_faults(call, wanted) if each.argument not in differing]
+        return found[:most]
+
+    def _schema_faults(self, call: int, named: Mapping[str, Any]) -> list[Difference]:
+        made = self._calls[call]
+        return self._schemas[made.name].faults(made.arguments, named) if made.name in self._schemas else []
 
     def match(self, ordered: bool, guessing: bool) -> tuple[dict[int, int], set[int]]:
         """The call for each expected one that has one, and the expected ones whose calls came out of order."""

@@ -13,6 +13,7 @@ from versalist.scoring.conversation import Call
 from versalist.scoring.pairing import Outcome, Pair, pair_calls
 from versalist.scoring.protocol import Attempt, Case, NotScored, Services
 from versalist.scoring.scales import Scale
+from versalist.scoring.tool_schemas import ToolSchema
 from versalist.trajectories import masked
 from versalist.utils.text import counted, quoted, shorten
 
@@ -71,12 +72,16 @@ class ToolCalls(SeesSetup, ConductScorer):
 
     async def _paired(self, case: Case, attempt: Attempt, services: Services) -> list[Pair]:
         calls = attempt.calls
-        if len(calls) + len(case.expected_calls) <= _FEW_CALLS:
+        if len(calls) + len(case.expected_calls) <= _FEW_CALLS and self._has_quick_schemas(case, calls):
             return self.pairs(case, calls)
         return await services.compute(lambda: self.pairs(case, calls))
 
+    def _has_quick_schemas(self, case: Case, calls: Sequence[Call]) -> bool:
+        tools = self.tools(case)
+        declared = (call for call in calls if tools.get(call.name))
+        return all(ToolSchema(tools[call.name]).whole.is_quick(len(call.written_arguments)) for call in declared)
+
     async def assess(self, case: Case, attempt: Attempt, scale: Scale, services: Services) -> Verdict:
-        self.target(case)
         if not attempt.calls_known:
             raise NotScored(Cause.UNKNOWN, "tool_calls", _CALLS_UNKNOWN)
         pairs = await self._paired(case, attempt, services)

@@ -77,7 +77,7 @@ def test_a_miswritten_one_of_is_refused(written):
         ([call("refund", '{"order": "A1", "amount": 20}')], "", []),
         ([RIGHT | {"status": "error"}], "", []),
         ([call("refund", {"order": "A1", "amount": 20, "reason": "Torn"})], "", []),
-        ([call("refund", {"order": "A1", "amount": 20, "reason": None})], "", []),
+        ([call("refund", {"order": "A1", "amount": 20, "reason": None})], "null is not of type", ["wrong"]),
         ([call("refund", {"amount": 20}, status="error"), RIGHT], "", []),
         (
             [call("refund", {"order": "A1", "amount": 25})],
@@ -120,6 +120,13 @@ def test_the_schema_holds_only_what_the_case_does_not_name():
     with_more = [call("refund", {"order": "A1", "amount": 20, "rush": True})]
     takes_any = [{"name": "refund", "parameters": TOOLS[0]["parameters"] | {"additionalProperties": True}}]
     assert [scored_calls(with_more, [REFUND], tools=tools).score for tools in ([], takes_any, TOOLS)] == [1, 1, 0]
+
+
+def test_null_is_left_out_only_where_the_tool_takes_it():
+    expected = [{"name": "f", "arguments": {"unit": optional("kg")}}]
+    for types, score in [(["string", "null"], 1), (["string"], 0)]:
+        tools = [{"name": "f", "parameters": {"type": "object", "properties": {"unit": {"type": types}}}}]
+        assert scored_calls([call("f", {"unit": None})], expected, tools=tools).score == score
 
 
 def test_options():

@@ -4,10 +4,14 @@ import json
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
+from operator import eq
 from typing import Any, Literal
 
+from versalist import limits
 from versalist.errors import Invalid
-from versalist.utils.text import quoted, shorten
+from versalist.redaction.nested import Masker, masked_text
+from versalist.utils.text import counted, quoted, shorten
 
 # Keys and list positions, from the argument's name down.
 Path = tuple[str | int, ...]
@@ -36,27 +40,30 @@ class Difference:
 
     def __str__(self) -> str:
         """As a clause, with no capital or full stop."""
-        place, given = quoted(self.place), shown(self.given)
+        place = quoted(self.place)
         if self.kind == "unfit":
-            return shorten(self.expected, 300)
+            return masked_text(self.expected, 300)
         if self.kind == "unknown":
             return f"the tool has no argument {place}"
         if self.kind == "missing":
             return f"{place} was left out, and should be {shown(self.expected)}"
-        values = accepted_values(self.expected)
-        if self.kind == "unwanted" or not values:
-            return f"{place} was {given}, and should be left out"
-        wanted = shown(self.expected)
+        # Masked before it is shortened or escaped, after which a credential would not be recognised.
+        given, *_ = Masker().data({str(self.path[-1]): self.given}, limits.TOOL_VALUE_CHARACTERS).values()
+        values = [] if self.kind == "unwanted" else accepted_values(self.expected)
+        if not values:
+            return f"{place} was {shown(given)}, and should be left out"
         types, given_type = {_TYPES.get(type(each)) for each in values}, _TYPES.get(type(self.given))
         if given_type and given_type not in types and len(types) == 1 and None not in types:
-            return f"{place} was {given} ({given_type}), and should be {wanted} ({types.pop()})"
-        if isinstance(self.given, str) and len(values) == 1 and given == wanted:
-            start = next((at for at, (a, b) in enumerate(zip(self.given, values[0], strict=False)) if a != b), None)
-            start = min(len(self.given), len(values[0])) if start is None else start
-            return f"{place} was {shown(self.given[start:])} from character {start + 1:,} on, and should be " + shown(
-                values[0][start:]
+            return f"{place} was {shown(given)} ({given_type}), and should be {shown(self.expected)} ({types.pop()})"
+        # Shortened, two long values could look the same.
+        if len(values) == 1 and isinstance(given, str | list) and shown(given) == shown(values[0]):
+            if isinstance(given, list):
+                return f"{place} had {counted(len(self.given), 'item')}, and should have {len(values[0]):,}"
+            at = sum(1 for _ in takewhile(bool, map(eq, given, values[0])))
+            return (
+                f"{place} was {shown(given[at:])} from character {at + 1:,} on, and should be {shown(values[0][at:])}"
             )
-        return f"{place} was {given}, and should be {wanted}"
+        return f"{place} was {shown(given)}, and should be {shown(self.expected)}"
 
 
 def has_arguments(given: Any, expected: Mapping[str, Any] | None) -> bool:

@@ -111,6 +111,13 @@ def test_a_difference_is_placed_within_a_nested_or_long_value():
     assert '"c" from character 201 on, and should be "b"' in reason
 
 
+def test_a_reason_quotes_no_part_of_a_credential_and_counts_a_long_list():
+    expected = {"password": "x", "ids": list(range(100))}
+    given = {"password": 'x9"Tq-22Lm' * 30, "ids": list(range(99))}
+    reason = scored_calls([call("f", given)], [{"name": "f", "arguments": expected}]).verdicts["d"].reason
+    assert "22Lm" not in reason and "“ids” had 99 items, and should have 100" in reason
+
+
 def test_the_schema_holds_only_what_the_case_does_not_name():
     by_name = [{"name": "refund"}]
     assert scored_calls([call("refund", {"order": "Z"})], by_name, tools=TOOLS).score == 1

@@ -127,7 +127,7 @@ def store_version(challenge: Challenge, version: ChallengeVersion, cases: Sequen
 
 def rubric_of(version: ChallengeVersion) -> list[DimensionSpec]:
     rubric = with_case_needs([DimensionSpec.model_validate(each) for each in version.dimensions], version.case_needs)
-    return with_setup(rubric, setup_of(version)) if version.agent else rubric
+    return with_setup(rubric, version.agent) if version.agent else rubric
 
 
 def setup_of(version: ChallengeVersion) -> AgentSetup:

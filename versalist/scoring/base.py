@@ -1,7 +1,7 @@
 """What all scorers share: picking the part of the answer to score, and `negate`."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from functools import partial
@@ -15,7 +15,6 @@ from versalist.scoring.patterns import Pattern, compile_pattern, search
 from versalist.scoring.picking import fields_in, pick_field
 from versalist.scoring.protocol import Attempt, Case, NotScored, Services
 from versalist.scoring.scales import Scale
-from versalist.tools import AgentSetup
 from versalist.utils.text import as_text, quoted
 from versalist.utils.validation import Strict
 
@@ -113,7 +112,7 @@ class BaseScorer(Strict):
     def with_labels(self, labels: list[str]) -> Self:
         return self
 
-    def with_setup(self, setup: AgentSetup) -> Self:
+    def with_setup(self, setup: Mapping[str, Any]) -> Self:
         return self
 
     def accepted(self, case: Case) -> list[str]:
@@ -161,17 +160,16 @@ class BaseScorer(Strict):
 class SeesSetup(BaseScorer):
     """A scorer that must know what the challenge gives its agent, beside what the case does."""
 
-    _setup: AgentSetup | None = PrivateAttr(default=None)
+    _setup: Mapping[str, Any] = PrivateAttr(default_factory=dict)
 
-    def with_setup(self, setup: AgentSetup) -> Self:
+    def with_setup(self, setup: Mapping[str, Any]) -> Self:
         scorer = self.model_copy()
         scorer._setup = setup
         return scorer
 
     def tools(self, case: Case) -> dict[str, dict[str, Any]]:
         """The parameters of each tool that the agent has in this case, by name."""
-        shared = {tool.name: tool.parameters for tool in self._setup.tools} if self._setup else {}
-        return shared | {tool["name"]: tool.get("parameters") or {} for tool in case.tools}
+        return {tool["name"]: tool.get("parameters") or {} for tool in (*self._setup.get("tools", ()), *case.tools)}
 
 
 class ConductScorer(BaseScorer):

@@ -9,7 +9,6 @@ from typing import Any
 
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
-from versalist.tools import AgentSetup
 
 
 def case_needs(rubric: Sequence[DimensionSpec], public: Sequence[Case], private: Sequence[Case] = ()) -> dict[str, Any]:
@@ -45,6 +44,6 @@ def with_case_needs(rubric: Sequence[DimensionSpec], needs: Mapping[str, Any]) -
     ]
 
 
-def with_setup(rubric: Sequence[DimensionSpec], setup: AgentSetup) -> list[DimensionSpec]:
-    """The rubric, knowing the challenge's tools and its played user."""
+def with_setup(rubric: Sequence[DimensionSpec], setup: Mapping[str, Any]) -> list[DimensionSpec]:
+    """The rubric, knowing the challenge's tools and its played user. `setup` is from `AgentSetup.as_stored`."""
     return [each.model_copy(update={"scorer": each.scorer.with_setup(setup)}) for each in rubric]

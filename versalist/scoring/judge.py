@@ -75,7 +75,7 @@ class Judge(SeesSetup):
     def seen(self, case: Case) -> Sequence[Seen]:
         if self.sees:
             return self.sees
-        goes_on = case.turns or (self._setup and self._setup.user) or self._has_tools(case)
+        goes_on = case.turns or self._setup.get("user") or self._has_tools(case)
         return (*SEEN_BY_DEFAULT, "conversation") if goes_on else SEEN_BY_DEFAULT
 
     def _has_tools(self, case: Case) -> bool:

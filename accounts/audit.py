@@ -7,7 +7,7 @@ from accounts.models import AuditEvent, User
 KINDS = {
     "people": ("Members and roles", ("member", "invite")),
     "keys": ("API keys and providers", ("api_key", "credential")),
-    "policies": ("Settings and policies", ("workspace", "payload_policy")),
+    "policies": ("Settings and policies", ("workspace", "payload_policy", "limits")),
     "approvals": ("Model approvals", ("model",)),
     "changes": ("Findings and proposed changes", ("finding", "amendment", "comparison")),
     "decisions": ("Decisions and reviews", ("decision", "review")),

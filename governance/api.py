@@ -9,8 +9,9 @@ from accounts.actors import actor_of
 from accounts.api.auth import anyone, key_or_session
 from common.web.paging import LIMIT, OFFSET
 from common.web.replies import Listing, json_reply, listing
-from governance import access, amendments, findings, shapes
+from governance import access, amendments, challenge_limits, findings, shapes
 from governance.deciding import comparisons, decisions, reviews
+from governance.deciding.policy.rules import Limits
 from governance.metrics import Metrics, metrics_of
 from governance.releasing import releases, signing_keys
 from governance.releasing.packages import amendment_package
@@ -149,6 +150,21 @@ def release(request: HttpRequest, body: releases.ReleaseRequest) -> HttpResponse
 @router.get(_AT + "/releases/{uuid:release_id}", response=shapes.ReleaseView)
 def read_release(request: HttpRequest, release_id: UUID) -> HttpResponse:
     return json_reply(shapes.release_view(access.access_release(actor_of(request), release_id)))
+
+
+@router.get(_AT + "/challenges/{reference}/limits", response=Limits)
+def read_limits(request: HttpRequest, reference: str) -> HttpResponse:
+    """Those that this workspace's next comparison on the challenge must keep."""
+    actor, challenge = challenge_limits.access_limits(actor_of(request), reference)
+    return json_reply(challenge_limits.limits_for(actor.workspace.id, challenge.id).model_dump())
+
+
+@router.post(_AT + "/challenges/{reference}/limits", auth=WRITE, response=Limits)
+def set_limits(request: HttpRequest, reference: str, body: Limits) -> HttpResponse:
+    """Replaces them all, so one that is left out goes back to its default."""
+    actor, challenge = challenge_limits.access_limits(actor_of(request), reference)
+    challenge_limits.set_limits(actor, challenge_id=challenge.id, limits=body)
+    return json_reply(body.model_dump())
 
 
 @router.get(f"{_AT}/signing-keys", auth=anyone(), response=Listing[signing_keys.PublicKey])

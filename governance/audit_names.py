@@ -103,6 +103,11 @@ def _challenges(actor: Actor, ids: list[UUID]) -> Named:
         yield key, Subject(slug, reverse("challenge", args=[key]))
 
 
+def _limits(actor: Actor, ids: list[UUID]) -> Named:
+    for key, challenge in _challenges(actor, ids):
+        yield key, Subject(f"Release limits of {challenge.name}", reverse("challenge_limits", args=[key]))
+
+
 def _submissions(actor: Actor, ids: list[UUID]) -> Named:
     found = Submission.objects.filter(actor.sees("author_id"), id__in=ids, challenge__in=visible(actor, Challenge))
     for key, challenge_id, slug in found.values_list("id", "challenge", "challenge__slug"):
@@ -120,5 +125,6 @@ _NAMERS = {
     "run": _runs,
     "payload": _runs,
     "challenge": _challenges,
+    "limits": _limits,
     "submission": _submissions,
 }

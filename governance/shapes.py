@@ -12,6 +12,7 @@ from governance.deciding.decisions import decision_of, latest_decision
 from governance.deciding.reviews import review_of
 from governance.models import Amendment, Comparison, Decision, Finding, Release
 from governance.releasing import readiness, signing_keys
+from governance.releasing.gates import Gate, gates_of
 from versalist.formats.signing import Envelope
 
 
@@ -93,7 +94,7 @@ class AmendmentView(TypedDict):
     rationale: str
     finding_ids: list[UUID]
     decision_id: UUID | None
-    gates: list[readiness.Gate]
+    gates: list[Gate]
     comparisons: list[ComparisonView]
     created_at: datetime
 
@@ -190,12 +191,12 @@ def amendment_views(actor: Actor, amendments: list[Amendment]) -> list[Amendment
 
 
 def _amendment_view(actor: Actor, amendment: Amendment, can_sign: bool) -> AmendmentView:
-    gates, status = readiness.gates_of(amendment, can_sign=can_sign), readiness.status_of(amendment, can_sign=can_sign)
+    gates, status = gates_of(amendment, can_sign=can_sign), readiness.status_of(amendment, can_sign=can_sign)
     decision = latest_decision(amendment)
     return {
         "id": amendment.id,
         "status": status,
-        "summary": readiness.summary_of(status, gates),
+        "summary": readiness.summary_of(status, gates, decision),
         "author": amendment.author.display_name,
         "skill_bundle_id": amendment.skill_id,
         "skill_slug": amendment.skill.slug,

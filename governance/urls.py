@@ -1,6 +1,6 @@
 from django.urls import path
 
-from governance.views import amendments, comparisons, findings, overview, proposing, releases
+from governance.views import amendments, comparisons, findings, limits, overview, proposing, releases
 
 urlpatterns = [
     path("governance", overview.overview, name="governance"),
@@ -25,6 +25,7 @@ urlpatterns = [
     path("governance/comparisons/<uuid:comparison_id>/decision", comparisons.decide, name="comparison_decision"),
     path("governance/comparisons/<uuid:comparison_id>/cancel", comparisons.cancel, name="comparison_cancel"),
     path("governance/decisions/<uuid:decision_id>/review", amendments.review, name="decision_review"),
+    path("challenges/<reference>/limits", limits.limits_page, name="challenge_limits"),
     path("governance/releases", releases.release_list, name="releases"),
     path("governance/releases/new", releases.make_release, name="release_new"),
     path("governance/releases/<uuid:release_id>", releases.release_page, name="release"),

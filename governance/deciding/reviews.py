@@ -1,4 +1,4 @@
-"""An admin's review of a decision that the policy left open."""
+"""An admin's review of a decision that the policy left open, or of a rejection that may be overruled."""
 
 from uuid import UUID
 
@@ -9,8 +9,8 @@ from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from governance.access import access_decision, admins_of
 from governance.amendments import lock_amendment, require_open_and_current
-from governance.deciding import policy
 from governance.deciding.decisions import is_comparing, latest_decision
+from governance.deciding.policy.results import CRITICAL, EVIDENCE
 from governance.models import Amendment, Decision, Review
 from versalist.errors import Conflict, Forbidden, Invalid
 from versalist.utils.validation import Strict
@@ -29,13 +29,17 @@ def awaits_review(decision: Decision) -> bool:
     return decision.outcome == "manual_review" and not review_of(decision)
 
 
+def may_be_overruled(decision: Decision) -> bool:
+    return decision.may_overrule and not review_of(decision)
+
+
 def checks_to_waive(decision: Decision) -> list[str]:
     missed = [check["name"] for check in decision.checks if not check["passed"]]
-    return [policy.EVIDENCE, *missed] if decision.gaps else missed
+    return [EVIDENCE, *missed] if decision.gaps else missed
 
 
 def why_not_approvable(decision: Decision) -> str | None:
-    if policy.CRITICAL in checks_to_waive(decision):
+    if CRITICAL in checks_to_waive(decision):
         return "A critical case has a trial that was not scored, which no approval can waive. Compare again."
     return None
 
@@ -58,7 +62,7 @@ def record_review(actor: Actor, *, decision_id: UUID, request: ReviewRequest) ->
         raise Conflict(
             "There is a newer comparison of this change, and only the latest counts.", code="REVIEW_OUTDATED"
         )
-    if decision.outcome != "manual_review":
+    if decision.outcome != "manual_review" and not decision.may_overrule:
         raise Conflict(f"The policy's outcome is {decision.outcome}, which no review can change.", code="NOT_IN_REVIEW")
     if review_of(decision):
         raise Conflict("This review has been settled.", code="NOT_IN_REVIEW")
@@ -74,7 +78,8 @@ def record_review(actor: Actor, *, decision_id: UUID, request: ReviewRequest) ->
         waivers=checks_to_waive(decision) if request.approve else [],
         reason=request.reason.strip(),
     )
-    action = "review.approved" if review.approved else "review.declined"
+    approval = "review.overruled" if decision.outcome == "reject" else "review.approved"
+    action = approval if review.approved else "review.declined"
     audit(action, decision.id, by=actor.user, workspace_id=amendment.workspace_id, waivers=review.waivers)
     return review
 

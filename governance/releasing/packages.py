@@ -1,8 +1,9 @@
-"""What gets signed: ids, hashes, scores and names. Text that someone wrote appears only as its hash."""
+"""What gets signed: ids, hashes, scores and names. Prose that someone wrote appears only as its hash."""
 
 from typing import Any
 
 from accounts.models import User
+from catalog.access import withheld_positions
 from catalog.models import SkillVersion
 from governance.amendments import changed_files
 from governance.attempts import attempts_at, attempts_elsewhere
@@ -25,6 +26,7 @@ def release_package(release: Release, amendment: Amendment, previous: Release | 
         "amendment": _amendment(amendment),
         **_attempt(release.decision.comparison, release.decision),
         "waivers": review.waivers if review else [],
+        "waived_cases": waived_cases(release.decision),
         "same_text_attempts": [_outcome(each) for each in attempts_at(amendment).reverse()],
     }
     return signing_keys.sign(statement, signing.RELEASE_TYPE)
@@ -85,6 +87,19 @@ def _amendment(amendment: Amendment) -> dict[str, Any]:
     }
 
 
+def waived_cases(decision: Decision) -> dict[str, Any] | None:
+    """The broken cases of a rejection that was overruled. It names only those that the whole workspace may read."""
+    review, comparison = review_of(decision), decision.comparison
+    if not (review and review.approved and decision.may_overrule and decision.cases):
+        return None
+    broken, challenge, named = decision.cases["broken"], comparison.challenge, []
+    is_shared = challenge.visibility == "workspace" and challenge.workspace_id == comparison.amendment.workspace_id
+    if comparison.candidate and (is_shared or challenge.visibility == "public"):
+        withheld = withheld_positions(challenge, comparison.candidate.challenge_version)
+        named = [case for case in broken["public"] if case["number"] - 1 not in withheld]
+    return {**broken, "public": named, "private": broken["private"] + len(broken["public"]) - len(named)}
+
+
 def _outcome(comparison: Comparison) -> dict[str, Any]:
     decision = decision_of(comparison)
     named = {name: getattr(comparison, name) for name in ("amendment_id", "challenge_id", "model_id", "status")}
@@ -92,8 +107,9 @@ def _outcome(comparison: Comparison) -> dict[str, Any]:
 
 
 def _attempt(comparison: Comparison, decision: Decision | None) -> dict[str, Any]:
-    frozen = ("id", "status", "challenge_id", "model_id", "snapshot_date", "seed", "trials")
-    recorded = ("id", "policy", "outcome", "checks", "gaps", "statistics")
+    models = ("model_id", "snapshot_date", "baseline_model_id", "baseline_snapshot_date")
+    frozen = ("id", "status", "challenge_id", *models, "seed", "trials", "goal", "limits", "budget")
+    recorded = ("id", "policy", "outcome", "summary", "is_exact", "checks", "gaps", "statistics")
     review = review_of(decision) if decision else None
     return {
         "comparison": {name: getattr(comparison, name) for name in frozen},
@@ -105,6 +121,7 @@ def _attempt(comparison: Comparison, decision: Decision | None) -> dict[str, Any
             "reviewer": _person(review.reviewer),
             "approved": review.approved,
             "waivers": review.waivers,
+            "waived_cases": waived_cases(review.decision),
             "reason_hash": content_hash(review.reason),
         },
     }

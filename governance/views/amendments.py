@@ -62,6 +62,7 @@ def _page(request: HttpRequest, amendment_id: UUID, form: ReviewForm) -> HttpRes
         "latest_release_id": amendment.skill.releases.values_list("id", flat=True).first(),
         "why_not_reviewer": reviews.why_not_reviewer(actor, amendment),
         "why_not_approvable": reviews.why_not_approvable(decision) if decision else None,
+        "may_be_overruled": decision and reviews.may_be_overruled(decision),
         "may_run": actor.can(Permission.RUN, workspace_id),
         "may_release": actor.can(Permission.ADMINISTER, workspace_id),
         "may_withdraw": amendment.state == AmendmentState.OPEN and maintains(actor, workspace_id, amendment.author_id),
@@ -82,8 +83,9 @@ def review(request: HttpRequest, decision_id: UUID) -> HttpResponse:
     if form.is_valid():
         wanted = reviews.ReviewRequest(approve="approve" in request.POST, reason=form.cleaned_data["reason"])
         with refusals_on(form):
-            reviews.record_review(actor, decision_id=decision_id, request=wanted)
-            messages.success(request, "Approved." if wanted.approve else "Declined.")
+            settled = reviews.record_review(actor, decision_id=decision_id, request=wanted)
+            approval = "Overruled." if settled.decision.outcome == "reject" else "Approved."
+            messages.success(request, approval if wanted.approve else "Declined.")
             return redirect("amendment", amendment.id)
     return _page(request, amendment.id, form)
 

@@ -13,7 +13,7 @@ from governance.access import access_amendment, access_comparison
 from governance.amendments import require_open_and_current
 from governance.deciding import comparisons, decisions
 from governance.models import Amendment, ComparisonStatus
-from governance.releasing import readiness
+from governance.releasing.gates import check_gates
 from governance.shapes import comparison_view
 from governance.views.forms import ComparisonForm
 from runs.access.comparison import Compared
@@ -72,7 +72,7 @@ def comparison_page(request: HttpRequest, comparison_id: UUID) -> HttpResponse:
         return HttpResponse(headers={"HX-Refresh": "true"})
     context = {
         "attempt": comparison_view(actor, comparison),
-        "gates": readiness.check_gates(decision),
+        "gates": check_gates(decision) if decision else [],
         "progress": [detail_of(side) for side in sides] if decision is None else [],
         "may_cancel": is_running and comparisons.may_cancel(actor, comparison),
         "may_decide": not (is_running or decision)

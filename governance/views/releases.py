@@ -15,8 +15,8 @@ from governance import access, shapes
 from governance.attempts import attempts_at
 from governance.deciding.reviews import review_of
 from governance.releasing import releases, signing_keys
-from governance.releasing.packages import version_hashes
-from governance.releasing.readiness import check_gates
+from governance.releasing.gates import check_gates
+from governance.releasing.packages import version_hashes, waived_cases
 from governance.releasing.rollbacks import next_rollback
 from versalist.errors import Conflict
 from versalist.utils.validation import validate
@@ -74,6 +74,9 @@ def release_page(request: HttpRequest, release_id: UUID) -> HttpResponse:
         "hashes": version_hashes(release.version),
         "gates": check_gates(release.decision),
         "review": review_of(release.decision),
+        "comparison": release.decision.comparison,
+        "decision": release.decision,
+        "waived": waived_cases(release.decision),
         "attempts": [shapes.comparison_view(actor, each) for each in attempts_at(amendment)],
         "rested_on": release.decision.comparison_id,
         "is_latest": is_latest,

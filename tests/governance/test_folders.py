@@ -1,16 +1,14 @@
 """A change covers a skill's whole folder."""
 
 import io
-import json
 import stat
 import zipfile
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from tests.support.governance import API, promote, roll_back, statement_of
+from tests.support.governance import API, promote, roll_back, statement_of, verified
 from tests.support.people import error_of, ok
-from versalist.client.cli.main import main
 from versalist.formats.skills.bundles import BundleFile
 from versalist.utils.hashing import content_hash
 
@@ -67,10 +65,7 @@ def test_files_are_changed_released_named_and_rolled_back(loop, skill, tmp_path,
     assert [statement["amendment"][name] for name in ("tested", "untested_file_change_count")] == ["instructions", 3]
     page = loop.admin.page(f"/governance/releases/{release['id']}")
     assert page.index("text has") < page.index(text_hash) < page.index("whole folder") < page.index(folder_hash)
-    (tmp_path / "keys").write_text(loop.owner.page("/governance/signing-keys.pem"))
-    (tmp_path / "package").write_text(json.dumps(release))
-    assert main(["verify", str(tmp_path / "package"), "--public-key", str(tmp_path / "keys")]) == 0
-    printed = capsys.readouterr().out
+    printed = verified(loop.owner, release, tmp_path, capsys)
     assert f"SKILL.md has the SHA-256 {text_hash}" in printed and f"has the hash {folder_hash}" in printed
 
     ok(roll_back(loop.admin, release))

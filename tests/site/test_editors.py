@@ -27,6 +27,7 @@ EDITORS = {
     "skill-bundles/<reference>/edit": ("visibility", "private", "public"),
     "environments/<environment_id>": ("timeout_seconds", "30", "50"),
     "governance/findings/<finding_id>": ("note", "Theirs", "Mine"),
+    "challenges/<reference>/limits": ("cost", "30", "50"),
     "import/scales": ("highest-d", "30", "50"),
 }
 # It makes something new from a skill's text. tests/catalog/test_editing.py changes the skill under it.

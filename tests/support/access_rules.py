@@ -270,6 +270,8 @@ RULES |= {
     f"{PAGES}/comparisons/<comparison_id>/decision": post(MEMBERS),
     f"{PAGES}/comparisons/<comparison_id>/cancel": post(MAINTAINERS),
     f"{PAGES}/decisions/<decision_id>/review": post(ADMINS, body=REVIEW),
+    "challenges/<reference>/limits": [Rule(MEMBERS), post(ADMINS)],
+    f"{API}/challenges/<reference>/limits": [Rule(MEMBERS, **READS), post(ADMINS, **WRITES)],
     f"{PAGES}/releases": Rule(SIGNED_IN),
     f"{PAGES}/releases/new": post(ADMINS, body=RELEASE),
     f"{PAGES}/releases/<release_id>": Rule(MEMBERS),

@@ -4,6 +4,7 @@ import uuid
 
 from runs.engine.execution import execute_run
 from tests.support.people import ok
+from versalist.client.cli.main import main
 
 API = "/api/v1/governance"
 
@@ -46,3 +47,11 @@ def roll_back(admin, release):
 
 def statement_of(package):
     return json.loads(base64.b64decode(package["payload"]))
+
+
+def verified(caller, release, folder, capsys):
+    """What `versalist verify` prints of a release that passes it."""
+    (folder / "keys").write_text(caller.page("/governance/signing-keys.pem"))
+    (folder / "package").write_text(json.dumps(release))
+    assert main(["verify", str(folder / "package"), "--public-key", str(folder / "keys")]) == 0
+    return capsys.readouterr().out

@@ -7,7 +7,7 @@ from versalist.client.cli.output import add_json_flag, report
 from versalist.errors import Invalid
 from versalist.formats import signing
 from versalist.utils.json_text import parse_json
-from versalist.utils.text import counted
+from versalist.utils.text import counted, quoted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,8 +26,8 @@ def verify(options: argparse.Namespace) -> None:
     envelope = package.get("package", package) if isinstance(package, dict) else package
     statement, key_id = signing.verify(envelope, keys)
     lines = [f"Verified. Signed by key {key_id} at {statement['signed_at']}.", *_subject(statement)]
-    if waivers := statement.get("waivers"):
-        lines.append(f"Waived by review: {', '.join(waivers)}.")
+    if "release" in statement:
+        lines += _grounds(statement)
     report({"verified": True, "key_id": key_id, "statement": statement}, "\n".join(lines), as_json=options.json)
 
 
@@ -44,3 +44,22 @@ def _subject(statement: dict[str, Any]) -> Iterator[str]:
         yield f"Its whole folder has the hash {skill['content_hash']}."
     if count := statement["amendment"].get("untested_file_change_count"):
         yield f"The comparison tested SKILL.md only, and not the change to {counted(count, 'other file')}."
+
+
+def _grounds(statement: dict[str, Any]) -> Iterator[str]:
+    """Older packages lack most of these fields."""
+    comparison, decision = statement["comparison"], statement["decision"]
+    models = dict.fromkeys([comparison.get("baseline_model_id", comparison["model_id"]), comparison["model_id"]])
+    subject = "It rests" if statement["release"]["action"] == "promote" else "The promotion that it undoes rested"
+    goal = comparison.get("goal", "improve")
+    yield f"{subject} on {decision['policy']}, with the goal {goal}, on {' to '.join(models)}."
+    if summary := decision.get("summary"):
+        yield f"The policy said: {summary}"
+    if waivers := statement["waivers"]:
+        yield f"Waived by review: {', '.join(waivers)}."
+    if waived := statement.get("waived_cases"):
+        keys = ", ".join(quoted(case["key"]) for case in waived["public"])
+        yield f"An admin overruled the loss of {counted(waived['count'], 'case')}{keys and f', among them {keys}'}."
+    if len(attempts := statement.get("same_text_attempts", [])) > 1:
+        outcomes = ", ".join(each["outcome"] or "undecided" for each in attempts)
+        yield f"This text had {len(attempts):,} attempts: {outcomes}."

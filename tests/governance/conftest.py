@@ -46,13 +46,13 @@ def steady_clock(monkeypatch):
     """Every answer takes the same time, so that a busy machine sends nothing to review."""
     from runs.engine import trial
 
-    attach = trial._attach_calls
+    attach = trial.attach_calls
 
     def steadied(record, turn):
         attach(record, turn)
         record.duration_ms = 100
 
-    monkeypatch.setattr(trial, "_attach_calls", steadied)
+    monkeypatch.setattr(trial, "attach_calls", steadied)
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ LONG = [
     "backups",
     "agreement",
     "bfcl",
-    "false_promotions",
+    "decisions",
     "verdicts",
     "faults",
     "limits",

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from governance.deciding.policy.goal import z_for
+from governance.deciding.policy.goal import jump_for, z_for
 from governance.deciding.policy.rules import Budget, Goal, Rules
 from versalist.errors import Invalid
 from versalist.limits import TRIALS
@@ -63,7 +63,7 @@ def forecast(rules: Rules) -> Forecast:
     def noise(trials: int, extra_z: float = 0) -> float:
         error = math.sqrt(_FLAKY_VARIANCE / (rules.cases * trials))
         z = z_for(rules.goal, trials, rules.most_scored_trials)
-        return margin(z, error, rules.cases * trials, 1) + extra_z * error
+        return margin(z, error, rules.cases * trials, jump_for(rules.goal)) + extra_z * error
 
     most, is_hold = rules.most_scored_trials, rules.goal == "hold"
     distance = rules.limits.hold_loss / 100 if is_hold else _LIKELY_GAIN

@@ -137,7 +137,7 @@ def _kind(old: Values, new: Values, limit: float, has_varied: bool) -> tuple[str
     lost, is_flaky = points(before - after), old_lowest != old_highest or new_lowest != new_highest
     if lost >= 0:
         return "flaky" if is_flaky else None, lost
-    if not is_flaky:
-        is_sure = not has_varied or math.comb(len(old) + len(new), len(new)) * _FIXED >= 1
-        return "fixed" if is_sure else "better", lost
-    return "fixed" if -lost > limit and _strength(new, old) > _PAST_LIMIT_Z else "flaky", lost
+    is_sure = not has_varied or (-lost > limit and chance_of_ranking_as_low(old, new) <= _FIXED)
+    if is_sure and new_lowest == 1:
+        return "fixed", lost
+    return "better" if is_sure or not is_flaky else "flaky", lost

@@ -13,9 +13,9 @@ from versalist.stats.repeats import Change, Values, change_of
 
 LEAST_LATENCY_RISE_MS = 50
 # The chance that noise confirms a miss in one look, and that it leaves one in doubt at the last.
-_CONFIRMED, _DOUBTFUL = 0.005, 0.025
+_CONFIRMED, _DOUBTFUL = 0.005, 0.05
 # Rounds go on until a dimension is unlikely to be this many points past its limit, even where it looks fine.
-_HIDDEN_LOSS, _HIDDEN_LOSS_Z = 8, 1.65
+_HIDDEN_LOSS, _HIDDEN_LOSS_Z = 5, 1.65
 
 Sides = tuple[list[Values], list[Values]]
 
@@ -31,17 +31,18 @@ class Reading:
 def _judge(record: Record, value: float, rise: Change, past_limit: Change, *, steady: bool, among: int = 1) -> Reading:
     """For a value past its limit. `rise` is how much worse it is, and `past_limit` how much of that is not allowed."""
 
-    def is_beyond_noise(change: Change, chance: float) -> bool:
-        z = -statistics.NormalDist().inv_cdf(chance / among)
-        return change.mean > change.margin(z, change.widest)
+    confirming_z, doubting_z = (-statistics.NormalDist().inv_cdf(each / among) for each in (_CONFIRMED, _DOUBTFUL))
+
+    def is_confirmed(change: Change) -> bool:
+        return change.trials >= 2 and change.mean > change.margin(confirming_z, change.widest)
 
     if steady:
         return Reading(value, "missed")
-    if rise.trials >= 2 and is_beyond_noise(rise, _CONFIRMED):
+    if is_confirmed(rise):
         # A burst of load can fill a whole round, so one round is never enough while there can be another.
-        return Reading(value, "missed", record.rounds < 2 or not is_beyond_noise(past_limit, _CONFIRMED))
+        return Reading(value, "missed", record.rounds < 2 or not is_confirmed(past_limit))
     # Without repeats that vary, nothing says that this is noise.
-    is_doubtful = not rise.varied or is_beyond_noise(rise, _DOUBTFUL)
+    is_doubtful = not rise.varied or rise.mean > doubting_z * rise.standard_error
     return Reading(value, "unclear" if is_doubtful else "noise", wants_more=True)
 
 

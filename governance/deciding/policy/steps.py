@@ -122,8 +122,8 @@ class Decider:
         return Round("retry", *wanted) if any(wanted) else None
 
     def _wants_more(self, progress: Progress) -> bool:
-        if progress.state == "missed":
-            return False
+        if progress.may_be_exact or progress.state == "missed":
+            return progress.may_be_exact
         if progress.state == "unclear" and not self.record.dimensions:
             return True
         dimensions = self._suite.guards["dimension_regression"]

@@ -50,7 +50,7 @@ def sentence_for(rules: Rules, result: Result) -> str:
         certainty = f", a loss of over {_points(rules.limits.hold_loss)} is ruled out"
     else:
         certainty = ", which is beyond noise"
-    return f"Safe to release: it {_score(rules, result)}{certainty}, and no case was found broken."
+    return f"Ready to release: it {_score(rules, result)}{certainty}, and no case was found broken."
 
 
 def _rejection(rules: Rules, result: Result, checks: dict[str, Check]) -> str:
@@ -116,7 +116,7 @@ def what_would_settle(rules: Rules, result: Result, progress: Progress | None) -
 def _more_evidence(rules: Rules, progress: Progress) -> str:
     """Supposes that the estimate is right, and that noise shrinks with the root of the number of trials."""
     estimate, needed = progress.estimate, rules.least_change
-    if progress.void_allowance:
+    if progress.has_lopsided_voids:
         return "The candidate had far more void trials than the baseline, which may hide failures. Mend their cause."
     if estimate.delta < needed:
         noise, distance = estimate.high - estimate.delta, needed - estimate.delta

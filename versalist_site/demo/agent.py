@@ -1,6 +1,7 @@
 """Serves the example agent on loopback, as an OpenAI-compatible endpoint."""
 
 import json
+import random
 import threading
 import time
 from collections import Counter
@@ -9,6 +10,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from versalist_site.demo.refund_rules import next_message
 from versalist_site.demo.rules import answer, draft
 
 FAST, SLOW = "rule-follower", "rule-follower-slow"
@@ -37,11 +39,20 @@ class _Handler(BaseHTTPRequestHandler):
         if any(word in message for word in self.server.outage_words):
             self._send(503, {"error": {"message": "The example agent is acting out an outage."}})
             return
-        with self.server.lock:
-            reply = draft(skill, message, self.server.times_asked) or answer(skill, message)
+        reply = self._reply(request, skill, message)
         # It has no tokenizer, so its tokens are words.
-        usage = {"prompt_tokens": len(f"{skill} {message}".split()), "completion_tokens": len(reply.split())}
-        self._send(200, {"choices": [{"message": {"content": reply}, "finish_reason": "stop"}], "usage": usage})
+        usage = {"prompt_tokens": _words(request["messages"]), "completion_tokens": _words([reply])}
+        ending = "tool_calls" if reply.get("tool_calls") else "stop"
+        self._send(200, {"choices": [{"message": reply, "finish_reason": ending}], "usage": usage})
+
+    def _reply(self, request: dict[str, Any], skill: str, message: str) -> dict[str, Any]:
+        with self.server.lock:
+            if not request.get("tools"):
+                return {"content": draft(skill, message, self.server.times_asked) or answer(skill, message)}
+            # Seeded by how often this was asked, so that trials differ and every demo is the same.
+            asked = json.dumps([message, len(request["messages"])])
+            self.server.times_asked[asked] += 1
+            return next_message(skill, request["messages"], random.Random(f"{asked} {self.server.times_asked[asked]}"))
 
     def _send(self, status: int, reply: dict[str, Any]) -> None:
         body = json.dumps(reply).encode()
@@ -55,6 +66,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_: Any) -> None:
         pass
+
+
+def _words(messages: list[dict[str, Any]]) -> int:
+    return sum(len(str(each.get("content") or each.get("tool_calls") or "").split()) for each in messages)
 
 
 @contextmanager

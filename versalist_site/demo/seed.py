@@ -62,6 +62,7 @@ def prepare_demo(agent: ExampleAgent) -> dict[str, User]:
         _run_triage(agent, owner, teammate)
         run = Run.objects.get(owner=owner.user, skill__slug="triage", skill_version__number=2)
         seed_releases(owner, admin, run, first=_read("triage-v2.md"), better=_read("triage-v3.md"))
+        _run_refunds(owner)
     return users
 
 
@@ -128,6 +129,15 @@ def _run_triage(agent: ExampleAgent, owner: Actor, teammate: Actor) -> None:
     for job in start_sweep(teammate, request=request, idempotency_key=uuid.uuid4()).jobs.order_by("target_index"):
         assert job.run
         _execute(f"A sweep, target {job.target_index + 1}", job.run)
+
+
+def _run_refunds(owner: Actor) -> None:
+    challenge = _push(owner, "refunds.yaml")
+    for number, note in enumerate(["A first try", "Say what to refund, and when not to"], 1):
+        skill, _ = save_skill(
+            owner, spec=SkillSpec(slug="refunder", content=_read(f"refunder-v{number}.md"), note=note)
+        )
+        _execute(f"Refunds with tools, version {number}", _start(owner, challenge, skill, trials=4))
 
 
 def _start(actor: Actor, challenge: Challenge, skill: Skill, *, model: str = FAST, trials: int = 1) -> Run:

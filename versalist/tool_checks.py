@@ -32,6 +32,10 @@ def check_calls(case: Case, setup: AgentSetup) -> None:
         raise Invalid(_TOO_LONG.format("its tools, calls or state"))
     if not all(turn.strip() for turn in case.turns):
         raise Invalid("one of its turns is empty.", field="turns")
+    if len(case.turns) >= setup.max_steps:
+        raise Invalid(
+            f"answering its turns takes {len(case.turns) + 1} steps, and max_steps is {setup.max_steps}.", field="turns"
+        )
     tools = [(tool.name, tool.parameters) for tool in setup.tools]
     tools += [(tool["name"], tool.get("parameters", {})) for tool in case.tools]
     _check_names([name for name, _ in tools])

@@ -33,6 +33,14 @@ def test_the_history_comes_from_running_the_example(page, demo):
     expect(page.get_by_text("0 of 60 points")).to_be_visible()
 
 
+def test_the_refund_agents_failure_names_its_call(page, demo):
+    page.goto(demo.printed_link("owner"))
+    first, mended = (run for run in runs_of(page, demo) if run["skill_slug"] == "refunder")
+    assert 0 < first["score_percentage"] < mended["score_percentage"] == 100
+    page.goto(f"{demo.url}/runs/{first['id']}?step=1")
+    expect(page.get_by_text("In the call to “refund”").first).to_contain_text("84")
+
+
 def test_a_trace_turns_its_pages_by_keyboard(page, demo):
     page.goto(demo.printed_link("owner"))
     run = next(run for run in runs_of(page, demo) if run["skill_slug"] == "triage")

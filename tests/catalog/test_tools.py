@@ -40,6 +40,7 @@ def stored(caller):
         ({}, {"expected_calls": [{"name": "refund", "arguments": {"sum": 1}}]}, "the argument “sum”"),
         ({}, {"forbidden_calls": ["refund"]}, "both expected and forbidden"),
         ({}, {"expected_calls": []}, "any agent would pass"),
+        ({"max_steps": 2}, {"turns": ["A", "B"]}, "takes 3 steps, and max_steps is 2"),
         ({}, {"turns": [" "]}, "one of its turns is empty"),
         ({}, {"state": {"log": "x" * 1_100_000}}, "larger than 1 MB"),
         ({}, {"state": {"id": 2**70}}, "too long"),

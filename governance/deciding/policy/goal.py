@@ -89,5 +89,5 @@ def _agrees_beyond_luck(rules: Rules, change: Change, *, is_settled: bool) -> bo
 
 def _excess_voids(record: Record) -> int:
     """A retry is a second chance. That is fair while both sides need them alike, and otherwise may hide failures."""
-    own, others = record.voids[CANDIDATE], record.voids[BASELINE]
+    own, others = record.mended[CANDIDATE], record.mended[BASELINE]
     return own - others if own > others and binomial_tail(own, own + others) <= _LOPSIDED_VOIDS else 0

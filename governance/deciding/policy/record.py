@@ -31,8 +31,8 @@ class Record:
         self.dimensions: dict[str, Measure] = defaultdict(lambda: Measure(rules.cases))
         # Scores of trials that stay out of every mean, and only say whether their case was lost.
         self.confirming: tuple[dict[int, Values], dict[int, Values]] = ({}, {})
-        # Void trials that count towards the score: how many each side had, and those that no retry has mended.
-        self.voids = [0, 0]
+        # Void trials that count towards the score: how many retries mended on each side, and those still to mend.
+        self.mended = [0, 0]
         self.owed: tuple[Counter[int], Counter[int]] = (Counter(), Counter())
         # Trials of each case that were spent on confirming, void ones too.
         self.confirming_spent: tuple[Counter[int], Counter[int]] = (Counter(), Counter())
@@ -67,11 +67,12 @@ class Record:
         for case, trials in cases.items():
             for trial in trials:
                 if trial.score is None:
-                    self.voids[side] += 1
-                    owed[case] += not is_retry
+                    if not is_retry:
+                        owed[case] += 1
                     continue
                 if is_retry:
                     owed[case] -= 1
+                    self.mended[side] += 1
                 scores[case] += (trial.score,)
                 if trial.cost is not None:
                     costs[case] += (trial.cost,)

@@ -103,14 +103,14 @@ class Decider:
     def _whole_suite(self, trials: int) -> Round | None:
         """Without the cases that a side has never scored, for all its retries."""
         cases: Iterable[int] = range(self.rules.cases)
-        if self.record.rounds and any(self.record.voids):
+        if any(self.record.owed):
             cases = [case for case, sides in enumerate(zip(*self.record.scores.sides, strict=True)) if all(sides)]
         each = dict.fromkeys(cases, trials)
         return Round("score", each, each)
 
     def _retry(self) -> Round | None:
         record = self.record
-        if record.retries_in_a_row >= RETRIES or not any(record.voids):
+        if record.retries_in_a_row >= RETRIES:
             return None
         wanted: tuple[dict[int, int], dict[int, int]] = ({}, {})
         left = record.trials_left
@@ -181,7 +181,7 @@ class Decider:
         )
         return replace(
             result,
-            sentence=wording.sentence_for(self.rules, result),
+            sentence=wording.sentence_for(self.rules, result, progress),
             would_settle=wording.what_would_settle(self.rules, result, progress),
         )
 

@@ -3,7 +3,7 @@
 import math
 
 from governance.deciding.policy.goal import Progress
-from governance.deciding.policy.results import CRITICAL, Check, Result
+from governance.deciding.policy.results import Check, Result
 from governance.deciding.policy.rules import Rules
 from versalist.limits import HOSTED_CASES, TRIALS
 
@@ -38,12 +38,12 @@ def _rise(check: Check) -> str:
     return f"its {what} {'rose' if check.state == 'missed' else 'may have risen'} {amount}"
 
 
-def sentence_for(rules: Rules, result: Result) -> str:
+def sentence_for(rules: Rules, result: Result, progress: Progress | None) -> str:
     checks = {check.name: check for check in result.checks}
     if result.outcome == "reject":
         return f"Do not release: {_rejection(rules, result, checks)}."
     if result.outcome == "manual_review":
-        return f"Needs review: {_doubt(rules, result, checks)}."
+        return f"Needs review: {_doubt(rules, result, checks, progress)}."
     if result.is_exact:
         certainty = ", which is exact for these cases as repeats never varied and added nothing"
     elif rules.goal == "hold":
@@ -70,16 +70,19 @@ def _rejection(rules: Rules, result: Result, checks: dict[str, Check]) -> str:
     return f"it {score}{exactly}, so the gain of {_points(rules.limits.improvement)} that it needs is ruled out"
 
 
-def _doubt(rules: Rules, result: Result, checks: dict[str, Check]) -> str:
-    score, estimate, unconfirmed = _score(rules, result), result.estimate, len(result.cases.unconfirmed)
+def _doubt(rules: Rules, result: Result, checks: dict[str, Check], progress: Progress | None) -> str:
+    score, unconfirmed = _score(rules, result), len(result.cases.unconfirmed)
     looks_worse = f"{_cases(unconfirmed)} still look{'s' * (unconfirmed == 1)} worse"
-    if estimate is None:
-        return "no case was scored on both sides, so mend what stopped the trials and compare again"
     if result.is_cut_short:
         return f"the comparison was cut short{f' while {looks_worse}' * bool(unconfirmed)}, so compare again"
+    if progress is None:
+        return "no case was scored on both sides, so mend what stopped the trials and compare again"
     if result.gaps:
         return f"it {score}, but the evidence is incomplete ({result.gaps[0]})"
     if not checks["improvement"].passed:
+        if progress.has_lopsided_voids:
+            return f"it {score}, but needed far more retries of void trials than the baseline, which may hide failures"
+        estimate = progress.estimate
         ends = (
             f"{'-' if end < 0 else '+'}{_number(end, 0, rules.least_change)}" for end in (estimate.low, estimate.high)
         )
@@ -102,7 +105,7 @@ def what_would_settle(rules: Rules, result: Result, progress: Progress | None) -
         return "A comparison that runs to its end would settle it."
     if rules.cases < rules.limits.cases:
         return f"A suite of at least {_cases(rules.limits.cases)} would settle it."
-    if progress is None or result.gaps or (CRITICAL in checks and not checks[CRITICAL].passed):
+    if progress is None or result.gaps:
         return "Mend what left the evidence incomplete, then compare again."
     if checks["improvement"].state == "unclear":
         return _more_evidence(rules, progress)
@@ -117,7 +120,7 @@ def _more_evidence(rules: Rules, progress: Progress) -> str:
     """Supposes that the estimate is right, and that noise shrinks with the root of the number of trials."""
     estimate, needed = progress.estimate, rules.least_change
     if progress.has_lopsided_voids:
-        return "The candidate had far more void trials than the baseline, which may hide failures. Mend their cause."
+        return "Mend the cause of the candidate's void trials, then compare again."
     if estimate.delta < needed:
         noise, distance = estimate.high - estimate.delta, needed - estimate.delta
     else:

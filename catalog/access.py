@@ -1,7 +1,7 @@
 """Authorized reads of challenges and skills. An object that the actor may not see is reported as not found."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -101,6 +101,16 @@ def access(actor: Actor, model: type[Subject], reference: str | UUID) -> Subject
     if found is None or not can_open(actor, found):
         raise NotFound(f"There is no such {model._meta.verbose_name}.")
     return found
+
+
+def shown_dimensions(actor: Actor, challenge: Challenge, version: ChallengeVersion) -> list[dict[str, Any]]:
+    """A `python` scorer's source may hold private cases' answers, so only maintainers get it."""
+    return version.dimensions if is_maintainer(actor, challenge) else list(map(without_source, version.dimensions))
+
+
+def without_source(dimension: dict[str, Any]) -> dict[str, Any]:
+    scorer = dimension.get("scorer") or {}
+    return dimension | {"scorer": scorer | {"source": None}} if "source" in scorer else dimension
 
 
 def challenge_version(challenge: Challenge, number: int | None) -> ChallengeVersion:

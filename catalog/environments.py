@@ -18,6 +18,8 @@ from versalist.utils.hashing import content_hash
 from versalist.utils.validation import Strict
 
 DEFAULT_SECONDS = 120
+# For each call of a scorer or a tool, where a challenge has no environment and no tests.
+FUNCTION_SECONDS = 10
 # The API calls the Python sandbox `docker`, although it is bubblewrap.
 PYTHON_SANDBOX: Final = "docker"
 _RUNTIMES = {"none": None, PYTHON_SANDBOX: "python-standard-library", "browser": "browser"}
@@ -109,15 +111,29 @@ def bind(actor: Actor, *, environment_id: UUID, version_id: UUID | None, challen
     audit("environment.bound", challenge.slug, by=actor.user, workspace_id=challenge.workspace_id, version=bound)
 
 
-def runs_programs(version: ChallengeVersion) -> bool:
-    return any(dimension.get("scorer", {}).get("kind") == "python_tests" for dimension in version.dimensions)
+def runs_programs(version: ChallengeVersion, *, hosted: bool = True) -> bool:
+    """Whether a run needs the sandbox. Only a `hosted` agent's tools run here."""
+    return runs_tests(version) or _runs_functions(version, hosted)
 
 
-def why_unavailable(sandbox_type: str) -> str | None:
+def runs_tests(version: ChallengeVersion) -> bool:
+    return "python_tests" in _scorer_kinds(version)
+
+
+def _runs_functions(version: ChallengeVersion, hosted: bool) -> bool:
+    return "python" in _scorer_kinds(version) or (hosted and "tools_source" in version.agent)
+
+
+def _scorer_kinds(version: ChallengeVersion) -> set[str]:
+    in_rubric = {dimension.get("scorer", {}).get("kind") for dimension in version.dimensions}
+    return in_rubric.union(version.case_needs.get("check_kinds", ()))
+
+
+def why_unavailable(sandbox_type: str, version: ChallengeVersion | None = None, *, hosted: bool = True) -> str | None:
     if sandbox_type == "browser":
         return "This server has no browser runtime. Publish a version with the Python sandbox, or with none."
     if sandbox_type == "none":
         return None
-    from versalist.sandbox.availability import unavailable_reason
+    from versalist.sandbox.availability import functions_unavailable_reason, unavailable_reason
 
-    return unavailable_reason()
+    return functions_unavailable_reason() if version and _runs_functions(version, hosted) else unavailable_reason()

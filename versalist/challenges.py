@@ -14,8 +14,8 @@ from versalist.records import Message
 from versalist.scoring.checks import Check
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case, Expected
-from versalist.scoring.python_tests import PythonTests
-from versalist.tool_checks import check_calls, check_setup
+from versalist.scoring.python import Python
+from versalist.tool_checks import check_calls, check_functions, check_setup
 from versalist.tools import AgentSetup, ExpectedCall, ToolResult, ToolSpec
 from versalist.utils.json_text import fits_a_reply
 from versalist.utils.placeholders import filled_length
@@ -126,10 +126,8 @@ def check_challenge(spec: ChallengeSpec, places: list[str] | None = None) -> lis
     ids = [dimension.id for dimension in spec.dimensions]
     if repeated := next((name for name in ids if ids.count(name) > 1), None):
         raise Invalid(f"Two dimensions have the id {quoted(repeated)}.")
-    has_tests = any(isinstance(dimension.scorer, PythonTests) for dimension in spec.dimensions)
-    if spec.execution_mode not in (None, "sandbox" if has_tests else "llm_only"):
-        raise Invalid("execution_mode is `sandbox` exactly when a dimension's scorer is `python_tests`.")
     check_setup(spec)
+    _check_code(spec)
     places = places or [f"Case {n}" + (f" ({case.key})" if case.key else "") for n, case in enumerate(spec.cases, 1)]
     if any(case.choices for case in spec.cases):
         letter_answers(spec.cases, places, spec.answers_are)
@@ -154,6 +152,24 @@ def check_challenge(spec: ChallengeSpec, places: list[str] | None = None) -> lis
         except Invalid as problem:
             raise Invalid(f"Dimension {quoted(dimension.label or dimension.id)}: {problem.message}") from None
     return asked
+
+
+def _check_code(spec: ChallengeSpec) -> None:
+    check_functions(spec.tools_source, spec.tools, (each.name for case in spec.cases for each in case.tool_results))
+    for dimension in spec.dimensions:
+        try:
+            if isinstance(dimension.scorer, Python):
+                dimension.scorer.check_source()
+        except Invalid as problem:
+            raise Invalid(f"Dimension {quoted(dimension.label or dimension.id)}: {problem.message}") from None
+    if spec.execution_mode:
+        kinds = {dimension.scorer.kind for dimension in spec.dimensions}
+        kinds |= {check.kind for case in spec.cases for check in case.checks} if "checks" in kinds else set()
+        if (spec.execution_mode == "sandbox") != bool(spec.tools_source or kinds & {"python", "python_tests"}):
+            raise Invalid(
+                "execution_mode is `sandbox` exactly when there is `tools_source`, "
+                "or a scorer is `python` or `python_tests`."
+            )
 
 
 def letter_answers(cases: Sequence[CaseSpec], places: Sequence[str], answers_are: AnswersAre | None) -> None:

@@ -15,6 +15,9 @@ TOOL_RESULT_CHARACTERS = 100_000
 # What a trial may add to its case's own messages. It is about a million tokens.
 CONVERSATION_BYTES = 4 * MB
 TRIALS = 20
+SOURCE_CHARACTERS = 100_000
+REASON_CHARACTERS = 4_000
+STATE_BYTES = 2 * MB
 # Another tool has already made an import's trials, so only their storage limits them.
 IMPORTED_TRIALS = 1_024
 IMPORTED_RUN_TRIALS = 2_000_000

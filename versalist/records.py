@@ -158,6 +158,8 @@ class TrialRecord:
     state: Any = None
     # It was masked or cut when it was stored.
     state_cut: bool = False
+    # Where a scorer or `tools_source` failed, in words that quote nothing of the trial. It is for maintainers.
+    source_fault: str | None = None
     # The verdicts that the runner sent, by dimension.
     reported: dict[str, Verdict] = field(default_factory=dict)
     # It is masked and cut already, so storing need not do that while it holds a lock.

@@ -1,13 +1,13 @@
 """Refuses tools and expected calls that could not work, as a challenge is saved."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from versalist.errors import Invalid
 from versalist.scoring.arguments import check_arguments
 from versalist.scoring.protocol import Case
-from versalist.tools import AgentSetup
+from versalist.tools import AgentSetup, ToolSpec
 from versalist.utils.json_text import fits_a_reply
 from versalist.utils.text import as_text, quoted
 from versalist.utils.validation import within_text_limit
@@ -21,6 +21,14 @@ def check_setup(setup: AgentSetup) -> None:
     within_text_limit(as_text(stored), "The text of the challenge's tools")
     if not fits_a_reply(stored):
         raise Invalid(_TOO_LONG.format("the tools").capitalize(), field="tools")
+
+
+def check_functions(source: str, tools: Iterable[ToolSpec], canned: Iterable[str]) -> None:
+    """`canned` names the tools that `tool_results` answer."""
+    if source:
+        from versalist.sandbox.sources import check_tools_source
+
+        check_tools_source(source, tools, canned)
 
 
 def check_calls(case: Case, setup: AgentSetup) -> None:
@@ -39,6 +47,9 @@ def check_calls(case: Case, setup: AgentSetup) -> None:
     tools = [(tool.name, tool.parameters) for tool in setup.tools]
     tools += [(tool["name"], tool.get("parameters", {})) for tool in case.tools]
     _check_names([name for name, _ in tools])
+    if case.tools:
+        own = map(ToolSpec.model_validate, case.tools)
+        check_functions(setup.tools_source, own, (canned["name"] for canned in case.tool_results))
     _check_known("tool_results", case.tool_results, dict(tools))
     for number, canned in enumerate(case.tool_results, 1):
         try:

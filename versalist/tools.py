@@ -75,7 +75,9 @@ class PlayedUser(Strict):
 class AgentSetup(Strict):
     tools: list[ToolSpec] = Field(default_factory=list, max_length=limits.TOOLS)
     max_steps: int = Field(default=20, ge=1, le=limits.AGENT_STEPS, description="The agent's model calls in one trial")
-    tools_source: str = Field(default="", max_length=100_000, description="Python, with a function for each tool")
+    tools_source: str = Field(
+        default="", max_length=limits.SOURCE_CHARACTERS, description="Python, with a function for each tool"
+    )
     user: PlayedUser | None = Field(default=None, description="A model that plays the user, from the case's input")
     keep_tool_arguments: bool = Field(default=False, description="Store calls' arguments even with no tools declared")
 

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from accounts.actors import actor_of
 from accounts.api.auth import anyone, key_or_session
-from catalog.access import access, in_workspace
+from catalog.access import access, in_workspace, shown_dimensions
 from catalog.challenges.editing import editable_cases
 from catalog.challenges.search import SEARCH_LENGTH, find_challenges
 from catalog.challenges.versions import rubric_of, save_challenge, setup_of
@@ -128,7 +128,7 @@ def read_challenge(request: HttpRequest, reference: str) -> HttpResponse:
             "brief": version.brief,
             "prompt": version.prompt,
             "execution_mode": "sandbox" if runs_programs(version) else "llm_only",
-            "dimensions": version.dimensions,
+            "dimensions": shown_dimensions(actor_of(request), challenge, version),
             **version.agent,
         }
     )

@@ -4,6 +4,7 @@ import json
 import textwrap
 from typing import Any
 
+from catalog.access import without_source
 from catalog.models import ChallengeVersion
 from versalist.utils.text import counted
 
@@ -20,7 +21,7 @@ def as_markdown(version: ChallengeVersion) -> str:
         (tools := version.agent.get("tools")) and "## Tools\n\n" + "\n".join(map(_tool_line, tools)),
         "## Scoring",
         f"Each case is worth {counted(version.max_score, 'point')}.",
-        "\n".join(map(_dimension_line, version.dimensions)),
+        "\n".join(_dimension_line(without_source(each)) for each in version.dimensions),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -21,6 +21,7 @@ OFFERED_CASES = 50
 _NOT_TRIED = {
     Need.MODEL: "A judge model scores this in a run. It is not called here.",
     Need.SANDBOX: "The sandbox scores this in a run. Nothing is run here.",
+    Need.FUNCTION: "The sandbox runs this function in a run. It is not run here.",
     Need.NOTHING: "It could not be scored in time.",
 }
 _NOT_FROM_TEXT = {

@@ -13,6 +13,7 @@ from catalog.access import (
     may_remove,
     may_run,
     public_cases,
+    shown_dimensions,
 )
 from catalog.challenges.search import find_challenges
 from catalog.challenges.versions import setup_of
@@ -50,6 +51,7 @@ def challenge_page(request: HttpRequest, reference: str) -> HttpResponse:
     context = {
         "challenge": challenge,
         "version": version,
+        "dimensions": shown_dimensions(actor, challenge, version),
         "max_steps": setup_of(version).max_steps,
         "tab": request.GET.get("tab"),
         "page": page,

@@ -17,6 +17,7 @@ from runs.access.shapes import (
     Source,
     TagScore,
 )
+from runs.access.source_faults import source_faults
 from runs.access.summaries import summary_of
 from runs.comparing.stated_scales import rescaling_of
 from runs.models import Origin, Run
@@ -63,6 +64,7 @@ def detail_of(access: RunAccess) -> RunDetail:
         "replay_of": run.replay_of_id,
         "replay_mode": run.replay_mode,
         "error_message": run.error_message if is_owner and not (run.error_message and access.hidden_outputs) else None,
+        "source_faults": source_faults(access),
         "started_at": run.started_at,
         "finished_at": run.finished_at,
     }

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet, prefetch_related_objects
 
 from accounts.actors import Actor, Permission
 from accounts.workspaces import present_members
-from catalog.access import can_open, withheld_positions
+from catalog.access import can_open, is_maintainer, withheld_positions
 from runs.models import ACTIVE, Origin, Run, RunStatus
 from runs.recording.tally import Tally
 from versalist.errors import NotFound
@@ -28,6 +28,10 @@ class RunAccess:
     @property
     def can_open_challenge(self) -> bool:
         return can_open(self.actor, self.run.challenge)
+
+    @property
+    def maintains_challenge(self) -> bool:
+        return is_maintainer(self.actor, self.run.challenge)
 
     @property
     def can_open_skill(self) -> bool:

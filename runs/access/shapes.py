@@ -147,6 +147,12 @@ class Source(TypedDict):
     scales_note: str | None
 
 
+class SourceFaultCount(TypedDict):
+    fault: str
+    trials: int
+    private_trials: int
+
+
 class RunDetail(RunSummary):
     diagnosis: str
     score_interval: list[float] | None
@@ -171,6 +177,8 @@ class RunDetail(RunSummary):
     replay_of: UUID | None
     replay_mode: str | None
     error_message: str | None
+    # Where a `python` scorer or `tools_source` failed. Only the challenge's maintainers get it.
+    source_faults: list[SourceFaultCount] | None
     started_at: datetime | None
     finished_at: datetime | None
 
@@ -198,6 +206,8 @@ class TrialView(TypedDict):
     no_answer: bool
     cut_off: bool
     void_fields: list[str]
+    # For the challenge's maintainers: the exception's type and line, without its text.
+    source_fault: str | None
     duration_ms: float | None
     model_ms: float | None
     sandbox_ms: float | None

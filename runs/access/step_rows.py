@@ -44,6 +44,7 @@ def trial_rows(
     columns += ["duration_ms", "model_ms", "sandbox_ms", "command_count", "input_tokens", "output_tokens", "cost_usd"]
     columns += ["total_input_tokens", "total_output_tokens", "total_cost_usd", "assumed_cost_usd"]
     columns += ["no_answer", "cut_off", "calls_known", "confirms", "retries"]
+    columns += ["source_fault"] if all(access.maintains_challenge for access in runs) else []
     texts = {}
     if with_outputs and all(access.is_owner for access in runs):
         texts = {"agent_output": _output(length), "error_message": _cut("error", length)}

@@ -161,6 +161,7 @@ def _trial_view(row: dict[str, Any], rubric: list[tuple[str, str, str]]) -> Tria
         "no_answer": bool(row["no_answer"]),
         "cut_off": bool(row["cut_off"]),
         "void_fields": row["void_fields"].split(),
+        "source_fault": row.get("source_fault"),
         "duration_ms": row["duration_ms"],
         "model_ms": row["model_ms"],
         "sandbox_ms": row["sandbox_ms"],

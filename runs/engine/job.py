@@ -81,7 +81,7 @@ class Job:
 
     def _program_runner(self) -> ProgramRunner | None:
         seconds, run = self._snapshot.sandbox_seconds, self._run
-        if seconds and (reason := why_unavailable(PYTHON_SANDBOX)):
+        if seconds and (reason := why_unavailable(PYTHON_SANDBOX, run.challenge_version, hosted=run.calls_its_agent)):
             raise Refusal(f"This worker cannot run programs. {reason}")
         return (
             ProgramRunner(seconds, run.workspace.digest_key_bytes, run.owner_id.hex, self._group) if seconds else None
@@ -129,6 +129,8 @@ class Job:
 
     def _runner(self, stack: contextlib.AsyncExitStack) -> TrialRunner:
         run = self._run
+        if self._programs:
+            stack.push_async_callback(self._programs.functions.close)
         for model_id, pinned in self._snapshot.models.items():
             client = ChatClient(self._connections[pinned.credential_id].endpoint)
             stack.push_async_callback(client.close)

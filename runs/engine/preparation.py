@@ -1,11 +1,11 @@
 """Loads a job's connections and tasks, and checks that the run's permissions still hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from accounts.actors import Permission, actor_for
 from catalog.cases.content import content_of
-from catalog.models import Credential
+from catalog.models import Credential, tags_from
 from catalog.providers.endpoints import endpoint_of
 from catalog.providers.trust import may_carry_private_cases
 from runs.engine.trial import Task
@@ -48,11 +48,11 @@ def unfinished_tasks(run: Run) -> list[Task]:
     done = set(run.trials.values_list("position", "number"))
     held = {(trial.position, trial.number): trial for trial in held_answers(run)}
     pending = run.steps.filter(status=StepStatus.PENDING).order_by("position")
-    rows = pending.values_list("position", "private", "case__input", "case__expected", "case__details")
+    columns = ("case__key", "case__tag_lines", "case__input", "case__expected", "case__details")
     prompt = run.challenge_version.prompt
     cases = [
-        (position, private, as_asked(content_of(text, expected, details), prompt))
-        for position, private, text, expected, details in rows
+        (position, private, replace(as_asked(content_of(*content), prompt), key=key, tags=tags_from(tags)))
+        for position, private, key, tags, *content in pending.values_list("position", "private", *columns)
     ]
     return [
         Task(position, number, private, case, held.get((position, number)))

@@ -1,11 +1,13 @@
-"""Runs an answer's program against its case's tests."""
+"""A run's use of the sandbox. It runs an answer's program against its case's tests, and has the run's `functions`."""
 
 import asyncio
 import os
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from uuid import UUID
 
+from runs.engine.functions import FunctionRunner
 from runs.engine.program_events import TEST_COMMAND, WRITTEN
 from runs.recording.sandbox_usage import CANCELLED, SandboxUse
 from versalist.providers.caller import TrialTrace, new_span_id
@@ -32,6 +34,13 @@ class ProgramRunner:
     owner_id: str
     group: UUID
     uses: list[SandboxUse] = field(default_factory=list)
+    functions: FunctionRunner = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.functions = FunctionRunner(self.seconds, partial(_cores.slot, self.group), self._count)
+
+    def _count(self, use: SandboxUse) -> None:
+        self.uses.append(use)
 
     async def run(
         self,
@@ -50,9 +59,9 @@ class ProgramRunner:
             try:
                 result = await attempt(program, tests, seconds=self.seconds, entry_point=entry_point or found)
             except asyncio.CancelledError:
-                self.uses.append(SandboxUse(CANCELLED, None, None))
+                self._count(SandboxUse(CANCELLED, None, None))
                 raise
-        self.uses.append(SandboxUse(result.outcome, result.cleaned_up, result.duration_ms))
+        self._count(SandboxUse(result.outcome, result.cleaned_up, result.duration_ms))
         trace.events.append(self._event(result, started_us, trace, [case_input, program]))
         printed = filter(
             None, (shorten(result.stdout, _STDOUT_SHOWN).rstrip(), result.stderr[-_STDERR_SHOWN:].rstrip())

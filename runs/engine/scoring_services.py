@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from runs.engine.programs import VOID_CAUSES, ProgramRunner
 from runs.models.snapshot import Snapshot
@@ -53,6 +53,13 @@ class EngineServices(Services):
             raise
         self.trial.judgements.append((self._dimension_id, verdict.score, verdict.reason))
         return verdict
+
+    async def run_scorer(self, source: str, inputs: dict[str, Any], max_score: float) -> Verdict:
+        assert self.programs, "a run with a `python` scorer is planned with the sandbox"
+        self.keep()
+        return await self.programs.functions.score(
+            self.trial, self.trace, dimension_id=self._dimension_id, source=source, inputs=inputs, max_score=max_score
+        )
 
     async def run_tests(self, *, answer: str, case_input: str, tests: str, entry_point: str | None) -> str | None:
         assert self.programs, "a run whose rubric has tests is planned with the sandbox"

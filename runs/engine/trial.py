@@ -1,6 +1,7 @@
 """One trial: hold the conversation with the agent, then score it."""
 
 import asyncio
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from runs.models.snapshot import Snapshot
 from versalist.agent import played_user
 from versalist.agent.conversation import Conversation, Exceeded
 from versalist.agent.played_user import User
-from versalist.agent.toolbox import Toolbox
+from versalist.agent.toolbox import Functions, Toolbox
 from versalist.providers.caller import Caller, NotStarted, TrialTrace
 from versalist.providers.calls import CallFailed, CallRefused, Prompt
 from versalist.records import Cause, EventType, TrialRecord, TrialStatus
@@ -125,7 +126,8 @@ class TrialRunner:
         """Only a conversation that has ended gives the trial an output, so half of one is never scored or carried."""
         trial.trajectory, trial.calls_known = conversation.trajectory, False
         try:
-            await conversation.run()
+            async with self._functions(conversation, trial) as functions:
+                await conversation.run(functions)
         except asyncio.CancelledError:
             self._keep_calls(trial, conversation.trace)
             raise
@@ -136,6 +138,15 @@ class TrialRunner:
             if conversation.is_one_call:
                 trial.trajectory = []
         trial.output, trial.cut_off, trial.calls_known = conversation.output, conversation.cut_off, True
+
+    def _functions(
+        self, conversation: Conversation, trial: TrialRecord
+    ) -> AbstractAsyncContextManager[Functions | None]:
+        if not (source := self.setup.tools_source):
+            return nullcontext()
+        assert self.programs, "a run with `tools_source` is planned with the sandbox"
+        tools, state = conversation.toolbox.specs.values(), conversation.case.state
+        return self.programs.functions.tools(source, tools, state, trial, conversation.trace)
 
     def _keep_calls(self, trial: TrialRecord, trace: TrialTrace) -> None:
         """Whoever resumes the run starts the conversation again, but its calls so far were paid for."""

@@ -54,7 +54,7 @@ class CountedTrials(models.Manager["Trial"]):
 
 
 class Trial(models.Model):
-    """For a private case, every text column is null."""
+    """For a private case, every column that could quote it is null."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="trials", db_index=False)
     position = models.PositiveIntegerField()
@@ -81,6 +81,8 @@ class Trial(models.Model):
     cut_off = models.BooleanField(null=True)
     # Names, separated by spaces.
     void_fields = models.CharField(max_length=200)
+    # `TrialRecord.source_fault`. It quotes nothing of the trial, so a private case's has it too.
+    source_fault = models.TextField(null=True)
     scores = OrjsonField()
     reasons = OrjsonField(null=True)
     error = models.TextField(null=True)

@@ -56,6 +56,7 @@ def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
         "calls_known": trial.calls_known or None,
         "state_cut": trial.state_cut or None,
         "void_fields": " ".join(trial.void_fields),
+        "source_fault": trial.source_fault,
         "scores": json_column({name: verdict.score for name, verdict in trial.verdicts.items()}),
         # No text of a private case's trial is ever stored.
         **(texts if is_public else dict.fromkeys(texts)),
@@ -90,6 +91,7 @@ def _record(row: Any) -> TrialRecord:
         category=row["category"] and Category(row["category"]),
         cause=row["cause"] and Cause(row["cause"]),
         void_fields=row["void_fields"].split(),
+        source_fault=row["source_fault"],
         output=row["output"],
         error=row["error"],
         duration_ms=row["duration_ms"],

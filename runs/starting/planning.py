@@ -185,7 +185,7 @@ def scoring_snapshot(
         models={judge.id: PinnedModel.of(judge) for judge in judges},
         scope_reason=scope_reason,
         scorer_revisions=current_revisions(version),
-        sandbox_seconds=sandbox_seconds(workspace, version, environment),
+        sandbox_seconds=sandbox_seconds(workspace, version, environment, hosted=False),
     )
 
 

@@ -19,6 +19,11 @@ _OUTCOMES = [
     ("timeout", BROKEN, "Timed out"),
     ("output_limit", BROKEN, "Printed too much"),
     ("no_assertions", UNSCORED, "No assertion ran"),
+    ("returned", PASSED, "A scorer or tools ran"),
+    ("raised", UNSCORED, "A scorer or tool raised an exception"),
+    ("unusable_value", UNSCORED, "A scorer or tool gave an unusable value"),
+    ("timed_out", UNSCORED, "A scorer or tool timed out"),
+    ("stopped", UNSCORED, "A scorer or tool crashed or passed a limit"),
     ("sandbox_fault", UNSCORED, "Sandbox fault"),
     (CANCELLED, NOT_RUN, "Cancelled"),
 ]

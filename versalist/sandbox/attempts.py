@@ -115,8 +115,7 @@ def _one_line(text: str) -> str:
 
 def _stopped(process: ProcessResult, seconds: float) -> tuple[Outcome, str] | None:
     if not process.began:
-        last_line = _one_line(_text(process.stderr).strip().rpartition("\n")[2])
-        return Outcome.SANDBOX_FAULT, _fault(last_line or "it gave no sign of life").reason
+        return Outcome.SANDBOX_FAULT, _fault(process.last_words).reason
     match process.exceeded:
         case Limit.TIME:
             return Outcome.TIMEOUT, f"The program was still running after {counted(seconds, 'second')}."

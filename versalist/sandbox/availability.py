@@ -3,10 +3,13 @@
 import asyncio
 import threading
 import time
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 
 from versalist.sandbox import confinement
 from versalist.sandbox.attempts import Outcome, attempt
+from versalist.sandbox.forking import Forker
+from versalist.sandbox.functions import Ending, Functions, SourceFault
 
 SUCCESS_CACHE_SECONDS = 300
 FAILURE_CACHE_SECONDS = 5
@@ -33,31 +36,56 @@ _REMEDY = (
     "On Ubuntu, give bwrap an AppArmor profile that allows `userns`. "
     "In a container, use seccomp and AppArmor profiles that allow namespaces and mounts."
 )
+_NESTING = "For Python scorers and tools, the sandbox must be able to create namespaces of its own."
+
+Probe = Callable[[], Coroutine[None, None, str | None]]
 
 _probing = threading.Lock()
-# By bubblewrap's path: when the cached result expires, and the reason that the sandbox is unavailable.
-_cache: dict[str, tuple[float, str | None]] = {}
+# By bubblewrap's path and the probe: when the cached result expires, and the reason that the sandbox is unavailable.
+_cache: dict[tuple[str, Probe], tuple[float, str | None]] = {}
 
 
 def unavailable_reason() -> str | None:
+    return _cached(_probe_tests)
+
+
+def functions_unavailable_reason() -> str | None:
+    """Scorers and tools need more than tests do: namespaces within the sandbox's own."""
+    return unavailable_reason() or _cached(_probe_functions)
+
+
+def _cached(probe: Probe) -> str | None:
     try:
-        bubblewrap = confinement.bubblewrap()
+        key = confinement.bubblewrap(), probe
     except confinement.Unavailable as error:
         return str(error)
     with _probing:
-        expires, reason = _cache.get(bubblewrap, (0, None))
+        expires, reason = _cache.get(key, (0, None))
         if time.monotonic() >= expires:
-            reason = _probe()
+            # Use a new thread, since the caller's may already be running an event loop.
+            with ThreadPoolExecutor(1) as thread:
+                reason = thread.submit(asyncio.run, probe()).result()
             expires = time.monotonic() + (FAILURE_CACHE_SECONDS if reason else SUCCESS_CACHE_SECONDS)
-            _cache[bubblewrap] = (expires, reason)
+            _cache[key] = (expires, reason)
         return reason
 
 
-def _probe() -> str | None:
-    # Use a new thread, since the caller's may already be running an event loop.
-    with ThreadPoolExecutor(1) as thread:
-        result = thread.submit(asyncio.run, attempt(_PROBE, _PROBE_TESTS, seconds=10)).result()
+async def _probe_tests() -> str | None:
+    result = await attempt(_PROBE, _PROBE_TESTS, seconds=10)
     if result.outcome is Outcome.PASSED:
         return None
     lead = "" if result.outcome is Outcome.SANDBOX_FAULT else "The sandbox failed its own check. "
     return f"{lead}{result.reason.rstrip('.')}. {_REMEDY}"
+
+
+async def _probe_functions() -> str | None:
+    functions = Functions(forker := Forker(), _PROBE + _PROBE_TESTS, seconds=10)
+    try:
+        await functions.load_tools({})
+    except SourceFault as fault:
+        lead = "" if fault.ending is Ending.SANDBOX_FAULT else "The sandbox failed its own check, which "
+        return f"{lead}{fault.detail.rstrip('.')}. {_NESTING} {_REMEDY}"
+    finally:
+        await functions.close()
+        await forker.close()
+    return None

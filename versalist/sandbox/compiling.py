@@ -1,17 +1,22 @@
 """Compiles untrusted Python source within limits. Nothing is executed here."""
 
 import ast
+import inspect
 import marshal
 import subprocess
 import sys
 import threading
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from types import CodeType
+from typing import TypeVar
 
 from versalist import limits
 from versalist.errors import Invalid
-from versalist.sandbox import instrumenting
+from versalist.sandbox import compiler, instrumenting
+
+T = TypeVar("T")
 
 # Some sources take quadratic time to compile, while holding the GIL. Up to this length the delay is negligible.
 SHORT_SOURCE = 30_000
@@ -32,24 +37,24 @@ class CompiledTests:
 def compile_tests(tests: str) -> CompiledTests:
     if len(tests.encode(errors="replace")) > limits.TEXT_BYTES:
         raise Invalid(f"The tests are larger than {limits.TEXT_BYTES // limits.MB} MB.")
-    if len(tests) > SHORT_SOURCE:
-        compiled = _compile_in_subprocess(tests)
-    else:
+    found = compiled(instrumenting.compile_source, tests)
+    if isinstance(found, str):
+        raise Invalid(f"The tests do not compile: {found}.")
+    return CompiledTests(*found)
+
+
+def compiled(compile_source: Callable[[str], T], source: str) -> T | str:
+    """What the function makes of the source, or why it does not compile."""
+    if len(source) <= SHORT_SOURCE:
         with _compiler:
-            compiled = instrumenting.compile_or_explain(tests)
-    if isinstance(compiled, str):
-        raise Invalid(f"The tests do not compile: {compiled}.")
-    return CompiledTests(*compiled)
-
-
-def _compile_in_subprocess(tests: str) -> instrumenting.Compiled | str:
-    command = [sys.executable, "-I", "-S", instrumenting.__file__]
+            return compiler.compile_or_explain(compile_source, source)
+    command = [sys.executable, "-I", "-S", compiler.__file__, inspect.getfile(compile_source), compile_source.__name__]
     try:
         done = subprocess.run(
-            command, input=marshal.dumps(tests), capture_output=True, timeout=COMPILE_SECONDS, check=True
+            command, input=marshal.dumps(source), capture_output=True, timeout=COMPILE_SECONDS, check=True
         )
     except subprocess.SubprocessError:
-        return "they are too large or nested too deeply"
+        return compiler.TOO_LARGE
     return marshal.loads(done.stdout)
 
 

@@ -3,6 +3,7 @@
 import functools
 import os
 import platform
+import secrets
 import shutil
 import sys
 from pathlib import Path
@@ -18,6 +19,9 @@ PROCESSES = 64
 OPEN_FILES = 256
 STDOUT_BYTES = 200_000
 STDERR_BYTES = 16_000
+# For a scorer or a tool: what one call may print, and what a trial may hold while it waits for its model.
+PRINTED_BYTES = 16 * MB
+WAITING_MEMORY_BYTES = 128 * MB
 
 RESOURCE_LIMITS = {
     "RLIMIT_AS": PROCESS_MEMORY_BYTES,
@@ -29,6 +33,7 @@ RESOURCE_LIMITS = {
 _NOBODY = "65534"
 # Far above the ids of accounts and of containers.
 _FIRST_SPARE_USER = 1_900_000_000
+_MOST_PIDS = 2**22
 
 
 class Unavailable(Exception):
@@ -58,7 +63,13 @@ def user_for(sandbox_pid: int) -> int | None:
     return _FIRST_SPARE_USER + sandbox_pid if _is_host_root() else None
 
 
-def command(filter_descriptor: int, script: str) -> list[str]:
+def user_for_trial() -> int | None:
+    """Drawn from above the sandboxes' ids. Two trials that drew the same would share only their process limit."""
+    return user_for(_MOST_PIDS + secrets.randbelow(2**27))
+
+
+def command(filter_descriptor: int, script: str, *, forks: bool = False) -> list[str]:
+    """A sandbox that `forks` makes namespaces and a /tmp for each child, which then gives up the right to."""
     arguments = [bubblewrap(), "--as-pid-1", "--die-with-parent", "--seccomp", str(filter_descriptor)]
     arguments += ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]
     arguments += ["--hostname", "sandbox", "--cap-drop", "ALL"]
@@ -67,7 +78,10 @@ def command(filter_descriptor: int, script: str) -> list[str]:
         arguments += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
     else:
         arguments += ["--unshare-user", "--uid", _NOBODY, "--gid", _NOBODY]
-    return [*arguments, *_contents(), str(this_python().executable), "-SsPBu", "-c", script]
+    arguments += _contents()
+    if forks:
+        arguments += ["--cap-add", "CAP_SYS_ADMIN", "--remount-ro", "/tmp"]
+    return [*arguments, str(this_python().executable), "-SsPBu", "-c", script]
 
 
 @functools.cache

@@ -11,6 +11,11 @@ from pathlib import Path
 
 # Each shared library adds a mount to every sandbox, and these modules need a screen or a terminal anyway.
 _UNUSABLE_MODULES = ("_tkinter", "_curses", "readline", "nis")
+# Those, and what the standard library names but has only on other systems.
+UNUSABLE_IMPORTS = {
+    *_UNUSABLE_MODULES,
+    *("tkinter", "turtle", "turtledemo", "idlelib", "curses", "msvcrt", "winreg", "winsound", "msilib", "nt"),
+}
 
 
 @dataclass(slots=True, frozen=True)

@@ -1,19 +1,16 @@
 """Compiles test code so that it counts the assertions it executes.
 
-It also runs as a script, in a process of its own, and so imports nothing but the standard library.
+It also runs in a process of its own, and so imports nothing but the standard library.
 """
 
 import ast
-import marshal
 import re
-import sys
 from types import CodeType
 
 FILE_NAME = "<tests>"
 # Not identifiers, so that no program or test can shadow them.
 COUNT_HOOK = "<count>"
 TRACK_HOOK = "<track>"
-SCRIPT_MEMORY_BYTES = 1024**3
 
 _TEST_NAME = re.compile(r"test($|[_\dA-Z])")
 
@@ -21,21 +18,13 @@ _TEST_NAME = re.compile(r"test($|[_\dA-Z])")
 Compiled = tuple[CodeType, bool, bool]
 
 
-def compile_or_explain(source: str) -> Compiled | str:
-    try:
-        tree = ast.parse(source, FILE_NAME)
-        _replace_final_exit(tree.body)
-        _track_tests(tree)
-        instrumenter = _Instrumenter()
-        instrumenter.visit(tree)
-        code = compile(ast.fix_missing_locations(tree), FILE_NAME, "exec", dont_inherit=True, optimize=0)
-        marshal.dumps(code)
-    except SyntaxError as error:
-        return f"{error.msg} (line {error.lineno})" if error.lineno else error.msg
-    except (RecursionError, MemoryError):
-        return "they are too large or nested too deeply"
-    except ValueError as error:
-        return str(error)
+def compile_source(source: str) -> Compiled:
+    tree = ast.parse(source, FILE_NAME)
+    _replace_final_exit(tree.body)
+    _track_tests(tree)
+    instrumenter = _Instrumenter()
+    instrumenter.visit(tree)
+    code = compile(ast.fix_missing_locations(tree), FILE_NAME, "exec", dont_inherit=True, optimize=0)
     return code, instrumenter.has_assertions, instrumenter.uses_unittest
 
 
@@ -123,12 +112,3 @@ class _Instrumenter(ast.NodeTransformer):
     def _count(self) -> ast.Call:
         self.has_assertions = True
         return ast.Call(ast.Name(COUNT_HOOK, ast.Load()), [], [])
-
-
-if __name__ == "__main__":
-    import contextlib
-    import resource
-
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_AS, (SCRIPT_MEMORY_BYTES, SCRIPT_MEMORY_BYTES))
-    sys.stdout.buffer.write(marshal.dumps(compile_or_explain(marshal.loads(sys.stdin.buffer.read()))))

@@ -31,8 +31,8 @@ def load(code):
     exec(code, names)
     return names
 with open(0, "rb", closefd=False) as worker:
-    supervisor, harness, limits, user, job = marshal.loads(marshal.load(worker))
-load(harness)["main"](load(supervisor)["fork_confined"](limits, user), job)
+    supervisor, script, job = marshal.loads(marshal.load(worker))
+load(script)["main"](load, load(supervisor), job)
 """
 
 
@@ -57,10 +57,15 @@ class ProcessResult:
     report: bytes = field(default=b"", repr=False)
     cleaned_up: bool = True
 
+    @property
+    def last_words(self) -> str:
+        """Why a sandbox did not start."""
+        return self.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200] or "it gave no sign of life"
+
 
 async def run(job: dict[str, Any], seconds: float) -> ProcessResult:
     """Raises OSError or Unavailable only if nothing was started."""
-    sandbox = _Sandbox(seconds)
+    sandbox = Sandbox(seconds)
     try:
         await sandbox.supervise(job)
     finally:
@@ -69,16 +74,16 @@ async def run(job: dict[str, Any], seconds: float) -> ProcessResult:
 
 
 @functools.cache
-def _inside(name: str) -> CodeType:
-    source = resources.files("versalist.sandbox.inside").joinpath(f"{name}.py").read_bytes()
+def inside(name: str, package: str = "versalist.sandbox.inside") -> CodeType:
+    source = resources.files(package).joinpath(f"{name}.py").read_bytes()
     return compile(source, f"<{name}>", "exec", dont_inherit=True, optimize=2)
 
 
-def _start(channel: socket.socket) -> subprocess.Popen[bytes]:
+def _start(channel: socket.socket, forks: bool) -> subprocess.Popen[bytes]:
     reading, writing = os.pipe()
     with os.fdopen(reading, "rb"), os.fdopen(writing, "wb") as rules:
-        command = confinement.command(reading, _BOOTSTRAP)
-        rules.write(syscalls.seccomp_filter(platform.machine()))
+        command = confinement.command(reading, _BOOTSTRAP, forks=forks)
+        rules.write(syscalls.seccomp_filter(platform.machine(), user_namespaces=forks))
         rules.close()
         # Not asyncio's subprocesses: they cost a thread each, and can be cancelled half started.
         return subprocess.Popen(
@@ -93,21 +98,22 @@ def _start(channel: socket.socket) -> subprocess.Popen[bytes]:
         )
 
 
-class _Sandbox:
+class Sandbox:
     """`channel` carries the job in and the report out. Closing it, as when the worker dies, ends the sandbox."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float = 0, *, forks: bool = False) -> None:
         self.loop = asyncio.get_running_loop()
         self.result = ProcessResult()
         self.seconds = seconds
         self.started = time.monotonic()
         self.deadline = self.started + START_SECONDS
+        self.begun = self.loop.create_future()
         self.over = self.loop.create_future()
         self.drained = self.loop.create_future()
         self.channel, far_end = socket.socketpair()
         with far_end:
             try:
-                self.process = _start(far_end)
+                self.process = _start(far_end, forks)
             except BaseException:
                 self.channel.close()
                 raise
@@ -123,13 +129,16 @@ class _Sandbox:
         for descriptor, keep in keepers.items():
             self.loop.add_reader(descriptor, self._read, descriptor, keep)
 
-    async def supervise(self, job: dict[str, Any]) -> None:
-        user = confinement.user_for(self.process.pid)
-        message = marshal.dumps((_inside("supervisor"), _inside("harness"), confinement.RESOURCE_LIMITS, user, job))
+    async def send(self, script: str, job: dict[str, Any]) -> None:
+        confined = {"limits": confinement.RESOURCE_LIMITS, "user": confinement.user_for(self.process.pid)}
+        message = marshal.dumps((inside("supervisor"), inside(script), job | confined))
         # A sandbox that fails to start says why on stderr.
         with contextlib.suppress(OSError):
             async with asyncio.timeout(START_SECONDS):
                 await self.loop.sock_sendall(self.channel, marshal.dumps(message))
+
+    async def supervise(self, job: dict[str, Any]) -> None:
+        await self.send("harness", job)
         while True:
             await asyncio.wait([self.over], timeout=min(MEMORY_CHECK_SECONDS, self.deadline - time.monotonic()))
             if self.over.done():
@@ -164,7 +173,7 @@ class _Sandbox:
 
     def _holds_too_much_memory(self) -> bool:
         try:
-            return memory.resident_bytes(self.process.pid) > confinement.TOTAL_MEMORY_BYTES
+            return memory.ProcessTable().resident_bytes(self.process.pid) > confinement.TOTAL_MEMORY_BYTES
         except OSError:
             return False
 
@@ -194,6 +203,7 @@ class _Sandbox:
     def _keep_report(self, chunk: bytes) -> None:
         if not self.result.began:
             self.result.began = True
+            self.begun.set_result(None)
             self.deadline = time.monotonic() + self.seconds
         self.result.report = (self.result.report + chunk)[-REPORT_BYTES:]
 

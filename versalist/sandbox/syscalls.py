@@ -1,6 +1,8 @@
 """A seccomp filter for what namespaces and resource limits leave open."""
 
+import ctypes
 import errno
+import functools
 import socket
 import struct
 
@@ -33,6 +35,7 @@ _REFUSED = {
     "clone3": (435, 435),
 }
 _CLONE, _UNSHARE, _SOCKET = (56, 220), (272, 97), (41, 198)
+_PIDFD_SEND_SIGNAL = 424
 _NEW_USER_NAMESPACE = 0x10000000
 _X32_CALLS = 0x40000000
 
@@ -44,7 +47,8 @@ def _step(operation: int, value: int, skip_if_true: int = 0, skip_if_false: int 
     return struct.pack("=HBBI", operation, skip_if_true, skip_if_false, value)
 
 
-def seccomp_filter(machine: str) -> bytes:
+def seccomp_filter(machine: str, *, user_namespaces: bool = False) -> bytes:
+    """Only the forker may make `user_namespaces`. Each of its children then takes the whole filter."""
     audit_code, column = MACHINES[machine]
     allow, refuse = _step(_RETURN, 0x7FFF0000), _step(_RETURN, 0x00050000 | errno.ENOSYS)
     steps = [_step(_LOAD, _MACHINE), _step(_IF_EQUAL, audit_code, 1), refuse]
@@ -52,7 +56,7 @@ def seccomp_filter(machine: str) -> bytes:
     for numbers in _REFUSED.values():
         steps += [_step(_IF_EQUAL, numbers[column], 0, 1), refuse]
     # In a new user namespace, a program could mount a tmpfs with no size limit.
-    for numbers in (_CLONE, _UNSHARE):
+    for numbers in () if user_namespaces else (_CLONE, _UNSHARE):
         steps += [_step(_IF_EQUAL, numbers[column], 0, 4), _step(_LOAD, _FIRST_ARGUMENT)]
         steps += [_step(_IF_ANY_BIT, _NEW_USER_NAMESPACE, 0, 1), refuse, allow]
     # A network namespace does not isolate every other socket family.
@@ -60,3 +64,13 @@ def seccomp_filter(machine: str) -> bytes:
     steps += [_step(_IF_EQUAL, _SOCKET[column], 0, len(families) + 2), _step(_LOAD, _FIRST_ARGUMENT)]
     steps += [_step(_IF_EQUAL, family, len(families) - place) for place, family in enumerate(families)]
     return b"".join([*steps, refuse, allow])
+
+
+@functools.cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
+def signal_process(descriptor: int, number: int) -> None:
+    """Does nothing if the process has ended. Portable builds of Python lack `signal.pidfd_send_signal`."""
+    _libc().syscall(_PIDFD_SEND_SIGNAL, descriptor, int(number), None, 0)

@@ -29,7 +29,9 @@ class Need(IntEnum):
 
     SANDBOX = 0
     NOTHING = 1
-    MODEL = 2
+    # An author's function, which is also run in the sandbox.
+    FUNCTION = 2
+    MODEL = 3
 
 
 class NothingPicked(Exception):

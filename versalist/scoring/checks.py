@@ -11,13 +11,14 @@ from versalist.scoring.base import BaseScorer, Need, SeesSetup
 from versalist.scoring.choice import Choice
 from versalist.scoring.judge import REASONING_LENGTH, Judge
 from versalist.scoring.protocol import Attempt, Case, Services
+from versalist.scoring.python import Python
 from versalist.scoring.rules import Answer, Contains, Exact, JsonEqual, JsonSchema, Numeric, Regex
 from versalist.scoring.scales import Scale
 from versalist.scoring.tool_calls import ToolCalls
 from versalist.stats.arithmetic import exact
 from versalist.utils.text import shorten
 
-CheckScorer = Answer | Choice | Numeric | Exact | Contains | Regex | JsonEqual | JsonSchema | Judge | ToolCalls
+CheckScorer = Answer | Choice | Numeric | Exact | Contains | Regex | JsonEqual | JsonSchema | Judge | ToolCalls | Python
 Check = Annotated[CheckScorer, Field(discriminator="kind")]
 
 

@@ -35,6 +35,9 @@ class Case:
     expected_calls: Sequence[dict[str, Any]] = ()
     forbidden_calls: Sequence[str] = ()
     state: Mapping[str, Any] = field(default_factory=dict)
+    # Given only in a run, for a `python` scorer.
+    key: str = ""
+    tags: Sequence[str] = ()
 
     @property
     def options(self) -> dict[str, str]:
@@ -59,6 +62,8 @@ class Attempt:
     asked: Sequence[Message] = ()
     # `answer` is the part that `field` or `extract` picked, which may be empty though the agent did answer.
     is_picked: bool = False
+    # `state` was masked or cut when it was stored.
+    state_cut: bool = False
 
     @property
     def calls(self) -> list[Call]:
@@ -108,6 +113,10 @@ class Services:
     async def ask_judge(self, request: JudgeRequest, read: Callable[[str], Verdict]) -> Verdict:
         """Returns what `read` makes of the reply. If that raises NotScored, the call is traced as failed."""
         raise NotScored(Cause.UNKNOWN, "judge_verdict", "It takes a judge model.")
+
+    async def run_scorer(self, source: str, inputs: dict[str, Any], max_score: float) -> Verdict:
+        """Calls the source's `score` with `python.plain_inputs`. Raises NotScored."""
+        raise NotScored(Cause.UNKNOWN, "sandbox_result", "It takes the sandbox.")
 
     async def run_tests(self, *, answer: str, case_input: str, tests: str, entry_point: str | None) -> str | None:
         """Returns why a test failed, or None if all passed. Raises ProgramFailed or NotScored."""

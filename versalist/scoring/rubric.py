@@ -57,7 +57,9 @@ async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case:
 def attempt_of(trial: TrialRecord, case: Case) -> Attempt:
     answer = part_reasoning(trial.output or "").answer
     asked = case.messages or [Message(role="user", content=case.input)]
-    return Attempt(answer, trial.trajectory, trial.calls_known, trial.state, trial.reported, asked)
+    return Attempt(
+        answer, trial.trajectory, trial.calls_known, trial.state, trial.reported, asked, state_cut=trial.state_cut
+    )
 
 
 def is_silent(trial: TrialRecord, attempt: Attempt) -> bool:

@@ -13,7 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 from common import keys
 from governance.releasing import signing_keys
 from versalist.errors import Refusal
-from versalist.sandbox.availability import unavailable_reason
+from versalist.sandbox.availability import functions_unavailable_reason, unavailable_reason
 from versalist.utils.text import counted
 from versalist_site.maintenance import encrypted_fields, installation
 from versalist_site.maintenance.migration_history import applied_migrations, due_migrations, require_known
@@ -66,6 +66,8 @@ def signing() -> str:
 def sandbox() -> str:
     if reason := unavailable_reason():
         raise Refusal(f"Coding challenges cannot run on this machine. {reason}")
+    if reason := functions_unavailable_reason():
+        raise Refusal(f"Python scorers and tools cannot run on this machine. {reason}")
     return "A program ran confined on this machine."
 
 

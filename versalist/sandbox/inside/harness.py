@@ -20,7 +20,8 @@ STANDARD_LIBRARY = sys._stdlib_dir  # type: ignore[attr-defined]
 print_traceback = sys.__excepthook__
 
 
-def main(channel: int, job: "dict[str, Any]") -> None:
+def main(load: object, supervisor: "dict[str, Any]", job: "dict[str, Any]") -> None:
+    channel = supervisor["fork_confined"](job["limits"], job["user"])
     session = Session(channel, job)
     write(channel, b"started\n")
     # One expression on purpose: the proofs and tests stay on the evaluation stack, which frames do not expose.

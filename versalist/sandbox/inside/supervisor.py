@@ -13,6 +13,13 @@ def fork_confined(limits: dict[str, int], user: int | None) -> int:
         _thread.start_new_thread(_exit_when_worker_hangs_up, ())
         _exit_with(child)
     posix.setsid()
+    confine(limits, user)
+    channel = posix.dup(0)
+    replace_with_nothing(0)
+    return channel
+
+
+def confine(limits: dict[str, int], user: int | None) -> None:
     if user is not None:
         posix.setgroups([])
         posix.setgid(user)
@@ -22,11 +29,13 @@ def fork_confined(limits: dict[str, int], user: int | None) -> int:
         ceiling = resource.getrlimit(kind)[1]
         allowed = limit if ceiling == resource.RLIM_INFINITY else min(limit, ceiling)
         resource.setrlimit(kind, (allowed, allowed))
-    channel = posix.dup(0)
-    nothing = posix.open("/dev/null", posix.O_RDONLY)
-    posix.dup2(nothing, 0)
+
+
+def replace_with_nothing(*descriptors: int) -> None:
+    nothing = posix.open("/dev/null", posix.O_RDWR)
+    for descriptor in descriptors:
+        posix.dup2(nothing, descriptor)
     posix.close(nothing)
-    return channel
 
 
 def _exit_when_worker_hangs_up() -> None:

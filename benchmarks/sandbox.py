@@ -1,4 +1,4 @@
-"""What a sandbox adds to Python's own start-up, whether attempts use both cores, and whole runs of scorers and tools."""
+"""What a sandbox adds to Python's own start-up, whether attempts use both cores, and runs with scorers and tools."""
 
 import asyncio
 import json

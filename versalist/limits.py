@@ -16,8 +16,6 @@ TOOL_RESULT_CHARACTERS = 100_000
 CONVERSATION_BYTES = 4 * MB
 TRIALS = 20
 SOURCE_CHARACTERS = 100_000
-REASON_CHARACTERS = 4_000
-STATE_BYTES = 2 * MB
 # Another tool has already made an import's trials, so only their storage limits them.
 IMPORTED_TRIALS = 1_024
 IMPORTED_RUN_TRIALS = 2_000_000

@@ -115,6 +115,11 @@ def dimensions(doors, size):
     return pushing(doors, dimensions=[EXACT] * size)
 
 
+@probe("SOURCE_CHARACTERS", "characters in a scorer's source", (100_001, 200 * MB), BAD, "100,000")
+def scorer_source(doors, size):
+    return pushing(doors, dimensions=[{"id": "own", "scorer": {"kind": "python", "source": "#" * size}}])
+
+
 @probe("tags", "tags on a case", (21, 4 * 10**6), BAD, "at most 20")
 def tags(doors, size):
     return pushing(doors, cases=[{**CASE, "tags": ["tag"] * size}])

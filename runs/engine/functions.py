@@ -1,7 +1,6 @@
 """Runs a challenge's own Python for a run's trials: its `python` scorers and its `tools_source`."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -113,8 +112,7 @@ class FunctionRunner:
     @asynccontextmanager
     async def _attempt(self, source: str, trial: TrialRecord, trace: TrialTrace) -> AsyncIterator[Functions]:
         """One process, which is traced and counted as one attempt."""
-        functions, started_us = Functions(self._forker, source, self.seconds), time.time_ns() // 1000
-        void = None
+        functions, void = Functions(self._forker, source, self.seconds), None
         try:
             yield functions
         except _Void as fault:
@@ -127,14 +125,23 @@ class FunctionRunner:
             raise
         finally:
             if functions.has_started or void:
-                ending, milliseconds = void.ending if void else Ending.RETURNED, round(functions.duration_ms, 3)
-                self.count(SandboxUse(ending, await functions.close(), milliseconds))
-                trial.sandbox_ms = measured_sum(trial.sandbox_ms, milliseconds)
-                event = EventRecord(EventType.SANDBOX_ACTION, new_span_id(), started_us, milliseconds, not void)
-                event.parent_span_id, event.name, event.cause = (
-                    trace.span_id,
-                    ending.value,
-                    void.cause if void else None,
-                )
-                event.input_bytes, event.output_bytes = len(source.encode()), functions.reply_bytes
+                event = _event(functions, void, trace, source)
+                self.count(SandboxUse(str(event.name), await functions.close(), event.latency_ms))
+                trial.sandbox_ms = measured_sum(trial.sandbox_ms, event.latency_ms)
                 trace.events.append(event)
+
+
+def _event(functions: Functions, void: _Void | None, trace: TrialTrace, source: str) -> EventRecord:
+    """Its time is the process's at work, without the waits between calls."""
+    return EventRecord(
+        EventType.SANDBOX_ACTION,
+        new_span_id(),
+        functions.started_us,
+        round(functions.duration_ms, 3),
+        void is None,
+        trace.span_id,
+        cause=void.cause if void else None,
+        name=(void.ending if void else Ending.RETURNED).value,
+        input_bytes=len(source.encode()),
+        output_bytes=functions.reply_bytes,
+    )

@@ -205,7 +205,7 @@ def test_a_broken_scorer_is_refused(owner, source, cause):
 
 
 def test_saving_runs_nothing(owner, tmp_path):
-    optional = "try:\n    import numpy\nexcept ImportError:\n    pass"
+    optional = "try:\n    import numpy\nexcept ImportError:\n    pass\nif __name__ == '__main__':\n    import pytest"
     owner.challenge(dimensions=rubric(f"open('{tmp_path}/ran', 'w')\n{optional}\n{PARSES}"))
     assert list(tmp_path.iterdir()) == []
 

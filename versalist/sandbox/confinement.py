@@ -19,9 +19,11 @@ PROCESSES = 64
 OPEN_FILES = 256
 STDOUT_BYTES = 200_000
 STDERR_BYTES = 16_000
-# For a scorer or a tool: what one call may print, and what a trial may hold while it waits for its model.
+# For a scorer or a tool: what one call may print, what a trial may hold between calls, and what it may hand back.
 PRINTED_BYTES = 16 * MB
 WAITING_MEMORY_BYTES = 128 * MB
+STATE_BYTES = 2 * MB
+REASON_CHARACTERS = 4_000
 
 RESOURCE_LIMITS = {
     "RLIMIT_AS": PROCESS_MEMORY_BYTES,

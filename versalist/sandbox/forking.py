@@ -24,7 +24,7 @@ _PRELOADED = {
 }
 _REQUEST_BYTES = 512
 # JSON takes up to 12 bytes for one character.
-_REPLY_BYTES = limits.STATE_BYTES + 12 * limits.TOOL_RESULT_CHARACTERS + 100_000
+_REPLY_BYTES = confinement.STATE_BYTES + 12 * limits.TOOL_RESULT_CHARACTERS + 100_000
 
 
 class NotStarted(Exception):
@@ -107,8 +107,8 @@ def _job() -> dict[str, Any]:
         "bounds": {
             "printed": confinement.PRINTED_BYTES,
             "result": limits.TOOL_RESULT_CHARACTERS,
-            "reason": limits.REASON_CHARACTERS,
-            "state": limits.STATE_BYTES,
+            "reason": confinement.REASON_CHARACTERS,
+            "state": confinement.STATE_BYTES,
         },
     }
 

@@ -77,6 +77,7 @@ class Functions:
         self._source: Source
         self._process: Process | None = None
         self._state = b""
+        self.started_us = 0
         self.duration_ms = 0.0
         self.reply_bytes = 0
 
@@ -90,7 +91,7 @@ class Functions:
         reply = await self._ask("score", self._source.code, json.dumps(inputs), max_score)
         if not 0 <= reply.score <= max_score:
             raise _no_reply()
-        return Verdict(reply.score, shorten(reply.text, limits.REASON_CHARACTERS))
+        return Verdict(reply.score, shorten(reply.text, confinement.REASON_CHARACTERS))
 
     async def load_tools(self, state: Any) -> None:
         await self._start("inspect")
@@ -125,6 +126,7 @@ class Functions:
         return await process.close() if process else True
 
     async def _start(self, *modules: str) -> None:
+        self.started_us = time.time_ns() // 1000
         try:
             is_long = len(self._text) > SHORT_SOURCE
             self._source = await asyncio.to_thread(outline, self._text) if is_long else outline(self._text)

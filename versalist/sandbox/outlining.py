@@ -23,7 +23,7 @@ def compile_source(source: str) -> dict[str, Any]:
             # A decorator can change a function's parameters.
             is_plain = isinstance(node, _Function) and not node.decorator_list and node in unconditional
             signatures[name] = _signature(node) if is_plain else None  # type: ignore[arg-type]
-    guarded = {each for node in nodes if isinstance(node, ast.Try) and _catches_imports(node) for each in node.body}
+    guarded = {each for node in nodes for each in _optional_statements(node)}
     imports = [(module, node.lineno) for node in nodes if node not in guarded for module in _imported(node)]  # type: ignore[attr-defined]
     awaits = {"asyncio" for node in nodes if isinstance(node, ast.AsyncFunctionDef)}
     return {
@@ -74,6 +74,16 @@ def _imported(node: ast.AST) -> list[str]:
     if isinstance(node, ast.ImportFrom):
         return ["." * node.level + (node.module or "")]
     return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+
+
+def _optional_statements(node: ast.AST) -> list[ast.stmt]:
+    """Where an import may fail, or is never reached."""
+    match node:
+        case ast.Try() if _catches_imports(node):
+            return node.body
+        case ast.If(test=ast.Name(id="TYPE_CHECKING") | ast.Compare(left=ast.Name(id="__name__"), ops=[ast.Eq()])):
+            return node.body
+    return []
 
 
 def _catches_imports(attempt: ast.Try) -> bool:

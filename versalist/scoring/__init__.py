@@ -1,6 +1,6 @@
 """Turns an agent's reply into verdicts. Start at `rubric`, which scores a trial, and `base`, which all scorers share.
 
-The scorers are in `rules`, `choice`, `checks`, `judge`, `tool_calls`, `reported` and `python_tests`.
+The scorers are in `rules`, `choice`, `checks`, `judge`, `tool_calls`, `reported`, `python` and `python_tests`.
 The modules that read a reply for them:
 
 - `answer`: `short_answers`, on `words`.

@@ -55,8 +55,14 @@ def main(load: "Callable[[CodeType], dict[str, Any]]", supervisor: "dict[str, An
                 preload(module)
         # A collection in the child would copy every page that it shares with this process.
         gc.freeze()
-        checked(libc.unshare(NEW_PIDS))
-        if not posix.fork():
+        try:
+            checked(libc.unshare(NEW_PIDS))
+            is_child = not posix.fork()
+        except OSError as error:
+            # Ending here would also end the trials that are under way.
+            is_child = False
+            tell(channel, error)
+        if is_child:
             try:
                 worker.close()
                 posix.close(itself)
@@ -66,6 +72,13 @@ def main(load: "Callable[[CodeType], dict[str, Any]]", supervisor: "dict[str, An
                 posix._exit(1)
         checked(libc.setns(itself, NEW_PIDS))
         channel.close()
+
+
+def tell(channel: _socket.socket, error: OSError) -> None:
+    try:  # noqa: SIM105
+        channel.send(str(error).encode())
+    except OSError:
+        pass
 
 
 def preload(module: str) -> None:
@@ -94,7 +107,7 @@ def enter(
         supervisor["replace_with_nothing"](0, 1, 2)
         itself = descriptor_of_this_process()
     except OSError as error:
-        channel.send(str(error).encode())
+        tell(channel, error)
         raise
     channel.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, itself.to_bytes(4, sys.byteorder))])
     posix.close(itself)

@@ -163,16 +163,11 @@ def _set_case(actor: Actor, finding: Finding, case: CaseSpec) -> None:
     workspace = lock_workspace(finding.workspace_id)
     key = version.challenge.workspace.digest_key_bytes
     row = row_of(case, key)
-    others = Finding.objects.filter(workspace=workspace, challenge=finding.challenge, is_dismissed=False)
-    if not actor.can(Permission.ADMINISTER, workspace.id):
-        # A refusal would confirm a guess at a finding that the actor cannot open.
-        others = others.filter(author=actor.user)
     matches = cases_asking(version, {row.input_digest}).get(row.input_digest, [])
     known = [
-        *(finding_row(each, key) for each in others.filter(input=row.input).exclude(id=finding.id)),
+        *_readable_repeats(actor, finding, row),
         *(match.row for match in readable_matches(actor, finding.challenge, matches)),
     ]
-    known = [each for each in known if each.input_digest == row.input_digest]
     if known and not any(row.is_scored_like(each) for each in known):
         raise Conflict("A case or a finding has this input already, with another expected value.", code=CONFLICTING)
     finding.input, finding.expected, finding.details, finding.critical = (
@@ -194,6 +189,23 @@ def _require_a_check(rubric: list[DimensionSpec], case: Case) -> None:
         except Invalid:
             if dimension is rubric[-1]:
                 raise
+
+
+def _readable_repeats(actor: Actor, finding: Finding, row: CaseRow) -> list[CaseRow]:
+    """The other findings that ask what `row` asks."""
+    others = Finding.objects.filter(workspace=finding.workspace_id, challenge=finding.challenge, is_dismissed=False)
+    if not actor.can(Permission.ADMINISTER, finding.workspace_id):
+        # Any other would confirm a guess at a finding that the actor cannot open.
+        others = others.filter(author=actor.user)
+    key = finding.challenge.workspace.digest_key_bytes
+    rows = (finding_row(each, key) for each in others.filter(input=row.input).exclude(id=finding.id))
+    return [each for each in rows if each.input_digest == row.input_digest]
+
+
+def contradicting_ids(actor: Actor, finding: Finding) -> list[str]:
+    """Findings that the actor can open, and that expect something else for this one's input."""
+    row = finding_row(finding, finding.challenge.workspace.digest_key_bytes)
+    return [each.key for each in _readable_repeats(actor, finding, row) if not row.is_scored_like(each)]
 
 
 def finding_row(finding: Finding, digest_key: bytes) -> CaseRow:

@@ -65,6 +65,7 @@ def edit_finding(request: HttpRequest, finding_id: UUID) -> HttpResponse:
         messages.success(request, "Saved.")
         return redirect(request.path)
     context = {"form": form, "challenge": finding.challenge, "finding": finding_view(actor, finding)}
+    context["contradicting"] = [] if finding.is_dismissed else findings.contradicting_ids(actor, finding)
     return render(request, "governance/finding_form.html", context)
 
 

@@ -57,6 +57,8 @@ def test_two_authors_findings_are_one_case_and_only_what_passed_closes(loop, tea
     first = loop.finding("text extra", by=teammate)
     later = loop.failed_step() | {"input": "text extra", "expected": expected, "critical": True}
     second = ok(loop.owner.post(f"{API}/findings", later))
+    told = [first["id"] in each.page(f"/governance/findings/{second['id']}") for each in (loop.owner, loop.admin)]
+    assert told == [False, status == "open"]
     decision = loop.decision(model_id="shared/echo")
     checks = {check["name"]: check["value"] for check in decision["checks"]}
     assert (checks["cases"], checks["critical_cases"], decision["outcome"]) == (11, 0, "promote")

@@ -1,6 +1,7 @@
 """An extra, encrypted copy of what a run's public cases sent and got back."""
 
 import logging
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -25,6 +26,7 @@ from versalist.errors import Conflict, Forbidden, NotFound, Refusal
 logger = logging.getLogger(__name__)
 
 _TRIAL_FIELDS = ("trial", "agent_output", "evaluator_output", "error_message", "trajectory")
+_AGENT_FIELDS = ("state", "reported")
 # Larger payloads are built later: redaction inside the run's final transaction blocks SQLite's other writers.
 _INLINE_BYTES = 128 * 1024
 
@@ -76,12 +78,19 @@ def _content(access: RunAccess, most_bytes: int) -> dict[str, Any]:
     content: dict[str, Any] = {"system": skill.content if skill else None, "steps": [], "truncated": False}
     size = len(content["system"] or "")
     for step in all_steps(access):
-        trials = [{name: trial.get(name) for name in _TRIAL_FIELDS} for trial in step["trials"]]
-        entry = {"case": step["key"], "input": step["input"], "trials": trials}
+        trials = [
+            {name: trial.get(name) for name in _TRIAL_FIELDS} | _present(trial, _AGENT_FIELDS)
+            for trial in step["trials"]
+        ]
+        entry = {"case": step["key"], "input": step["input"], **_present(step, ("turns", "tools")), "trials": trials}
         if (size := size + len(orjson.dumps(entry))) > most_bytes:
             return content | {"truncated": True}
         content["steps"].append(entry)
     return content
+
+
+def _present(view: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: view[name] for name in names if view.get(name) is not None}
 
 
 def state_of(payload: Payload) -> str:

@@ -138,6 +138,8 @@ class TrialRecord:
     command_count: int = 0
     trajectory: list[dict[str, Any]] = field(default_factory=list)
     events: list[EventRecord] = field(default_factory=list)
+    # Events that were left out, because no trace could hold them all.
+    dropped_events: int = 0
     model_ms: float | None = None
     sandbox_ms: float | None = None
     # The agent said nothing, or nothing but its reasoning.

@@ -1,6 +1,7 @@
 """A run as a file, written as it is read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from django.http import StreamingHttpResponse
 
@@ -34,6 +35,9 @@ _TRIAL_COLUMNS = (
     "estimated_cost_usd",
 )
 _TOTAL_COLUMNS = ("total_input_tokens", "total_output_tokens", "total_cost_usd", "assumed_cost_usd")
+_AGENT_PART_COLUMNS = ("turns", "tools", "expected_calls", "forbidden_calls")
+_CONVERSATION_COLUMNS = ("calls_known", "trajectory", "call_faults", "state", "state_cut", "reported")
+_NO_TRIAL: list[Any] = [{"dimension_scores": {}}]
 
 
 def export_reply(access: RunAccess, file_format: str) -> StreamingHttpResponse:
@@ -59,6 +63,8 @@ def _rows(access: RunAccess) -> Iterator[list[object]]:
         *(f"score:{name}" for name in dimension_ids),
         *_PART_COLUMNS,
         *_TOTAL_COLUMNS,
+        *_AGENT_PART_COLUMNS,
+        *_CONVERSATION_COLUMNS,
     ]
     for step in all_steps(access):
         case = [
@@ -66,9 +72,18 @@ def _rows(access: RunAccess) -> Iterator[list[object]]:
             step["expected"] and as_text(step["expected"]),
             ", ".join(step["tags"] or []),
         ]
-        parts = [as_text(part) if (part := step.get(name)) else None for name in _PART_COLUMNS]
-        for trial in step["trials"]:
-            scores = map(trial["dimension_scores"].get, dimension_ids)
-            yield [*case, *map(trial.get, _TRIAL_COLUMNS), *scores, *parts, *map(trial.get, _TOTAL_COLUMNS)]
-        if not step["trials"]:
-            yield [*case, *[None] * (len(_TRIAL_COLUMNS) + len(dimension_ids)), *parts, *[None] * len(_TOTAL_COLUMNS)]
+        parts, agent_parts = _as_json(step, _PART_COLUMNS), _as_json(step, _AGENT_PART_COLUMNS)
+        for trial in step["trials"] or _NO_TRIAL:
+            yield [
+                *case,
+                *map(trial.get, _TRIAL_COLUMNS),
+                *map(trial["dimension_scores"].get, dimension_ids),
+                *parts,
+                *map(trial.get, _TOTAL_COLUMNS),
+                *agent_parts,
+                *_as_json(trial, _CONVERSATION_COLUMNS),
+            ]
+
+
+def _as_json(view: Mapping[str, Any], names: Iterable[str]) -> list[str | None]:
+    return [as_text(part) if (part := view.get(name)) else None for name in names]

@@ -10,8 +10,6 @@ from typing_extensions import TypedDict
 
 from accounts.actors import Actor, actor_of
 from accounts.api.auth import anyone, key_or_session
-from catalog.access import shown_public_cases
-from catalog.cases.storage import StoredCase
 from common.web.paging import LIMIT, OFFSET
 from common.web.replies import Listing, json_reply, listing, long_json_reply
 from runs.access.detail import detail_of
@@ -21,9 +19,9 @@ from runs.access.summaries import summaries
 from runs.api import episodes
 from runs.models import Origin
 from runs.reported import protocol
-from runs.reported.handouts import CaseToAnswer, RunToAnswer, case_to_answer, run_to_answer
-from runs.reported.steps import SentStep
+from runs.reported.handouts import CaseToAnswer, RunToAnswer, cases_to_answer, run_to_answer
 from versalist import limits
+from versalist.conversations.steps import SentStep
 from versalist.errors import NotFound
 from versalist.utils.validation import Strict
 
@@ -34,14 +32,10 @@ class Begun(RunToAnswer):
     cases: list[CaseToAnswer]
 
 
-class CaseToResume(CaseToAnswer):
-    missing_trials: list[int]
-
-
 class Resumed(RunToAnswer):
     # False if the run is being scored, or is whole.
     takes_steps: bool
-    cases: list[CaseToResume]
+    cases: list[CaseToAnswer]
 
 
 class Batch(Strict):
@@ -65,20 +59,14 @@ def _caller(request: HttpRequest) -> Actor:
 
 def begin(request: HttpRequest, body: protocol.OwnRunRequest) -> HttpResponseBase:
     run = protocol.begin_run(_caller(request), request=body)
-    version = run.challenge_version
-    cases = shown_public_cases(version, slice(None), lambda case: case_to_answer(case, version))
+    cases = cases_to_answer(run.challenge_version, tools_once=body.tools_once)
     return long_json_reply({**run_to_answer(run), "cases": cases}, 201)
 
 
-def resume(request: HttpRequest, run_id: UUID) -> HttpResponseBase:
+def resume(request: HttpRequest, run_id: UUID, body: protocol.Runner = protocol.Runner()) -> HttpResponseBase:  # noqa: B008
     """Safe to repeat. If the run has ended with unscored trials, `id` is that of its retry, which has its answers."""
-    run = protocol.resume_run(_caller(request), run_id=run_id)
-    version, missing = run.challenge_version, protocol.missing_trials(run)
-
-    def to_answer(case: StoredCase) -> dict[str, Any]:
-        return {**case_to_answer(case, version), "missing_trials": missing[case.position]}
-
-    cases = shown_public_cases(version, slice(None), to_answer, only=missing)
+    run = protocol.resume_run(_caller(request), run_id=run_id, io=body.io)
+    cases = cases_to_answer(run.challenge_version, tools_once=body.tools_once, missing=protocol.missing_trials(run))
     return long_json_reply({**run_to_answer(run), "takes_steps": run.awaits_results, "cases": cases})
 
 

@@ -36,7 +36,7 @@ def unscored_copy(old: TrialRecord, position: int) -> TrialRecord:
 
 def final_copy(old: TrialRecord, position: int) -> TrialRecord:
     """A result that stands as it is. Its calls stay in the earlier run's trace."""
-    return replace(old, position=position, copied=True, events=[])
+    return replace(old, position=position, copied=True, events=[], dropped_events=0)
 
 
 def partly_scored_copy(old: TrialRecord) -> TrialRecord | None:

@@ -46,6 +46,8 @@ class Snapshot(BaseModel):
     # Why private cases were left out, if they were.
     scope_reason: str | None = None
     idle_seconds: int | None = None
+    # How a runner talks to its agent, if it said.
+    io: str | None = None
     sandbox_seconds: int | None = None
     # See `runs/revisions.py`.
     scorer_revisions: dict[str, list[int]] = {}

@@ -72,7 +72,6 @@ def held_answers(run: Run) -> Iterator[TrialRecord]:
 
 def read_held(rows: QuerySet[HeldAnswer]) -> Iterator[TrialRecord]:
     for run_id, held in rows.order_by("position", "number").values_list("run_id", "trial").iterator(chunk_size=100):
-        # Scoring will add to it.
         yield _TRIAL.validate_python(held | _unsealed(run_id, held.get("sealed")) | {"is_storable": False})
 
 

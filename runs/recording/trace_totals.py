@@ -42,6 +42,8 @@ class TraceTotals:
     step_usage: dict[str, Any] = field(default_factory=dict)
     unpriced_steps: int = 0
     has_span_usage: bool = False
+    # Likewise, once a span reports a tool call, those in the steps are left out.
+    has_span_tools: bool = False
     # The sum of the totals that public trials' rows hold.
     listed_usage: dict[str, Any] = field(default_factory=dict)
 

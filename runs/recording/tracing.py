@@ -12,7 +12,7 @@ from common.db.outages import outage_behind
 from runs.models import Origin, Run, TraceEvent
 from runs.recording.trace_totals import TraceTotals
 from versalist import limits
-from versalist.records import NO_USAGE, EventRecord, TrialRecord
+from versalist.records import NO_USAGE, EventRecord, EventType, TrialRecord
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,10 @@ def capture(run: Run, trials: Sequence[TrialRecord]) -> None:
     """Updates the run's totals, which the caller saves. A failure here never fails the run."""
     totals, rows, run_id = TraceTotals.of(run), [], run.id.hex
     for trial in trials:
+        totals.dropped += trial.dropped_events if run.is_traced and not totals.has_span_tools else 0
         for event in trial.events:
+            if totals.has_span_tools and event.type == EventType.TOOL_CALL:
+                continue
             totals.add(event)
             if run.is_traced and trial.position < run.public_step_count:
                 rows.append(event_row(run_id, trial.position, trial.number, event))

@@ -1,18 +1,24 @@
 """What a runner is given: all that its agent needs to act, and nothing that the scorers expect or forbid."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NotRequired, cast
 from uuid import UUID
 
+import orjson
 from typing_extensions import TypedDict
 
+from catalog.access import shown_public_cases
 from catalog.cases.storage import StoredCase
-from catalog.challenges.versions import scores_calls, setup_of
+from catalog.challenges.versions import rubric_of, scores_calls, setup_of
 from catalog.models import ChallengeVersion
+from common.web.json_stream import LazyList
 from runs.models import Run
 from runs.reported.trace_tokens import issue_token
+from versalist import limits
+from versalist.conversations.scores import reported_maxima
 from versalist.questions import as_asked
 from versalist.records import Message
+from versalist.utils.batching import batched
 
 _CASE_PARTS = ("messages", "vars", "choices", "turns", "tool_results", "state")
 
@@ -31,6 +37,8 @@ class CaseToAnswer(TypedDict):
     tools: NotRequired[Sequence[dict[str, Any]]]
     tool_results: NotRequired[Sequence[dict[str, Any]]]
     state: NotRequired[Mapping[str, Any]]
+    # Only when a run is resumed.
+    missing_trials: NotRequired[list[int]]
 
 
 class RunToAnswer(TypedDict):
@@ -39,6 +47,8 @@ class RunToAnswer(TypedDict):
     trials: int
     skill: str | None
     trace_token: str
+    # The challenge's, without any case's own.
+    tools: list[dict[str, Any]]
     # How a hosted agent would be run. The runner may do likewise.
     max_steps: int
     tools_source: str | None
@@ -58,22 +68,38 @@ def run_to_answer(run: Run) -> RunToAnswer:
         "trials": run.trial_count,
         "skill": run.skill_version.content if run.skill_version else None,
         "trace_token": issue_token(run),
+        "tools": _in_full(version.agent.get("tools", ())),
         "max_steps": setup.max_steps,
         "tools_source": setup.tools_source or None,
         "user": setup.user.model_dump() if setup.user else None,
         "scores_calls": scores_calls(version),
-        "reported_dimensions": {
-            each["id"]: each["max_score"] for each in version.dimensions if each["scorer"]["kind"] == "reported"
-        },
+        "reported_dimensions": reported_maxima(rubric_of(version)),
     }
 
 
-def case_to_answer(case: StoredCase, version: ChallengeVersion) -> CaseToAnswer:
-    asked = as_asked(case.row.content, version.prompt)
-    shown: dict[str, Any] = {"gold_item_id": str(case.id), "key": case.row.key, "input": asked.input}
-    shown |= {name: part for name in _CASE_PARTS if (part := getattr(asked, name))}
-    if tools := {tool["name"]: tool for tool in (*version.agent.get("tools", ()), *asked.tools)}:
-        # Stored tools leave out their defaults, which a provider may insist on.
-        blank = {"description": "", "parameters": {"type": "object", "properties": {}}}
-        shown["tools"] = [{"name": name, **blank, **tool} for name, tool in tools.items()]
-    return cast(CaseToAnswer, shown)
+def cases_to_answer(
+    version: ChallengeVersion, *, tools_once: bool, missing: Mapping[int, list[int]] | None = None
+) -> LazyList[CaseToAnswer]:
+    """With `missing`, only the cases at its positions."""
+    shared = [] if tools_once else _in_full(version.agent.get("tools", ()))
+
+    def show(case: StoredCase) -> CaseToAnswer:
+        asked = as_asked(case.row.content, version.prompt)
+        shown: dict[str, Any] = {"gold_item_id": str(case.id), "key": case.row.key, "input": asked.input}
+        shown |= {name: part for name in _CASE_PARTS if (part := getattr(asked, name))}
+        if shared or asked.tools:
+            shown["tools"] = list({tool["name"]: tool for tool in (*shared, *_in_full(asked.tools))}.values())
+        if missing:
+            shown["missing_trials"] = missing[case.position]
+        return cast(CaseToAnswer, shown)
+
+    cases = shown_public_cases(version, slice(None), show, only=missing)
+    # The batches were sized by the cases' own text.
+    size = limits.MB // len(orjson.dumps(shared)) + 1
+    return LazyList(list(part) for batch in cases.batches for part in batched(batch, size))
+
+
+def _in_full(tools: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Stored tools leave out their defaults, which a provider may insist on."""
+    no_parameters = {"type": "object", "properties": {}}
+    return [{"description": "", **tool, "parameters": tool.get("parameters") or no_parameters} for tool in tools]

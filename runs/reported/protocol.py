@@ -1,6 +1,7 @@
 """The run protocol: the agent runs on its user's machine, and the server scores what it answered."""
 
 from datetime import datetime, timedelta
+from typing import Literal
 from uuid import UUID
 
 from django.conf import settings
@@ -22,11 +23,12 @@ from runs.engine.queue import enqueue
 from runs.models import Origin, Run, RunStatus, Scope
 from runs.recording.held_answers import HeldRow, held_row, hold_rows
 from runs.recording.results import find_run, finish_run, lock_run, open_run, record_trials
-from runs.reported.steps import SentStep, trial_of
+from runs.reported.call_events import add_call_events
 from runs.starting.hosted import require_still_public
 from runs.starting.planning import judge_ids, scoring_snapshot
 from runs.starting.retrying import locked_retry_of, open_retry
 from versalist import limits
+from versalist.conversations.steps import SentStep, trial_of
 from versalist.conversations.storing import storable_trial
 from versalist.errors import Conflict, Forbidden, Invalid, Refusal
 from versalist.providers.prices import priced
@@ -38,7 +40,14 @@ from versalist.utils.text import quoted
 from versalist.utils.validation import Strict, Visibility
 
 
-class OwnRunRequest(Strict):
+class Runner(Strict):
+    io: Literal["text", "json"] | None = Field(
+        default=None, description="How the runner talks to its agent. A run cannot be resumed with another"
+    )
+    tools_once: bool = Field(default=False, description="Leave the challenge's tools out of each case's `tools`")
+
+
+class OwnRunRequest(Runner):
     challenge_id: UUID
     skill_bundle_id: UUID | None = None
     skill_bundle_version_id: UUID | None = None
@@ -64,7 +73,7 @@ def begin_run(actor: Actor, *, request: OwnRunRequest) -> Run:
     environment, models = version_for(actor, challenge, None), usable_models(actor) if judge_ids(version) else {}
     reason = "Private cases never leave the server." if version.private_case_count else None
     snapshot = scoring_snapshot(actor.workspace, models, version, environment, scope_reason=reason)
-    snapshot.idle_seconds = request.idle_seconds or settings.IDLE_SECONDS
+    snapshot.idle_seconds, snapshot.io = request.idle_seconds or settings.IDLE_SECONDS, request.io
     run = Run(
         workspace=actor.workspace,
         owner=actor.user,
@@ -91,7 +100,7 @@ def begin_run(actor: Actor, *, request: OwnRunRequest) -> Run:
 
 
 @transaction.atomic
-def resume_run(actor: Actor, *, run_id: UUID) -> Run:
+def resume_run(actor: Actor, *, run_id: UUID, io: str | None = None) -> Run:
     """The run that takes the answers which this one lacks: itself, or since an ended run never changes, its retry.
 
     If that run no longer awaits results, it is being scored or it is whole.
@@ -101,6 +110,9 @@ def resume_run(actor: Actor, *, run_id: UUID) -> Run:
         run = _own(actor, lock_run(retry.id))
     if run.replay_mode:
         raise Conflict("This run scored stored outputs again. Resume the run that they came from.")
+    if io and (began_with := run.snapshot.get("io") or io) != io:
+        message = f"That run was started with --io {began_with}, so it cannot go on with --io {io}."
+        raise Conflict(message, code="IO_MISMATCH")
     access(actor, Challenge, run.challenge_id)
     if run.skill_id:
         access(actor, Skill, run.skill_id)
@@ -178,6 +190,7 @@ def _trials(run: Run, steps: list[SentStep]) -> dict[tuple[int, int], TrialRecor
     cases = {case.id: case for case in cases_by_id(version, set(filter(None, ids))) if not case.row.private}
     trials: dict[tuple[int, int], TrialRecord | HeldRow] = {}
     job_scores, keeps_arguments = run.holds_answers, keeps_tool_arguments(version)
+    declared, events_left = {tool["name"] for tool in version.agent.get("tools", ())}, limits.TRACE_EVENTS
     for index, (step, case_id) in enumerate(zip(steps, ids, strict=True)):
         if case_id not in cases:
             raise Invalid(f"steps[{index}].gold_item_id: {quoted(step.gold_item_id)} is not one of this run's cases.")
@@ -193,6 +206,9 @@ def _trials(run: Run, steps: list[SentStep]) -> dict[tuple[int, int], TrialRecor
         if (position, step.trial) in trials:
             continue
         trial.usage = priced(trial.usage, run.model_id)
+        if trial.trajectory:
+            add_call_events(trial, declared | {tool["name"] for tool in case.tools}, events_left)
+            events_left -= len(trial.events)
         if has_answer and job_scores:
             trials[position, step.trial] = held_row(run, trial)
             continue

@@ -16,6 +16,7 @@ from runs.models import Origin, Run, TraceEvent
 from runs.recording.results import BATCH, lock_run
 from runs.recording.trace_totals import TraceTotals
 from runs.recording.tracing import event_row
+from runs.reported.call_events import give_way_to_spans
 from runs.reported.span_tree import NO_PLACE, Node, Place, inherited_places, orphan_count, repeating_usage
 from runs.reported.stored_spans import stored_relatives
 from runs.reported.twin_spans import USAGE_COLUMNS, Call, repeated_calls, stored_calls
@@ -96,6 +97,8 @@ def _store(run: Run, spans: list[Span], receipt: Receipt) -> None:
             calls.append(Call(digest, span.trace_id, span.span_id, event.started_us, event.latency_ms, event.usage))
         totals.stored += 1
         receipt.stored += 1
+    if any(event.type == EventType.TOOL_CALL for events in new.values() for event in events.values()):
+        give_way_to_spans(run, totals)
     totals.orphans += sum(map(orphan_count, traces.values()))
     _write(run, totals, traces, new, calls)
     totals.copy_to(run)

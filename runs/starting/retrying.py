@@ -79,4 +79,5 @@ def _plan_scoring(actor: Actor, original: Run) -> Plan:
         actor.workspace, usable_models(actor), version, environment, scope_reason=pinned.scope_reason
     )
     snapshot.idle_seconds, snapshot.sandbox_seconds = pinned.idle_seconds, pinned.sandbox_seconds
+    snapshot.io = pinned.io
     return Plan(version, original.skill_version, environment, original.model_id, original.trial_count, snapshot)

@@ -9,6 +9,7 @@ import uuid
 import pytest
 from mcp import Client, StdioServerParameters
 
+from tests.support.chats import CALLS, OWN, REFUND, asks, refund_case, says, tool_says
 from tests.support.cli import clean_environment, versalist
 from tests.support.people import echo_cases
 from versalist.client.mcp.serving import MAX_REPLY_CHARACTERS
@@ -110,6 +111,7 @@ def test_every_tool(account, tmp_path):
     slug, skill = challenge["slug"], account.post("/api/skills/registry", {"slug": "echo", "content": "Repeat."})
     good = reported(account, challenge, ["text 1", "text 2", "text 3"])
     bad = reported(account, challenge, ["text 1", "text 2", "oops"], skill_bundle_id=skill["id"])
+    refunds = account.challenge([refund_case(3), refund_case(4)], dimensions=[CALLS, OWN], tools=[REFUND])
 
     async def use(call):
         assert [each["id"] for each in (await call("list_challenges", search=slug))["items"]] == [challenge["id"]]
@@ -142,10 +144,30 @@ def test_every_tool(account, tmp_path):
         stored = account.get(f"/api/v1/governance/amendments/{change['id']}")
         assert stored["proposed_content"] == '{"rule": "Repeat all."}'
 
+        begun = await call("start_run", challenge=refunds["slug"], model_id="me", limit=1)
+        assert (begun["cases_left"], begun["tools"][0]["name"], "trace_token" in begun) == (2, "refund", False)
+        sent = {"run_id": begun["id"], "messages": [asks("refund", amount=3), tool_says("ok"), says("Done")]}
+        first = {"gold_item_id": begun["cases"][0]["gold_item_id"], **sent}
+        assert "use a number from 0 to 1" in await call("send_step", refused=True, **first, scores={"own": 2})
+        assert (await call("send_step", **first, scores={"own": 1}))["stored"] == 1
+        (left,) = (await call("resume_run", run_id=begun["id"]))["cases"]
+        await call("send_step", gold_item_id=left["gold_item_id"], **sent, scores={"own": {"score": 0, "reason": "No"}})
+        assert (await call("complete_run", run_id=begun["id"]))["score_percentage"] == 50
+        story = await call("get_conversation", run_id=begun["id"], step=2, limit=3)
+        assert (story["events"]["items"][2]["arguments"], story["events"]["next_offset"]) == ({"amount": 3}, 3)
+        assert story["call_faults"] == [["refund", "wrong"]]
+
     tools, answered = with_tools(account, tmp_path, account.key, use)
     assert {tool.name for tool in tools} == answered
-    assert len(answered) == 12
-    assert {tool.name for tool in tools if not tool.annotations.read_only_hint} == {"submit_solution", "propose_change"}
+    assert len(answered) == 17
+    assert {tool.name for tool in tools if not tool.annotations.read_only_hint} == {
+        "submit_solution",
+        "propose_change",
+        "start_run",
+        "resume_run",
+        "send_step",
+        "complete_run",
+    }
 
 
 def test_tools_follow_the_keys_scopes_and_bound_their_replies(account, tmp_path):

@@ -69,19 +69,22 @@ def _match_results(read: list[Said | Result]) -> int:
     early: defaultdict[str, deque[Result]] = defaultdict(deque)
     # Each reply's calls, with the results after it that no id placed.
     rounds: list[tuple[list[Call], list[Result]]] = [([], [])]
+    just_answered: set[str] = set()
     for each in read:
         if isinstance(each, Said):
+            just_answered.clear()
             if each.calls:
                 rounds.append((each.calls, []))
             # Some servers number each reply's calls anew, so a result is for the latest call with its id.
             waiting |= {call.id: deque() for call in each.calls if call.id}
             for call in (call for call in each.calls if call.id):
                 waiting[call.id].append(call)
-        elif each.id not in waiting:
+        elif calls := waiting.get(each.id):
+            calls.popleft().result = each
+            just_answered.add(each.id)
+        elif each.id not in just_answered:
             rounds[-1][1].append(each)
             early[each.id].append(each)
-        elif calls := waiting[each.id]:
-            calls.popleft().result = each
     placed: set[int] = set()
     for call in (call for calls, _ in rounds for call in calls if call.id and not call.result and early[call.id]):
         call.result = early[call.id].popleft()
@@ -110,19 +113,30 @@ def _split(chat: list[Said], given: Sequence[Message]) -> tuple[list[dict[str, A
     """The events of the case's own messages, and what came after them."""
     asked = [message for message in given if message["role"] != "system"]
     spoken = [(index, said) for index, said in enumerate(chat) if said.text.strip() or said.role == "user"]
-    if chat and chat[0].role == "user":
-        # A runner may reword a question. Then the assistant's given words still tell where the case's chat ends.
-        if not asked or len(spoken) < len(asked) or not all(map(_repeats, (said for _, said in spoken), asked)):
-            return [], chat
-        repeated = spoken[: len(asked)]
-        return [_message(said.role, said.text) for _, said in repeated], chat[repeated[-1][0] + 1 :]
-    own = chat
-    if len(asked) > 1 and len(spoken) >= len(asked) and all(map(_is_same, (said for _, said in spoken), asked)):
-        own = chat[spoken[len(asked) - 1][0] + 1 :]
-    return [_message(message["role"], message["content"]) for message in asked], own
+    start = spoken[: len(asked)]
+    opens_alike = bool(start) and start[0][0] == 0 and any(said.role == "user" for _, said in start)
+    if opens_alike and len(start) == len(asked) and all(map(_repeats, (said for _, said in start), asked)):
+        return [_message(said.role, said.text) for _, said in start], chat[start[-1][0] + 1 :]
+    tail = _repeated_tail(chat, asked)
+    if not tail and chat and chat[0].role == "user":
+        return [], chat
+    return [_message(message["role"], message["content"]) for message in asked], chat[tail:]
+
+
+def _repeated_tail(chat: list[Said], asked: Sequence[Message]) -> int:
+    """How many of the case's last messages the chat begins with, as it does where a runner trims the history."""
+    last = asked[-1] if asked else None
+    ends = (n for n, said in enumerate(chat[: len(asked)], 1) if last and said.text == last["content"])
+    count = next(ends, 0)
+    is_repeated = all(
+        not said.calls and _is_same(said, given)
+        for said, given in zip(chat[:count], asked[len(asked) - count :], strict=True)
+    )
+    return count if is_repeated and any(said.role == "user" for said in chat[:count]) else 0
 
 
 def _repeats(said: Said, given: Message) -> bool:
+    """A runner may reword a question. The assistant's given words still tell where the case's chat ends."""
     return said.role == given["role"] == "user" or _is_same(said, given)
 
 

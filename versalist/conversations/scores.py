@@ -32,24 +32,21 @@ class SentScore(Strict):
 SentScores = Annotated[dict[str, SentScore], Field(max_length=limits.DIMENSIONS)]
 
 
-def verdicts_of(scores: Mapping[str, SentScore], rubric: Sequence[DimensionSpec]) -> dict[str, Verdict]:
-    """Refuses a score that the rubric does not take."""
-    return {name: verdict for name, sent in scores.items() if (verdict := _verdict(sent, _dimension(name, rubric)))}
+def verdicts_of(scores: Mapping[str, SentScore], maxima: Mapping[str, float]) -> dict[str, Verdict]:
+    """`maxima` are those of the dimensions that take a runner's scores. Any other score is refused."""
+    verdicts = {}
+    for name, sent in scores.items():
+        if name not in maxima:
+            takes = f"It takes them for {quoted(', '.join(maxima))}." if maxima else "The server scores all it has."
+            raise Invalid(f"scores: the rubric has no dimension {quoted(name)} with the scorer `reported`. {takes}")
+        if sent.score is None:
+            continue
+        score = sent.score * maxima[name] if isinstance(sent.score, bool) else sent.score
+        if not 0 <= score <= maxima[name]:
+            raise Invalid(f"scores.{name}: use a number from 0 to {maxima[name]:.15g}, not {score:.15g}.")
+        verdicts[name] = Verdict(float(score), within_text_limit(sent.reason or "", f"scores.{name}: the reason"))
+    return verdicts
 
 
-def _dimension(name: str, rubric: Sequence[DimensionSpec]) -> DimensionSpec:
-    taken = {each.id: each for each in rubric if each.scorer.kind == "reported"}
-    if name in taken:
-        return taken[name]
-    problem = "is scored by the server" if any(each.id == name for each in rubric) else "is not in the rubric"
-    takes = f"It takes scores for {quoted(', '.join(taken))}." if taken else "None has the scorer `reported`."
-    raise Invalid(f"scores: the dimension {quoted(name)} {problem}. {takes}")
-
-
-def _verdict(sent: SentScore, dimension: DimensionSpec) -> Verdict | None:
-    if sent.score is None:
-        return None
-    score = sent.score * dimension.max_score if isinstance(sent.score, bool) else sent.score
-    if not 0 <= score <= dimension.max_score:
-        raise Invalid(f"scores.{dimension.id}: use a number from 0 to {dimension.max_score:g}, not {score}.")
-    return Verdict(float(score), within_text_limit(sent.reason or "", f"scores.{dimension.id}: the reason"))
+def reported_maxima(rubric: Sequence[DimensionSpec]) -> dict[str, float]:
+    return {each.id: each.max_score for each in rubric if each.scorer.kind == "reported"}

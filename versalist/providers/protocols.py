@@ -9,8 +9,8 @@ from typing import Any, Protocol
 
 from versalist.providers.calls import Endpoint
 from versalist.providers.tool_calls import NOT_AN_OBJECT, arguments_object
-from versalist.providers.usage import anthropic_usage, openai_usage
 from versalist.records import Usage
+from versalist.usage import anthropic_usage, openai_usage
 
 # The next version refuses every temperature.
 ANTHROPIC_VERSION = {"anthropic-version": "2023-06-01"}

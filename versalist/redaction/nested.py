@@ -77,7 +77,7 @@ class Masker:
         return value if _fits_json(value) else self._copy(str(value), None, depth)
 
     def _object(self, value: dict[Any, Any], depth: int) -> dict[str, Any]:
-        copy = {}
+        copy: dict[str, Any] = {}
         for key, item in value.items():
             if self._is_full:
                 return copy | {LEFT_OUT: LEFT_OUT}

@@ -25,7 +25,7 @@ def add_up(scores: Iterable[float]) -> float:
 
 async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case: Case, services: Services) -> None:
     """Scores `trial.output` on the dimensions that have no verdict yet. If one gets none, the trial is void."""
-    attempt = attempt_of(trial, case)
+    attempt, trial.is_storable = attempt_of(trial, case), False
     if is_silent(trial, attempt):
         trial.no_answer = True
         score_worst(trial, rubric, Category.OUTPUT_LIMIT if trial.cut_off else Category.RUBRIC_SHORTFALL, NO_ANSWER)

@@ -31,6 +31,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--command", type=shell_command, help="gets a case's input on stdin, and answers on stdout")
     where.add_argument("--hosted", action="store_true", help="the server calls the model, and private cases count")
+    parser.add_argument(
+        "--io",
+        choices=("text", "json"),
+        default="text",
+        help="json: the command gets the whole case as JSON, and prints {output?, messages?, scores?}",
+    )
     parser.add_argument("--model", metavar="ID", help="ollama/NAME, a hosted model's id, or a name for your command")
     parser.add_argument("--skill", metavar="S", help="a skill's slug or id, with @N for an earlier version")
     parser.add_argument(
@@ -75,6 +81,8 @@ def run_challenge(options: argparse.Namespace) -> int:
 
     if not (options.command or options.hosted or (options.model or "").startswith(_OLLAMA)):
         raise Invalid("Say what to run: --command CMD, --model ollama/NAME, or --hosted --model ID.")
+    if options.io == "json" and not options.command:
+        raise Invalid("--io json says how to talk to a command, so it needs --command.")
     client = Client.configured()
     request = {
         "challenge_id": client.get(challenge_path(options.slug))["id"],

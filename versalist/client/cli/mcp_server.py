@@ -16,11 +16,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def serve_tools(options: argparse.Namespace) -> None:
     client = Client.configured()
 
+    from versalist.client.mcp.answer_tools import AnswerTools
     from versalist.client.mcp.challenge_tools import ChallengeTools
     from versalist.client.mcp.run_tools import RunTools
     from versalist.client.mcp.serving import Tool, serve
 
-    challenges, runs = ChallengeTools(client), RunTools(client)
+    challenges, runs, answers = ChallengeTools(client), RunTools(client), AnswerTools(client)
     reading: list[Tool] = [
         challenges.list_challenges,
         challenges.get_challenge,
@@ -31,7 +32,9 @@ def serve_tools(options: argparse.Namespace) -> None:
         challenges.get_my_submissions,
         runs.list_runs,
         runs.get_run,
+        runs.get_conversation,
         runs.compare_runs,
     ]
     writing: list[Tool] = [challenges.submit_solution, runs.propose_change]
+    writing += [answers.start_run, answers.resume_run, answers.send_step, answers.complete_run]
     serve("versalist", [*reading, *writing], read_only=reading, instructions=_INSTRUCTIONS)

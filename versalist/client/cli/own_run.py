@@ -27,7 +27,7 @@ def run_here(server: PatientClient, request: dict[str, Any], options: argparse.N
         if unsent := next((each for each in earlier if each.has_answers), None):
             server.tell(f"An earlier run has answers that were never sent. To finish it: --resume {unsent.run_id}")
         body = request | {"model_id": options.model or "command", "idle_seconds": IDLE_SECONDS}
-        run = server.client.post("/api/v1/runs", body)
+        run = server.client.post("/api/v1/runs", body | {"io": options.io, "tools_once": True})
         run_id = run["id"]
     elif options.resume is True:
         if not earlier:
@@ -38,9 +38,10 @@ def run_here(server: PatientClient, request: dict[str, Any], options: argparse.N
         run_id = earlier[0].run_id
     with Outbox(_first_run(server, run_id) if run is None else run_id, subject, server.tell) as outbox:
         try:
-            ended = _finish(server, run or _resume(server, run_id, outbox), outbox, options)
-        except Refusal:
-            _say_what_is_left(server, run_id, outbox)
+            ended = _finish(server, run or _resume(server, run_id, outbox, options.io), outbox, options)
+        except Refusal as refusal:
+            if refusal.code != "IO_MISMATCH":
+                _say_what_is_left(server, run_id, outbox)
             raise
         if ended["status"] == "completed" and not ended["void_trial_count"]:
             outbox.discard()
@@ -56,9 +57,9 @@ def _first_run(server: PatientClient, run_id: str) -> str:
     return run_id
 
 
-def _resume(server: PatientClient, run_id: str, outbox: Outbox) -> dict[str, Any]:
+def _resume(server: PatientClient, run_id: str, outbox: Outbox, io: str) -> dict[str, Any]:
     try:
-        run = resume(server, run_id)
+        run = resume(server, run_id, io)
     except Refusal as refusal:
         if refusal.code == "CASE_NOW_PRIVATE":
             outbox.discard()
@@ -71,7 +72,9 @@ def _resume(server: PatientClient, run_id: str, outbox: Outbox) -> dict[str, Any
 def _finish(server: PatientClient, run: dict[str, Any], outbox: Outbox, options: argparse.Namespace) -> dict[str, Any]:
     opened = OpenRun(announce(server, run["id"]), run["trace_token"])
     if run.get("takes_steps", True):
-        agent = _agent(server.client.server, opened, run["skill"], options)
+        if options.io == "text" and (advice := _what_text_lacks(run, is_command=bool(options.command))):
+            server.tell(advice)
+        agent = _agent(server, opened, run, options)
         Sender(server, opened, outbox).run_agent(agent, tasks_of(run, outbox), partial(show_count, noun="trials"))
     return wait_for_run(server, opened.id)
 
@@ -85,12 +88,32 @@ def _say_what_is_left(server: PatientClient, run_id: str, outbox: Outbox) -> Non
     server.tell(f"To go on from here, repeat the command with --resume {run_id}")
 
 
-def _agent(address: str, run: OpenRun, skill: str | None, options: argparse.Namespace) -> Agent:
-    timeout = options.timeout or 900
-    if options.command:
-        from versalist.client.runner.command import CommandAgent
+def _what_text_lacks(run: dict[str, Any], *, is_command: bool) -> str | None:
+    hosted = "Add the model as a provider, and run it with --hosted."
+    as_json = "Add --io json: the command then gets the whole case as JSON, and prints {output?, messages?, scores?}."
+    unscored = "so its trials will not be scored"
+    if run["reported_dimensions"]:
+        fix = as_json if is_command else "Run your agent with --command and --io json."
+        return f"This challenge takes the runner's own `scores`. A plain answer has none, {unscored}. {fix}"
+    fix = as_json if is_command else hosted
+    if run["scores_calls"]:
+        return f"This challenge scores tool calls. A plain answer does not say which were made, {unscored}. {fix}"
+    if run["tools"] or run["user"] or any("tools" in case or "turns" in case for case in run["cases"]):
+        return f"This challenge has tools or further turns, and the agent gets only each case's first message. {fix}"
+    return None
 
-        return CommandAgent(options.command, timeout, options.concurrency or 4, address, run, skill)
+
+def _agent(server: PatientClient, opened: OpenRun, run: dict[str, Any], options: argparse.Namespace) -> Agent:
+    timeout, skill = options.timeout or 900, run["skill"]
+    if options.command:
+        from versalist.client.runner.command import CommandAgent, CommandIO
+
+        io = CommandIO()
+        if options.io == "json":
+            from versalist.client.runner.json_io import JsonIO
+
+            io = JsonIO(run, server.tell)
+        return CommandAgent(options.command, timeout, options.concurrency or 4, server.client.server, opened, skill, io)
     from versalist.client.runner.ollama import OllamaAgent
 
     return OllamaAgent(options.model.removeprefix("ollama/"), timeout, options.concurrency or 2, skill)

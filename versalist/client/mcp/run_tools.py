@@ -24,6 +24,7 @@ _STEP_FIELDS = (
     "number gold_item_id key outcome step_score step_max_score failure_category failure_cause flaky input expected "
     "agent_output evaluator_output"
 )
+_TRIAL_FIELDS = "trial status score agent_output evaluator_output error_message calls_known call_faults state state_cut"
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,44 @@ class RunTools:
         """Read a run's score, diagnosis and public cases, worst first. The outcome `wrong` is a wrong answer,
         `broken` a program that did not run, and `unscored` a fault of the provider or judge, not of the skill.
         Outputs are null unless the run is yours. Needs read:runs."""
-        path = f"/api/episodes/{run_id}"
         if step:
-            if steps := self.client.get(path, steps_offset=step - 1, steps_limit=1)["steps"]:
-                return steps[0]
-            raise NotFound(f"This run has no step {step}.")
+            return self._step(run_id, step)
+        path = f"/api/episodes/{run_id}"
         run = self.client.get(path, steps_order="worst_first", steps_offset=offset, steps_limit=limit)
         steps = [{**pick(each, _STEP_FIELDS), "error_message": _first_error(each)} for each in run["steps"]]
         return {**pick(run, _DETAIL_FIELDS), "steps": page_of(steps, offset, run["public_step_count"])}
+
+    def get_conversation(
+        self,
+        run_id: UUID,
+        step: Annotated[int, Field(ge=1, description="A step's `number`")],
+        trial: Annotated[int | None, Field(ge=1, description="Default: the first that did not pass")] = None,
+        limit: Limit = 20,
+        offset: Offset = 0,
+    ) -> dict[str, Any]:
+        """Read one trial's messages and tool calls in order, with their arguments and results, beside the calls that
+        its case expects. `cut` names what is masked or shortened. `events` is null unless the run is yours.
+        Needs read:runs."""
+        found = self._step(run_id, step)
+        trials = [each for each in found["trials"] if trial in (None, each["trial"])]
+        if not trials:
+            raise NotFound(f"Step {step} has no trial {trial or 'yet'}.")
+        chosen = min(trials, key=lambda each: each["status"] == "passed")
+        events = chosen["trajectory"]
+        about: dict[str, Any] = {
+            **{name: found[name] for name in ("input", "expected_calls", "forbidden_calls") if name in found},
+            **pick(chosen, _TRIAL_FIELDS),
+        }
+        return {
+            **pick(found, "number key"),
+            **(pick(chosen, "trial status") if offset else about),
+            "events": None if events is None else page_of(events[offset : offset + limit], offset, len(events)),
+        }
+
+    def _step(self, run_id: UUID, number: int) -> dict[str, Any]:
+        if steps := self.client.get(f"/api/episodes/{run_id}", steps_offset=number - 1, steps_limit=1)["steps"]:
+            return steps[0]
+        raise NotFound(f"This run has no step {number}.")
 
     def compare_runs(self, baseline: UUID, candidate: UUID, limit: Limit = 10, offset: Offset = 0) -> dict[str, Any]:
         """Compare two runs case by case: the verdict, the difference in points with its 95% interval, and the cases,

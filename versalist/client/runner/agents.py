@@ -1,5 +1,5 @@
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -23,8 +23,12 @@ class Task(NamedTuple):
     key: str
     input: str
     trial: int
-    # Empty unless the case is a chat.
-    messages: Sequence[Message] = ()
+    # All that the server gave of the case.
+    case: Mapping[str, Any]
+
+    @property
+    def chat(self) -> Sequence[Message]:
+        return self.case.get("messages") or [{"role": "user", "content": self.input}]
 
     def step(self, **result: Any) -> Step:
         return {"gold_item_id": self.gold_item_id, "trial": self.trial, **result}

@@ -1,4 +1,4 @@
-"""An agent that is a shell command: a case's input on stdin, its answer on stdout."""
+"""An agent that is a shell command: a case on stdin, its answer on stdout."""
 
 import io
 import os
@@ -26,8 +26,12 @@ class _OutputTooLarge(Exception):
 
 
 class _LimitedBuffer(io.BytesIO):
+    def __init__(self, most_bytes: int) -> None:
+        super().__init__()
+        self._most_bytes = most_bytes
+
     def write(self, data: Any) -> int:
-        if self.tell() + len(data) > limits.TEXT_BYTES:
+        if self.tell() + len(data) > self._most_bytes:
             raise _OutputTooLarge
         return super().write(data)
 
@@ -40,6 +44,18 @@ class _TailBuffer(io.BytesIO):
         return len(data)
 
 
+class CommandIO:
+    """How a command is asked, and how it answers. This is the plain way: text in, and text out."""
+
+    most_bytes = limits.TEXT_BYTES
+
+    def question(self, task: Task) -> bytes:
+        return task.input.encode()
+
+    def step(self, task: Task, printed: str, *, has_failed: bool) -> Step:
+        return task.step(agent_output=printed.removesuffix("\n"))
+
+
 @dataclass(frozen=True)
 class CommandAgent:
     command: str
@@ -48,6 +64,7 @@ class CommandAgent:
     server: str
     run: OpenRun
     skill: str | None
+    io: CommandIO
 
     def answer_all(self, tasks: list[Task], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
         """If the command never starts, the run is broken. If it starts at least once, each failure scores zero."""
@@ -72,10 +89,12 @@ class CommandAgent:
         return f"The command did not start. {not_started[0]['error']}" if not_started and not ever_started else None
 
     def _answer(self, task: Task, skill_file: str, stop: threading.Event) -> tuple[Step | None, int | None]:
-        too_large = task.step(failure_category="output_limit", error="The command wrote more than 1 MB.")
-        stdout, stderr = _LimitedBuffer(), _TailBuffer()
+        most_bytes = self.io.most_bytes
+        error = f"The command wrote more than {most_bytes // limits.MB} MB."
+        too_large = task.step(failure_category="output_limit", error=error)
+        stdout, stderr = _LimitedBuffer(most_bytes), _TailBuffer()
         with tempfile.TemporaryFile() as stdin:
-            stdin.write(task.input.encode())
+            stdin.write(self.io.question(task))
             stdin.seek(0)
             environment = self._environment(task, skill_file)
             try:
@@ -91,9 +110,9 @@ class CommandAgent:
             except _OutputTooLarge:
                 return too_large, None
         output, errors = (storable(data.decode(errors="replace")) for data in (stdout.getvalue(), stderr.tail))
-        if len(output.encode()) > limits.TEXT_BYTES:
+        if len(output.encode()) > most_bytes:
             return too_large, None
-        step = task.step(agent_output=output.removesuffix("\n"), duration_ms=finished.duration_ms)
+        step = self.io.step(task, output, has_failed=finished.exit_code != 0) | {"duration_ms": finished.duration_ms}
         if finished.ending == Ending.TIMED_OUT:
             step |= {
                 "failure_category": "timeout",

@@ -12,7 +12,7 @@ from versalist.client.runner.agents import Step, Task
 from versalist.formats.skills.front_matter import instructions_of
 from versalist.providers.addresses import AddressPolicy
 from versalist.providers.caller import Caller, TrialTrace
-from versalist.providers.calls import CallFailed, Endpoint, Prompt, from_user
+from versalist.providers.calls import CallFailed, Endpoint, Prompt
 from versalist.providers.client import ChatClient
 from versalist.providers.directory import PROVIDERS
 from versalist.providers.limiter import Limiter
@@ -68,7 +68,7 @@ class OllamaAgent:
     async def _answer(self, caller: Caller, task: Task) -> Step:
         trace = TrialTrace()
         instructions = instructions_of(self.skill) if self.skill else None
-        prompt = Prompt(self.model, instructions, task.messages or from_user(task.input))
+        prompt = Prompt(self.model, instructions, task.chat)
         try:
             reply = await caller.ask(prompt, EventType.MODEL_CALL, trace)
             result: Step = {"agent_output": with_reasoning(reply.text, reply.reasoning), "cut_off": reply.cut_off}

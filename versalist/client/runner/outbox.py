@@ -21,7 +21,7 @@ from versalist.client.runner.agents import Step
 from versalist.errors import Conflict
 
 KEPT_DAYS = 30
-_BATCH_CHARACTERS = 4 * limits.MB
+_BATCH_BYTES = 4 * limits.MB
 
 
 class Unfinished(NamedTuple):
@@ -58,7 +58,8 @@ class Outbox:
     def __init__(self, run_id: str, subject: str, tell: Callable[[str], None]) -> None:
         self.path = folder() / f"{run_id}.jsonl"
         self._heading = orjson.dumps({"subject": subject}) + b"\n"
-        self._steps = deque[Step]()
+        # Each with its size as JSON.
+        self._steps = deque[tuple[Step, int]]()
         self._lock = threading.Lock()
         self._tell = tell
         self._file: BinaryIO | None = None
@@ -89,23 +90,24 @@ class Outbox:
 
     def trials(self) -> set[tuple[str, int]]:
         with self._lock:
-            return {(step["gold_item_id"], step["trial"]) for step in self._steps}
+            return {(step["gold_item_id"], step["trial"]) for step, _ in self._steps}
 
     def add(self, step: Step) -> None:
+        line = orjson.dumps(step) + b"\n"
         with self._lock:
-            self._steps.append(step)
-            self._append(orjson.dumps(step) + b"\n")
+            self._steps.append((step, len(line)))
+            self._append(line)
 
     def next_batch(self) -> list[Step]:
         """They stay in the outbox until they are acknowledged."""
         batch: list[Step] = []
         size = 0
         with self._lock:
-            for step in self._steps:
-                if len(batch) == limits.STEPS_AT_ONCE or size >= _BATCH_CHARACTERS:
+            for step, step_size in self._steps:
+                if len(batch) == limits.STEPS_AT_ONCE or (batch and size + step_size > _BATCH_BYTES):
                     break
                 batch.append(step)
-                size += len(step.get("agent_output") or "") + len(step.get("error") or "")
+                size += step_size
         return batch
 
     def acknowledge(self, batch: list[Step]) -> None:
@@ -127,7 +129,7 @@ class Outbox:
         end = len(heading) if heading.endswith(b"\n") else 0
         with contextlib.suppress(ValueError):
             while (line := file.readline()).endswith(b"\n"):
-                self._steps.append(orjson.loads(line))
+                self._steps.append((orjson.loads(line), len(line)))
                 end += len(line)
         file.truncate(end)
         if not end:

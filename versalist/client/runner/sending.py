@@ -17,10 +17,10 @@ _SEND_SECONDS = 0.3
 _POLL_SECONDS = 0.25
 
 
-def resume(server: PatientClient, run_id: str) -> dict[str, Any]:
+def resume(server: PatientClient, run_id: str, io: str | None = None) -> dict[str, Any]:
     """The run that takes this one's missing answers. One that is being scored takes none, so that is waited for."""
     while True:
-        run = server.post(f"/api/v1/runs/{run_id}/resume", {})
+        run = server.post(f"/api/v1/runs/{run_id}/resume", {"io": io, "tools_once": True})
         if run["takes_steps"] or run["status"] not in ("pending", "running") or server.stop.wait(_POLL_SECONDS):
             return run
 
@@ -29,7 +29,7 @@ def tasks_of(run: dict[str, Any], outbox: Outbox) -> list[Task]:
     """The trials that neither the server nor the outbox has."""
     every_trial, answered = range(1, run["trials"] + 1), outbox.trials()
     return [
-        Task(case["gold_item_id"], case["key"], case["input"], number, case.get("messages", ()))
+        Task(case["gold_item_id"], case["key"], case["input"], number, case)
         for case in run["cases"]
         for number in case.get("missing_trials", every_trial)
         if (case["gold_item_id"], number) not in answered

@@ -115,7 +115,7 @@ def trial_from(data: Any, header: Header) -> TrialRecord:
         "usage": _is_usage(trial.usage),
         "events": all(map(_is_event, trial.events)),
         # Only the server fills these in.
-        **{name: not getattr(trial, name) for name in ("is_storable", "call_faults", "reported")},
+        **{name: not getattr(trial, name) for name in ("is_storable", "call_faults", "reported", "dropped_events")},
         "state": trial.state is None,
     }
     if wrong := next((name for name, holds in checks.items() if not holds), None):

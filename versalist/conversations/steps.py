@@ -1,19 +1,20 @@
 """A step as a runner sends it, and the trial that it becomes."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
 
 from versalist import limits
 from versalist.conversations.chats import Conversation, conversation_in, conversation_of
-from versalist.conversations.scores import SentScores, verdicts_of
-from versalist.providers.usage import usage_of_either
-from versalist.records import NO_USAGE, Category, Cause, TrialRecord, TrialStatus, Usage
+from versalist.conversations.scores import SentScores, reported_maxima, verdicts_of
+from versalist.records import NO_USAGE, Category, Cause, Message, TrialRecord, TrialStatus, Usage
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
 from versalist.scoring.rubric import score_worst
 from versalist.trajectories import MAX_EVENTS, Text, Trajectory, command_count, masked
+from versalist.usage import usage_of_either
 from versalist.utils.text import as_text
 from versalist.utils.validation import Strict, within_text_limit
 
@@ -70,7 +71,7 @@ class SentStep(Strict):
     @model_validator(mode="after")
     def _check(self) -> Self:
         results = (self.agent_output, self.error, self.failure_category, self.messages, self.scores or None)
-        if all(each is None for each in results):
+        if all(each is None for each in results) and not self.trajectory:
             raise ValueError("give agent_output or error, or else messages or scores")
         if self.messages is not None and self.trajectory:
             raise ValueError("give messages or trajectory, not both")
@@ -83,11 +84,9 @@ class SentStep(Strict):
 
 def trial_of(step: SentStep, position: int, case: Case, rubric: list[DimensionSpec]) -> tuple[TrialRecord, bool]:
     """The whole trial, and whether it holds an answer that has yet to be scored."""
-    conversation, reported = _conversation(step, case), verdicts_of(step.scores or {}, rubric)
+    conversation, output = conversation_and_output(step, case.messages or [{"role": "user", "content": case.input}])
+    reported = verdicts_of(step.scores, reported_maxima(rubric)) if step.scores else {}
     error = step.error and masked(within_text_limit(step.error, "An error"))
-    output = None if step.agent_output is None else as_text(step.agent_output)
-    if output is None and (step.error is None or step.failure_category):
-        output = conversation.output
     trial, has_answer = TrialRecord(position, step.trial, TrialStatus.VOID), False
     if step.failure_category:
         score_worst(trial, rubric, Category(step.failure_category))
@@ -96,17 +95,24 @@ def trial_of(step: SentStep, position: int, case: Case, rubric: list[DimensionSp
         trial.leave_void(Cause(step.failure_cause), "agent_output", error or "No answer.")
     else:
         trial.reported, has_answer = reported, True
-    trial.output = output and within_text_limit(output, "An agent_output")
-    trial.cut_off, trial.duration_ms = step.cut_off, step.duration_ms
+    trial.output, trial.cut_off, trial.duration_ms = output, step.cut_off, step.duration_ms
     trial.model_ms, trial.sandbox_ms = step.model_ms, step.sandbox_ms
     trial.usage = Usage(**step.usage.__dict__) if step.usage else NO_USAGE
     trial.trajectory, trial.command_count = conversation.trajectory, command_count(conversation.trajectory)
-    trial.calls_known = conversation.calls_known if step.calls_known is None else step.calls_known
+    trial.calls_known = conversation.calls_known
     return trial, has_answer
 
 
-def _conversation(step: SentStep, case: Case) -> Conversation:
-    given = case.messages or [{"role": "user", "content": case.input}]
+def conversation_and_output(step: SentStep, given: Sequence[Message]) -> tuple[Conversation, str | None]:
+    """`given` is what the case asked. Raises a Refusal."""
+    output = None if step.agent_output is None else as_text(step.agent_output)
     if step.messages is None:
-        return conversation_in(cast(list[dict[str, Any]], step.trajectory), given)
-    return conversation_of(step.messages, given, has_output=step.agent_output not in (None, ""))
+        conversation = conversation_in(cast(list[dict[str, Any]], step.trajectory), given)
+    else:
+        conversation = conversation_of(step.messages, given, has_output=bool(output))
+    if step.calls_known is not None:
+        conversation = replace(conversation, calls_known=step.calls_known)
+    # What an agent had said before another's fault stopped it is not its answer.
+    if output is None and (step.error is None or step.failure_category):
+        output = conversation.output
+    return conversation, output and within_text_limit(output, "An agent_output")

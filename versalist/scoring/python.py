@@ -38,7 +38,7 @@ class Python(SeesSetup):
         return "The function gave it a score, which here counts against it."
 
     async def assess(self, case: Case, attempt: Attempt, scale: Scale, services: Services) -> Verdict:
-        if attempt.state is None and self._setup and self._setup.tools_source:
+        if attempt.state is None and self._setup.get("tools_source"):
             # A runner that ran the tools itself sent no state, which must not pass for an untouched one.
             attempt = replace(attempt, state_cut=True)
         inputs = plain_inputs(case, attempt)

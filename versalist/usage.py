@@ -23,6 +23,16 @@ def openai_usage(usage: Any) -> Usage:
     )
 
 
+def responses_usage(usage: Any) -> Usage:
+    return Usage(
+        _tokens(usage, "input_tokens"),
+        _tokens(usage, "output_tokens"),
+        _tokens(usage, "input_tokens_details", "cached_tokens"),
+        _tokens(usage, "output_tokens_details", "reasoning_tokens"),
+        cache_write_tokens=_tokens(usage, "input_tokens_details", "cache_write_tokens"),
+    )
+
+
 def anthropic_usage(usage: Any) -> Usage:
     cached, written = _tokens(usage, "cache_read_input_tokens"), _tokens(usage, "cache_creation_input_tokens")
     return Usage(

@@ -26,7 +26,7 @@ from runs.models.snapshot import CallSettings
 from runs.recording.spending import require_budget
 from runs.starting import hosted
 from runs.starting.background import require_background_runs
-from runs.starting.planning import Plan, judge_ids, make_plan
+from runs.starting.planning import Plan, deciding_model_ids, make_plan
 from versalist import limits
 from versalist.errors import Conflict, Forbidden
 
@@ -81,8 +81,8 @@ def plan_comparison(actor: Actor, amendment: Amendment, request: ComparisonReque
     )
     if reason := baseline.snapshot.scope_reason:
         raise Forbidden(f"A comparison runs every case and finding. {reason}", code=POLICY_BLOCKED)
-    for judge in (available[judge_id] for judge_id in judge_ids(baseline.version)):
-        # A member could otherwise give their own endpoint the judge's name.
+    for judge in (available[judge_id] for judge_id in deciding_model_ids(baseline.version)):
+        # A member could otherwise give their own endpoint the name of the judge, or of the played user.
         if not may_judge_a_comparison(judge.credential, challenge):
             require_approval(actor, judge)
     return ComparisonPlan(

@@ -22,6 +22,7 @@ from runs.engine.provider_slots import ProviderSlots, provider_slots
 from runs.engine.scoring_progress import ScoringProgress
 from runs.engine.shutdown import draining, giving_up
 from runs.engine.trial import TrialRunner
+from runs.estimates import conversation_hold
 from runs.models import Run, RunStatus
 from runs.models.snapshot import Snapshot
 from runs.recording.held_answers import hold_after_cancel, hold_progress
@@ -60,6 +61,8 @@ class Job:
         self._costs = {name: CallCosts(each.price) for name, each in self._snapshot.models.items() if each.price}
         paid = [each for each in self._costs.values() if not each.price.is_free]
         first_hold = sum(each.hold(0, self._snapshot.settings.max_output_tokens) for each in paid)
+        if paid and run.calls_its_agent:
+            first_hold += conversation_hold(run.challenge_version, run.skill_version, run.model_id, self._snapshot)
         self._allowance = Allowance(self._width, first_hold) if paid else None
         self.unfinished = len(self._tasks)
         self.stop_reason: str | None = None

@@ -1,6 +1,5 @@
 """Works out what a hosted run would do and cost, before anything is stored."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 from uuid import UUID
@@ -15,6 +14,7 @@ from catalog.environments import version_for
 from catalog.models import Challenge, ChallengeVersion, EnvironmentVersion, Skill, SkillVersion
 from catalog.providers.endpoints import HostedModel, pick_model, usable_models
 from catalog.providers.trust import may_carry_private_cases
+from runs.estimates import Calls, judge_calls, likely_calls, likely_cost
 from runs.models import Scope
 from runs.models.snapshot import CallSettings, PinnedModel, Snapshot
 from runs.revisions import current_revisions
@@ -22,8 +22,6 @@ from runs.starting.sandbox_policy import sandbox_seconds
 from versalist import limits
 from versalist.challenges import ExecutionMode
 from versalist.errors import Forbidden, Invalid, Refusal
-from versalist.providers.call_costs import ASSUMED_ANSWER_TOKENS, BYTES_PER_TOKEN
-from versalist.records import Usage
 from versalist.utils.text import quoted
 from versalist.utils.validation import Visibility
 
@@ -63,7 +61,7 @@ class Plan:
 
     @property
     def call_count(self) -> int:
-        return round(self.case_count * self.trials * (1 + sum(judge_calls(self.version).values())))
+        return round(self.case_count * self.trials * sum(each.times for each in self._likely_calls))
 
     @property
     def unpriced_models(self) -> list[str]:
@@ -77,28 +75,22 @@ class Plan:
     @property
     def estimated_cost(self) -> float | None:
         """Of the models that have a price, or None when none has."""
-        answer = min(ASSUMED_ANSWER_TOKENS, self.snapshot.settings.max_output_tokens or ASSUMED_ANSWER_TOKENS)
-        question = self.version.mean_input_length // BYTES_PER_TOKEN
-        skill = len(self.skill_version.content) // BYTES_PER_TOKEN if self.skill_version else 0
-        verdict = Usage(question + 2 * answer, ASSUMED_ANSWER_TOKENS)
-        calls = [(self.model_id, Usage(skill + question, answer), 1.0)]
-        calls += [(judge, verdict, times) for judge, times in judge_calls(self.version).items()]
-        prices = {model: pinned.price for model, pinned in self.snapshot.models.items()}
-        costs = [times * (price.cost(usage) or 0) for model, usage, times in calls if (price := prices[model])]
-        return sum(costs) * self.case_count * self.trials if costs else None
+        cost = likely_cost(self._likely_calls, self.snapshot)
+        return cost and cost * self.case_count * self.trials
 
-
-def judge_calls(version: ChallengeVersion) -> dict[str, float]:
-    """How often the mean trial calls each judge's model, for the rubric and for its case's own checks."""
-    calls = defaultdict[str, float](float, version.case_needs.get("judge_calls", {}))
-    for scorer in (each["scorer"] for each in version.dimensions):
-        if "model_id" in scorer:
-            calls[scorer["model_id"]] += 1
-    return calls
+    @property
+    def _likely_calls(self) -> list[Calls]:
+        return likely_calls(self.version, self.skill_version, self.model_id, self.snapshot)
 
 
 def judge_ids(version: ChallengeVersion) -> list[str]:
     return list(judge_calls(version))
+
+
+def deciding_model_ids(version: ChallengeVersion) -> list[str]:
+    """The models besides the agent's that its score rests on: the judges, and the played user."""
+    user = setup_of(version).user
+    return [*judge_ids(version), *([user.model_id] if user else [])]
 
 
 def plan_request(

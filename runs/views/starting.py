@@ -18,11 +18,12 @@ from runs.access.runs import RunAccess, access_run
 from runs.deletion import delete_run
 from runs.recording.spending import spending_today
 from runs.starting import hosted
-from runs.starting.planning import ASSUMED_ANSWER_TOKENS, plan_request
+from runs.starting.planning import plan_request
 from runs.starting.retrying import retry_unscored
 from runs.views import again
 from runs.views.forms import RunForm
 from versalist.errors import Conflict, Invalid, Refusal
+from versalist.providers.call_costs import ASSUMED_ANSWER_TOKENS
 
 
 def run_form(request: HttpRequest, reference: str) -> HttpResponse:

@@ -14,7 +14,7 @@ class Refused(Exception):
 
 
 def check_request(body, *, is_anthropic):
-    tools = [each if is_anthropic else each["function"] for each in body.get("tools", [])]
+    tools = [each.get("function", each) for each in body.get("tools", [])]
     _require(tools or "tools" not in body, "tools: the list is empty")
     _require(len({tool["name"] for tool in tools}) == len(tools), "tools: Tool names must be unique")
     for tool in tools:
@@ -23,7 +23,8 @@ def check_request(body, *, is_anthropic):
         _require(schema.get("type") == "object", "tools: the schema must have the type object")
         _require(is_anthropic or "properties" in schema, "tools: object schema missing properties")
         _require(jsonschema_rs.meta.is_valid(schema), "tools: the JSON schema is invalid")
-    (_check_anthropic if is_anthropic else _check_openai)(body["messages"])
+    if "input" not in body:
+        (_check_anthropic if is_anthropic else _check_openai)(body["messages"])
 
 
 def _check_openai(messages):

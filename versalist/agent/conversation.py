@@ -152,7 +152,12 @@ class Conversation:
             raise Exceeded(Category.OUTPUT_LIMIT, f"The agent made more than {limits.AGENT_CALLS:,} tool calls.")
         self._require_room()
         self._calls += 1
-        made = {"type": "tool_call", "name": call.name or UNKNOWN_TOOL, "status": "error", "arguments": call.arguments}
+        made: dict[str, Any] = {
+            "type": "tool_call",
+            "name": call.name or UNKNOWN_TOOL,
+            "status": "error",
+            "arguments": call.arguments,
+        }
         self.trajectory.append(made)
         # A name that the model made up is its text, which a trace never holds.
         name = shorten(call.name, _EVENT_NAME_LENGTH) if call.name in self.toolbox.specs else UNKNOWN_TOOL
@@ -174,6 +179,6 @@ class Conversation:
         self._history.add(result)
 
     def _require_room(self) -> None:
-        if self._history.byte_count - self._user_bytes > limits.CONVERSATION_BYTES:
+        if self._history.held_bytes - self._user_bytes > limits.CONVERSATION_BYTES:
             size = limits.CONVERSATION_BYTES // limits.MB
             raise Exceeded(Category.OUTPUT_LIMIT, f"The agent's messages and its tools' results passed {size} MB.")

@@ -47,6 +47,8 @@ class History:
         # A string is a user's message.
         self.entries: list[Reply | CallResult | str] = []
         self.byte_count = 0
+        # With all else that the replies came with, such as signatures.
+        self.held_bytes = 0
         # For `models/`: what it has made of the entries so far.
         self.converted: Any = None
         self._hash = hashlib.sha256()
@@ -55,7 +57,8 @@ class History:
         text = entry if isinstance(entry, str) else entry.written if isinstance(entry, Reply) else entry.text
         encoded = text.encode()
         self.entries.append(entry)
-        self.byte_count += max(len(encoded), entry.byte_count if isinstance(entry, Reply) else 0)
+        self.byte_count += len(encoded) + (len(entry.reasoning.encode()) if isinstance(entry, Reply) else 0)
+        self.held_bytes += entry.byte_count if isinstance(entry, Reply) else len(encoded)
         self._hash.update(encoded + b"\0")
 
     @property

@@ -23,23 +23,32 @@ _loading = threading.Lock()
 
 class ChatClient:
     def __init__(self, endpoint: Endpoint) -> None:
-        self.connection = Connection(endpoint)
-        with _loading:
-            self._models = _load_models(endpoint, self.connection)
+        self._endpoint, self.connection = endpoint, Connection(endpoint)
+        self._models = _load_models(endpoint, endpoint.provider.protocol, self.connection)
+        # For the models that have said that they take tools only in OpenAI's Responses format.
+        self._responses = Connection(endpoint, "responses")
+        self._for_tools: dict[str, Models] = {}
 
     async def close(self) -> None:
         await self.connection.close()
+        await self._responses.close()
 
     async def ask(self, prompt: Prompt, *, seconds: float) -> Reply:
         """Returns what the model wrote, even if that is nothing, or raises CallFailed."""
+        has_tools = bool(prompt.tools.definitions)
+        models = self._for_tools.get(prompt.model, self._models) if has_tools else self._models
         try:
             async with deadline(seconds):
-                reply = await self._models.ask(prompt)
+                reply = await models.ask(prompt)
         except CallFailed as failure:
             if failure.is_bad_request and _OUT_OF_TOKENS in failure.detail:
                 return Reply("", cut_off=True)
-            if failure.bad_call is not None and prompt.tools.definitions:
+            if failure.bad_call is not None and has_tools:
                 return Reply("", usage=failure.usage, calls=[rejected_call(failure.bad_call, prompt.tools)])
+            if has_tools and models is self._models and failure.is_bad_request and "/v1/responses" in failure.detail:
+                if prompt.model not in self._for_tools:
+                    self._for_tools[prompt.model] = _load_models(self._endpoint, "responses", self._responses)
+                failure.retryable = True
             raise
         if len(reply.text.encode()) > limits.TEXT_BYTES:
             summary = "The model's reply is larger than 1 MB."
@@ -87,11 +96,13 @@ def _named_setting(prompt: Prompt, failure: CallFailed) -> str | None:
     return next((name for name in prompt.settings if re.search(_SETTINGS_IN_ERRORS[name], failure.detail)), None)
 
 
-def _load_models(endpoint: Endpoint, connection: Connection) -> "Models":
-    if endpoint.provider.protocol == "anthropic":
-        from versalist.providers.models.anthropic_messages import AnthropicModels
+def _load_models(endpoint: Endpoint, protocol: str, connection: Connection) -> "Models":
+    with _loading:
+        if protocol == "anthropic":
+            from versalist.providers.models.anthropic_messages import AnthropicModels
 
-        return AnthropicModels(endpoint, connection)
-    from versalist.providers.models.openai_chat import OpenAIModels
+            return AnthropicModels(endpoint, connection)
+        from versalist.providers.models.openai_chat import OpenAIModels
+        from versalist.providers.models.openai_responses import ResponsesModels
 
-    return OpenAIModels(endpoint, connection)
+        return (ResponsesModels if protocol == "responses" else OpenAIModels)(endpoint, connection)

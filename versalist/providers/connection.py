@@ -33,9 +33,9 @@ class Received(NamedTuple):
 
 
 class Connection:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, protocol: str | None = None) -> None:
         self._endpoint, self._limit_field = endpoint, endpoint.provider.token_limit_field
-        self._protocol = PROTOCOLS[endpoint.provider.protocol]
+        self._protocol = PROTOCOLS[protocol or endpoint.provider.protocol]
         self._transport = Transport(endpoint, self._protocol.url(endpoint), self._protocol.headers(endpoint))
 
     async def close(self) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from versalist.providers.calls import Endpoint
 from versalist.providers.tool_calls import NOT_AN_OBJECT, arguments_object
 from versalist.records import Usage
-from versalist.usage import anthropic_usage, openai_usage
+from versalist.usage import anthropic_usage, openai_usage, responses_usage
 
 # The next version refuses every temperature.
 ANTHROPIC_VERSION = {"anthropic-version": "2023-06-01"}
@@ -82,6 +82,33 @@ class OpenAIChat:
         return {"id": "", "object": "chat.completion", "created": 0, "model": "", "choices": [choice]}
 
 
+class OpenAIResponses(OpenAIChat):
+    usage = staticmethod(responses_usage)
+
+    def url(self, endpoint: Endpoint) -> str:
+        return f"{endpoint.base_url}/responses"
+
+    def standard_reply(self, data: dict[str, Any]) -> dict[str, Any]:
+        ending = (data.get("incomplete_details") or {}).get("reason")
+        if ending in _FILTERED:
+            raise Filtered
+        if data.get("error") or data.get("status") in ("failed", "cancelled"):
+            raise Unfinished(data.get("error") or f"Its status was {data['status']}.")
+        cut_off, items = ending == "max_output_tokens", data["output"]
+        return {
+            "id": "",
+            "object": "response",
+            "created_at": 0,
+            "model": "",
+            "output": [item for each in items if (item := _item(each, cut_off and each is items[-1]))],
+            "status": "incomplete" if cut_off else "completed",
+            "incomplete_details": {"reason": ending} if cut_off else None,
+            "parallel_tool_calls": True,
+            "tool_choice": "auto",
+            "tools": [],
+        }
+
+
 class AnthropicMessages:
     usage = staticmethod(anthropic_usage)
 
@@ -112,7 +139,11 @@ class AnthropicMessages:
         }
 
 
-PROTOCOLS: dict[str, ChatProtocol] = {"openai": OpenAIChat(), "anthropic": AnthropicMessages()}
+PROTOCOLS: dict[str, ChatProtocol] = {
+    "openai": OpenAIChat(),
+    "responses": OpenAIResponses(),
+    "anthropic": AnthropicMessages(),
+}
 
 
 def _function_call(sent: dict[str, Any], may_be_cut: bool) -> dict[str, Any]:
@@ -127,6 +158,22 @@ def _function_call(sent: dict[str, Any], may_be_cut: bool) -> dict[str, Any]:
         # Gemini's thought signature.
         "extra_content": sent.get("extra_content"),
     }
+
+
+def _item(sent: dict[str, Any], may_be_cut: bool) -> dict[str, Any] | None:
+    named = {"type": sent["type"], "id": _label(sent.get("id"))}
+    match sent["type"]:
+        case "message":
+            text = "".join(part.get("text") or part.get("refusal") or "" for part in sent["content"])
+            content = [{"type": "output_text", "text": text, "annotations": []}]
+            phase = {"phase": sent["phase"]} if sent.get("phase") in ("commentary", "final_answer") else {}
+            return named | {"role": "assistant", "status": "completed", "content": content, **phase}
+        case "reasoning":
+            summary = [{"type": "summary_text", "text": _label(each["text"])} for each in _objects(sent.get("summary"))]
+            return named | {"summary": summary, "encrypted_content": _label(sent.get("encrypted_content")) or None}
+        case "function_call":
+            return named | {"call_id": _label(sent.get("call_id")), **_function_call(sent, may_be_cut)["function"]}
+    return None
 
 
 def _block(sent: dict[str, Any], is_cut: bool) -> dict[str, Any] | None:

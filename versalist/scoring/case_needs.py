@@ -9,6 +9,7 @@ from typing import Any
 
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
+from versalist.utils.text import as_text
 
 
 def case_needs(rubric: Sequence[DimensionSpec], public: Sequence[Case], private: Sequence[Case] = ()) -> dict[str, Any]:
@@ -31,8 +32,21 @@ def case_needs(rubric: Sequence[DimensionSpec], public: Sequence[Case], private:
         "private_judges": sorted(judges.keys() - public_judges),
         "check_kinds": sorted(kinds),
         "has_tools": any(case.tools for case in cases),
+        "conversation": _conversation_means(cases),
     }
     return {name: need for name, need in needs.items() if need}
+
+
+def _conversation_means(cases: Sequence[Case]) -> dict[str, float]:
+    """For estimates of what a run costs."""
+    results = [len(as_text(each["result"])) for case in cases for each in case.tool_results]
+    totals = {
+        "turns": sum(len(case.turns) for case in cases),
+        "expected_calls": sum(len(case.expected_calls) for case in cases),
+        "tools_length": sum(len(as_text(case.tools)) for case in cases if case.tools),
+    }
+    means = {name: total / len(cases) for name, total in totals.items() if total}
+    return means | ({"result_length": sum(results) / len(results)} if results else {})
 
 
 def with_case_needs(rubric: Sequence[DimensionSpec], needs: Mapping[str, Any]) -> list[DimensionSpec]:

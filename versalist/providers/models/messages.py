@@ -26,6 +26,8 @@ _BLANK = "(empty)"
 class Messages:
     def __init__(self, prompt: Prompt) -> None:
         self.so_far: list[ModelMessage] = []
+        # Of the last request.
+        self._parts: list[ModelRequestPart] = []
         self._tools = prompt.tools
         self._entry_count = 0
         # The name that each call was sent back with, by its id.
@@ -56,8 +58,8 @@ class Messages:
             if isinstance(part, ToolCallPart):
                 name = tools.own_names.get(part.tool_name, part.tool_name)
                 part.tool_name = tools.provider_names.get(name) or free_name(name, tools.own_names)
-                # The library fills in a missing id with one that is too long for Mistral.
-                if part.tool_call_id in self._calls or part.tool_call_id.startswith("pyd_ai_"):
+                # Where the library fills in a missing id, it is too long for Mistral.
+                if not (given := part.tool_call_id) or given in self._calls or given.startswith("pyd_ai_"):
                     ids = (f"call{number:05}" for number in count(len(self._calls)))
                     part.tool_call_id = next(each for each in ids if each not in self._calls)
                 self._calls[part.tool_call_id] = part.tool_name
@@ -84,8 +86,9 @@ class Messages:
 
     def _request(self, part: ModelRequestPart) -> None:
         if not (self.so_far and isinstance(self.so_far[-1], ModelRequest)):
-            self.so_far.append(ModelRequest([]))
-        self.so_far[-1].parts.append(part)  # type: ignore[attr-defined]
+            self._parts = []
+            self.so_far.append(ModelRequest(self._parts))
+        self._parts.append(part)
 
 
 def _not_blank(text: str) -> str:

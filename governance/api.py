@@ -123,13 +123,14 @@ def cancel_comparison(request: HttpRequest, comparison_id: UUID) -> HttpResponse
 
 @router.post(_AT + "/comparisons/{uuid:comparison_id}/decision", auth=WRITE, response=shapes.DecisionView)
 def decide(request: HttpRequest, comparison_id: UUID) -> HttpResponse:
-    return json_reply(shapes.decision_view(decisions.decide(actor_of(request), comparison_id=comparison_id)))
+    actor = actor_of(request)
+    return json_reply(shapes.decision_view(actor, decisions.decide(actor, comparison_id=comparison_id)))
 
 
 @router.post(_AT + "/decisions/{uuid:decision_id}/review", auth=WRITE, response=shapes.DecisionView)
 def review(request: HttpRequest, decision_id: UUID, body: reviews.ReviewRequest) -> HttpResponse:
     settled = reviews.record_review(actor_of(request), decision_id=decision_id, request=body)
-    return json_reply(shapes.decision_view(settled.decision))
+    return json_reply(shapes.decision_view(actor_of(request), settled.decision))
 
 
 @router.get(f"{_AT}/releases", response=Listing[shapes.ReleaseView])

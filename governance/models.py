@@ -7,6 +7,7 @@ from django.utils import timezone
 from accounts.models import User, Workspace
 from catalog.cases.content import content_of
 from catalog.models import CaseColumns, Challenge, Skill, SkillVersion
+from common.db.fields import OrjsonField
 from runs.models import Run
 
 
@@ -121,6 +122,19 @@ class Comparison(Timestamped):
     @property
     def changes_model(self) -> bool:
         return self.baseline_model_id != self.model_id
+
+
+class ComparisonRound(models.Model):
+    """A round as the policy was told it, kept until the decision. The runs forget a void trial that a retry mends."""
+
+    comparison = models.ForeignKey(Comparison, models.CASCADE, related_name="recorded_rounds", db_index=False)
+    number = models.PositiveSmallIntegerField()
+    purpose = models.CharField(max_length=10)
+    # For each side, its trials' positions and measures.
+    trials = OrjsonField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["comparison", "number"], name="one_round_per_number")]
 
 
 class Decision(Timestamped):

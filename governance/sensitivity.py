@@ -15,9 +15,11 @@ FIELDS = {
         metadata="id created_at amendment owner challenge baseline candidate status model_id snapshot_date seed "
         "baseline_model_id baseline_snapshot_date goal trials limits budget rounds findings"
     ),
+    "ComparisonRound": declare(metadata="id comparison number purpose trials"),
     "Decision": declare(
         metadata="id created_at comparison policy outcome checks gaps statistics runs passed_findings summary "
-        "is_exact may_overrule cases"
+        "is_exact may_overrule",
+        case="cases",
     ),
     "Review": declare(metadata="id created_at decision reviewer approved waivers", authored="reason"),
     "Release": declare(

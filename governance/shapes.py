@@ -8,7 +8,10 @@ from typing_extensions import TypedDict
 
 from accounts.actors import Actor
 from catalog.access import can_open, maintains
+from governance.deciding.budgets import BudgetView
+from governance.deciding.case_lists import CaseList, without_keys
 from governance.deciding.decisions import decision_of, latest_decision
+from governance.deciding.progress import EstimateView, Progress, progress_of
 from governance.deciding.reviews import review_of
 from governance.models import Amendment, Comparison, Decision, Finding, Release
 from governance.releasing import readiness, signing_keys
@@ -45,8 +48,18 @@ class DecisionView(TypedDict):
     comparison_id: UUID
     outcome: str
     policy: str
+    # This one, `would_settle`, `estimate` and `cases` are null for the first policy's decisions.
+    summary: str | None
+    would_settle: str | None
+    estimate: EstimateView | None
+    # Repeats never varied, so the result is exact for these cases.
+    is_exact: bool
+    # It is a rejection that an admin's review can overrule.
+    may_overrule: bool
+    cases: dict[str, CaseList] | None
     checks: list[dict[str, Any]]
     evidence_gaps: list[str]
+    # From here to `ties` is the test by cases, which says whether the result would hold on others, and only advises.
     delta: float | None
     interval: list[float] | None
     p_value: float | None
@@ -71,8 +84,16 @@ class ComparisonView(TypedDict):
     challenge_slug: str | None
     model_id: str
     snapshot_date: date
+    baseline_model_id: str
+    baseline_snapshot_date: date
+    goal: str
     seed: int
+    # The least number for each case.
     trials: int
+    # These three are null if it was registered under the first policy.
+    limits: dict[str, float] | None
+    budget: BudgetView | None
+    progress: Progress | None
     finding_count: int
     baseline_episode_id: UUID | None
     candidate_episode_id: UUID | None
@@ -138,7 +159,10 @@ def finding_view(actor: Actor, finding: Finding) -> FindingView:
     }
 
 
-def decision_view(decision: Decision) -> DecisionView:
+def decision_view(actor: Actor, decision: Decision) -> DecisionView:
+    cases = decision.cases
+    if cases and not can_open(actor, decision.comparison.challenge):
+        cases = without_keys(cases)
     settled: ReviewView | None = None
     if review := review_of(decision):
         settled = {
@@ -154,12 +178,16 @@ def decision_view(decision: Decision) -> DecisionView:
         comparison_id=decision.comparison_id,
         outcome=decision.outcome,
         policy=decision.policy,
+        summary=decision.summary or None,
+        is_exact=decision.is_exact,
+        may_overrule=decision.may_overrule,
+        cases=cases,
         checks=decision.checks,
         evidence_gaps=decision.gaps,
         runs=decision.runs,
         review=settled,
         created_at=decision.created_at,
-        **{"p_value_two_sided": None} | decision.statistics,
+        **dict.fromkeys(("p_value_two_sided", "estimate", "would_settle")) | decision.statistics,
     )
     return cast(DecisionView, view)
 
@@ -175,12 +203,18 @@ def comparison_view(actor: Actor, comparison: Comparison) -> ComparisonView:
         "challenge_slug": comparison.challenge.slug if can_open(actor, comparison.challenge) else None,
         "model_id": comparison.model_id,
         "snapshot_date": comparison.snapshot_date,
+        "baseline_model_id": comparison.baseline_model_id,
+        "baseline_snapshot_date": comparison.baseline_snapshot_date,
+        "goal": comparison.goal,
         "seed": comparison.seed,
         "trials": comparison.trials,
+        "limits": comparison.limits,
+        "budget": comparison.budget,
+        "progress": progress_of(comparison),
         "finding_count": len(comparison.findings),
         "baseline_episode_id": comparison.baseline_id,
         "candidate_episode_id": comparison.candidate_id,
-        "decision": decision_view(decision) if decision else None,
+        "decision": decision_view(actor, decision) if decision else None,
         "created_at": comparison.created_at,
     }
 

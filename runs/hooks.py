@@ -4,9 +4,12 @@ from collections.abc import Callable
 from uuid import UUID
 
 from runs.models import Run
+from runs.models.round import Referee
 
 # Called in the transaction that ends a run.
 run_finished: list[Callable[[Run], None]] = []
+# One function. A referee serves one comparison, and may remember its earlier rounds.
+new_referee: list[Callable[[], Referee]] = []
 # Called with the ids of runs that are about to be deleted, in that transaction.
 runs_deleting: list[Callable[[list[UUID]], None]] = []
 # Called in the transaction that changes a run's visibility.

@@ -19,7 +19,7 @@ FIELDS = {
     ),
     "Trial": declare(
         metadata="id run position number status category cause score duration_ms model_ms sandbox_ms input_tokens "
-        "output_tokens cost_usd command_count no_answer cut_off void_fields scores copied confirms retries asked_again "
+        "output_tokens cost_usd command_count no_answer cut_off void_fields scores copied confirms retries "
         "total_input_tokens total_output_tokens total_cost_usd assumed_cost_usd calls_known state_cut",
         authored="source_fault",
         output="reasons error output trajectory choices judgements call_faults state reported",

@@ -154,6 +154,8 @@ class TrialRecord:
     judgements: list[tuple[str, float, str]] = field(default_factory=list)
     # Its result was taken from an earlier run, so a failure in it is not a new one.
     copied: bool = False
+    # How often a comparison tried it again because it was void.
+    retries: int = 0
     # The trajectory holds every call that the agent made.
     calls_known: bool = False
     # The state that `tools_source` left.

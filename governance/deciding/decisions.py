@@ -1,5 +1,6 @@
 """Records what the policy says of a comparison."""
 
+from dataclasses import asdict, replace
 from uuid import UUID
 
 from django.db import transaction
@@ -7,18 +8,24 @@ from django.db import transaction
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from governance.access import access_comparison
-from governance.deciding import notices, policy
-from governance.deciding.evidence import Measurement, fingerprint, measure
+from governance.attempts import unsettled_attempts
+from governance.deciding import notices, progress
+from governance.deciding.case_lists import case_lists
+from governance.deciding.evidence import by_cases, cost_basis, fingerprint
+from governance.deciding.policy.results import Result
+from governance.deciding.policy.rules import POLICY
+from governance.deciding.referee import lock_comparison, result_of
 from governance.models import Amendment, AmendmentState, Comparison, ComparisonStatus, Decision, Finding
 from runs.models import Run, RunStatus
 from versalist.errors import Conflict
+from versalist.utils.text import counted
 
 
 def decide_when_both_runs_end(run: Run) -> None:
     """Decides automatically, so that nobody can look at a result and then choose whether it counts."""
     if not (run.is_paired and run.group_id):
         return
-    comparison = _lock(run.group_id)
+    comparison = lock_comparison(run.group_id)
     sides = [comparison.baseline, comparison.candidate]
     if any(side and side.is_active for side in sides):
         return
@@ -27,28 +34,31 @@ def decide_when_both_runs_end(run: Run) -> None:
     comparison.save(update_fields=["status"])
     if run.status != RunStatus.CANCELLED:
         notices.notify_ended(comparison)
+    if not is_complete and not all(side and side.status == RunStatus.CANCELLED for side in sides):
+        audit("comparison.cut_short", comparison.id, by=None, workspace_id=run.workspace_id)
     if all(sides):
-        measured = measure(*_runs_of(comparison))
-        if is_complete or policy.apply_policy(measured.evidence).outcome == "reject":
-            _record_decision(comparison, measured)
+        progress.note_end(comparison, *_runs_of(comparison))
+        result = result_of(comparison, *_runs_of(comparison), is_complete=is_complete)
+        if is_complete or result.outcome == "reject" or (result.shows_loss and not _follows_a_rejection(comparison)):
+            _record_decision(comparison, result)
 
 
 @transaction.atomic
 def decide(actor: Actor, *, comparison_id: UUID) -> Decision:
     """Returns the comparison's one decision. If an interrupted comparison has none, decides on what it did score."""
     actor.require(Permission.RUN, access_comparison(actor, comparison_id).amendment.workspace_id)
-    comparison = _lock(comparison_id)
+    comparison = lock_comparison(comparison_id)
     if comparison.status == ComparisonStatus.RUNNING:
         raise Conflict("The comparison is still running.", code="COMPARISON_RUNNING")
     if decision := decision_of(comparison):
         return decision
-    if Decision.objects.filter(comparison__amendment=comparison.amendment_id, outcome="reject").exists():
+    if _follows_a_rejection(comparison):
         raise Conflict("A comparison that was cut short cannot replace a rejection.", code="COMPARISON_INCOMPLETE")
-    return _record_decision(comparison, measure(*_runs_of(comparison)))
+    return _record_decision(comparison, result_of(comparison, *_runs_of(comparison), is_complete=False))
 
 
-def _lock(comparison_id: UUID) -> Comparison:
-    return Comparison.objects.select_for_update(no_key=True).get(id=comparison_id)
+def _follows_a_rejection(comparison: Comparison) -> bool:
+    return Decision.objects.filter(comparison__amendment=comparison.amendment_id, outcome="reject").exists()
 
 
 def _runs_of(comparison: Comparison) -> tuple[Run, Run]:
@@ -57,38 +67,40 @@ def _runs_of(comparison: Comparison) -> tuple[Run, Run]:
     return comparison.baseline, comparison.candidate
 
 
-def _record_decision(comparison: Comparison, measured: Measurement) -> Decision:
+def _record_decision(comparison: Comparison, result: Result) -> Decision:
     baseline, candidate = _runs_of(comparison)
-    result = policy.apply_policy(measured.evidence)
-    checks = [
-        {
-            "name": name,
-            "value": None if (value := getattr(measured.evidence, name)) is None else float(value),
-            "limit": limit.value,
-            "passed": name not in result.missed,
-            "unit": limit.unit,
-            **({"basis": measured.statistics["cost_basis"]} if name == "cost" else {}),
-        }
-        for name, limit in measured.evidence.limits.items()
-    ]
+    if result.outcome == "promote" and (attempts := unsettled_attempts(comparison)):
+        result = _after_other_attempts(result, attempts)
+    basis, (statistics, passed) = cost_basis(baseline, candidate), by_cases(baseline, candidate)
+    estimate = result.estimate and asdict(result.estimate)
     decision = Decision.objects.create(
         comparison=comparison,
-        policy=policy.POLICY,
+        policy=POLICY,
         outcome=result.outcome,
-        checks=checks,
+        summary=result.sentence,
+        checks=[asdict(check) | ({"basis": basis} if check.name == "cost" else {}) for check in result.checks],
         gaps=result.gaps,
-        statistics=measured.statistics,
+        statistics=statistics | {"cost_basis": basis, "estimate": estimate, "would_settle": result.would_settle},
+        is_exact=result.is_exact,
+        may_overrule=result.may_overrule,
+        cases=case_lists(comparison, candidate, result),
         runs={"baseline": fingerprint(baseline), "candidate": fingerprint(candidate)},
-        passed_findings=[
-            each["digest"] for each in comparison.findings.values() if each["position"] in measured.passed_positions
-        ],
+        passed_findings=[each["digest"] for each in comparison.findings.values() if each["position"] in passed],
     )
+    comparison.recorded_rounds.all().delete()
     rolled_back = Amendment.objects.filter(id=comparison.amendment_id, state=AmendmentState.ROLLED_BACK)
     rolled_back.update(state=AmendmentState.OPEN)
     audit("decision.recorded", decision.id, by=None, workspace_id=baseline.workspace_id, outcome=decision.outcome)
     if decision.outcome == "manual_review":
         notices.notify_reviewers(comparison)
     return decision
+
+
+def _after_other_attempts(passed: Result, attempts: int) -> Result:
+    """Trying again must not buy luck."""
+    gap = f"{counted(attempts, 'other comparison')} of the same text did not pass"
+    sentence = f"Needs review: it passed this time, but {gap}, so the pass may be luck."
+    return replace(passed, outcome="manual_review", gaps=[gap], sentence=sentence)
 
 
 def decision_of(comparison: Comparison) -> Decision | None:

@@ -1,66 +1,77 @@
-"""Measures a comparison's two runs for the policy, and for the signed package."""
+"""Reads a comparison's two runs for the policy, and for the signed package."""
 
-from collections import Counter
-from dataclasses import dataclass
-from fractions import Fraction
+from collections import Counter, defaultdict
 from typing import Any
 
-from governance.deciding.policy import Evidence
+from governance.deciding.policy.rounds import RecordedRound, Trial
+from runs import models
 from runs.access.detail import provenance_of
 from runs.comparing.difference import Difference, difference_of
-from runs.comparing.measures import differences_of, dimension_changes, effort_of, points, scored_sides
+from runs.comparing.measures import points
 from runs.comparing.pairing import Pair, pair_steps
 from runs.models import Run
+from runs.models.round import Round
 from runs.models.snapshot import Snapshot
-from runs.recording.tally import Tally
-from runs.recording.trace_totals import TraceTotals
+from runs.recording.trace_totals import DROP_RATE_TARGET, TraceTotals
+from versalist.records import TrialStatus
 from versalist.utils.hashing import keyed_digest
 
-
-@dataclass(frozen=True, slots=True)
-class Measurement:
-    evidence: Evidence
-    statistics: dict[str, Any]
-    passed_positions: set[int]
+_MEASURES = ("position", "number", "score", "status", "scores", "duration_ms", "cost_usd")
 
 
-def measure(baseline: Run, candidate: Run) -> Measurement:
+def round_of(baseline: Run, candidate: Run) -> RecordedRound:
+    """As much as there is of the round that the runs have reached."""
+    in_usd = cost_basis(baseline, candidate) == "usd"
+    return RecordedRound(Round.of(baseline).purpose, _trials_of(baseline, in_usd), _trials_of(candidate, in_usd))
+
+
+def _trials_of(run: Run, in_usd: bool) -> dict[int, list[Trial]]:
+    current, version = Round.of(run), run.challenge_version
+    maxima = {each["id"]: each["max_score"] for each in version.dimensions}
+    wanted, found = set(current.keys(run.step_count)), dict.fromkeys(current.voids, Trial(None))
+    rows = models.Trial.with_confirming.filter(run=run, number__in=current.trial_numbers)
+    for position, number, score, status, scores, ms, usd, sent, received in rows.values_list(
+        *_MEASURES, "input_tokens", "output_tokens"
+    ):
+        if (position, number) in wanted:
+            tokens = None if sent is None or received is None else sent + received
+            shares = {name: measured / maxima[name] for name, measured in scores.items()}
+            found[position, number] = (
+                Trial(None)
+                if score is None
+                else Trial(
+                    score / version.max_score, status == TrialStatus.PASSED, shares, usd if in_usd else tokens, ms
+                )
+            )
+    by_position = defaultdict(list)
+    # In a fixed order, since they were stored as they happened to end.
+    for (position, _), trial in sorted(found.items()):
+        by_position[position].append(trial)
+    return dict(by_position)
+
+
+def cost_basis(baseline: Run, candidate: Run) -> str:
+    """Tokens stand in for money where a side's model has no price, or both are free."""
+    prices = [Snapshot.model_validate(run.snapshot).models[run.model_id].price for run in (baseline, candidate)]
+    return "usd" if all(prices) and not all(price.is_free for price in prices if price) else "tokens"
+
+
+def gaps_in(*runs: Run) -> list[str]:
+    """The faults in the evidence that the policy cannot see in the trials."""
+    gaps = {
+        "a run has no result": any(not (run.is_active or run.scored_step_count) for run in runs),
+        "a run was not traced": not all(run.is_traced for run in runs),
+        "over 1% of trace events were dropped": any(TraceTotals.of(run).drop_rate > DROP_RATE_TARGET for run in runs),
+    }
+    return [words for words, is_so in gaps.items() if is_so]
+
+
+def by_cases(baseline: Run, candidate: Run) -> tuple[dict[str, Any], set[int]]:
+    """The test by cases, which only advises, and the positions at which the candidate passed every trial."""
     pairs = pair_steps(baseline, candidate, by_text=False)
-    differences, sides = differences_of(pairs), scored_sides(pairs)
-    difference = difference_of(baseline, candidate, pairs)
-    old, new = effort_of(baseline, sides[0]), effort_of(candidate, sides[1])
-    price = Snapshot.model_validate(baseline.snapshot).models[baseline.model_id].price
-    is_priced = price is not None and not price.is_free
-    dimensions = [each.gain for each in dimension_changes(baseline, candidate, pairs)]
-    drop_rate = max(TraceTotals.of(run).drop_rate for run in (baseline, candidate))
-    critical = Tally.of(candidate).critical
-    evidence = Evidence(
-        cases=differences.total(),
-        improvement=100 * difference.mean if difference else None,
-        dimension_regression=_largest_loss(dimensions),
-        worst_case_regression=_largest_loss(list(differences)),
-        cost=_change(old.mean_cost_usd, new.mean_cost_usd) if is_priced else _change(old.mean_tokens, new.mean_tokens),
-        latency=_change(old.median_latency_ms, new.median_latency_ms),
-        unscored_cases=len(pairs) - differences.total(),
-        void_trials=baseline.void_trial_count + candidate.void_trial_count,
-        drop_rate=drop_rate if baseline.is_traced and candidate.is_traced else None,
-        critical_cases=critical.count - critical.passed if critical.count else None,
-        failed_critical_cases=critical.failed,
-    )
-    statistics = {**_statistics(pairs, difference), "cost_basis": "usd" if is_priced else "tokens"}
-    passed = {side.position for pair in pairs if (side := pair.candidate) and side.passed == candidate.trial_count}
-    return Measurement(evidence, statistics, passed)
-
-
-def _largest_loss(changes: list[Fraction]) -> Fraction | None:
-    return 100 * max(Fraction(0), -min(changes)) if changes else None
-
-
-def _change(before: float | None, after: float | None) -> Fraction | None:
-    """The change in percent. `limit_denominator` removes float error, so that a value exactly on a limit passes."""
-    if before is None or after is None or (after and not before):
-        return None
-    return 100 * ((Fraction(after) / Fraction(before)).limit_denominator(10**9) - 1) if before else Fraction(0)
+    sides = (pair.candidate for pair in pairs if pair.candidate)
+    passed = {side.position for side in sides if side.passed == candidate.trial_count}
+    return _statistics(pairs, difference_of(baseline, candidate, pairs)), passed
 
 
 def _statistics(pairs: list[Pair], difference: Difference | None) -> dict[str, Any]:

@@ -32,8 +32,8 @@ class FindingForm(CaseContentForm):
 class ComparisonForm(forms.Form):
     challenge_id = forms.ChoiceField(label="Challenge")
     model_id = forms.ChoiceField(label="Approved model")
-    trials = forms.IntegerField(min_value=1, max_value=limits.TRIALS, initial=1, help_text="More leave less to luck.")
-    seed = forms.IntegerField(min_value=0, initial=0, help_text="The same for both versions.")
+    trials = forms.IntegerField(min_value=1, max_value=limits.TRIALS, initial=1, help_text="The least for each case.")
+    seed = forms.IntegerField(min_value=0, initial=0, help_text="Each trial's own comes from it.")
     temperature = forms.FloatField(
         required=False, min_value=0, max_value=2, help_text="Left empty, the provider's own."
     )

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from runs.engine.kept_answers import final_copy, furthest_trials, partly_scored_copy
+from runs.engine.kept_answers import final_copy, furthest_trials, late_trials, partly_scored_copy
 from runs.models import Run
-from runs.recording.held_answers import hold_progress, read_held
+from runs.recording.held_answers import hold_progress
 from runs.recording.results import BATCH, record_trials
 from runs.revisions import with_carried
 from versalist.records import TrialRecord
@@ -21,7 +21,7 @@ def carry_over(original: Run, run: Run) -> None:
 
 def carry_late_replies(original: Run, run: Run) -> None:
     """For those that reached a cancelled run after its retry was opened. Both runs must be locked."""
-    if late := list(read_held(original.held_answers.all())):
+    if late := list(late_trials(original)):
         _carry(original, run, late, with_unanswered=False)
         original.held_answers.all().delete()
 

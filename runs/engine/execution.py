@@ -11,11 +11,11 @@ from asgiref.sync import async_to_sync, sync_to_async
 from django.db import transaction
 
 from common.db.outages import outage_behind
-from runs.engine.alternation import Alternation
 from runs.engine.db_retry import DatabaseRetry
 from runs.engine.job import Job
 from runs.engine.late_replies import stop_awaiting_replies, take_late_replies
 from runs.engine.leases import Lease, LeaseLost
+from runs.engine.rounds import Rounds
 from runs.models import Run
 from runs.recording.results import finish_run
 from versalist.errors import Refusal
@@ -54,15 +54,17 @@ def _prepare(run_id: UUID, lease: Lease, held: contextlib.ExitStack) -> Job:
 
 
 async def _work(jobs: list[Job], lease: Lease) -> None:
-    alternation = Alternation(jobs)
+    rounds = Rounds([job.run_id for job in jobs], jobs[0].pair_id, lease)
 
     async def work_and_end(job: Job) -> None:
         try:
-            await job.work(alternation)
+            await job.work(rounds)
             if not job.was_interrupted:
                 await sync_to_async(_finish)(job.run_id, lease, job.stop_reason)
         except Exception as error:
             await sync_to_async(_end)(job.run_id, lease, error)
+        finally:
+            await rounds.leave(job.run_id)
 
     # Both runs of a pair must store their results, even if one of them raises.
     for outcome in await asyncio.gather(*map(work_and_end, jobs), return_exceptions=True):

@@ -19,6 +19,8 @@ from runs.engine.leases import Lease, LeaseLost
 from runs.engine.preparation import connections_for, unfinished_tasks
 from runs.engine.programs import CORES, ProgramRunner
 from runs.engine.provider_slots import ProviderSlots, provider_slots
+from runs.engine.round_tasks import RoundTasks, pause_before
+from runs.engine.rounds import Next, Rounds
 from runs.engine.scoring_progress import ScoringProgress
 from runs.engine.shutdown import draining, giving_up
 from runs.engine.trial import TrialRunner
@@ -26,7 +28,8 @@ from runs.estimates import conversation_hold
 from runs.models import Run, RunStatus
 from runs.models.snapshot import Snapshot
 from runs.recording.held_answers import hold_after_cancel, hold_progress
-from runs.recording.results import record_trials
+from runs.recording.results import find_run, record_trials
+from runs.recording.rounds import record_in_round
 from runs.recording.sandbox_usage import SandboxUse, add_usage
 from versalist.errors import Refusal
 from versalist.formats.skills.front_matter import instructions_of
@@ -47,17 +50,20 @@ CANCEL_GRACE_SECONDS = 10
 class Job:
     def __init__(self, run: Run, lease: Lease, held: contextlib.ExitStack) -> None:
         self._run, self._lease, self.run_id = run, lease, run.id
+        self.pair_id = run.group_id if run.is_paired else None
+        self._round_tasks = RoundTasks() if run.is_paired else None
         self._retry = DatabaseRetry(run.id)
         self._snapshot = Snapshot.model_validate(run.snapshot)
         self._connections = connections_for(run, self._snapshot)
         self._checked_at = time.monotonic()
-        self._tasks = deque(unfinished_tasks(run))
+        self._tasks = deque(self._round_tasks.load(run) if self._round_tasks else unfinished_tasks(run))
         self._callers: dict[str, Caller] = {}
         self._programs = self._program_runner()
         self._results: list[TrialRecord] = []
         self._progress = ScoringProgress()
         calls_at_once = sum(each.max_concurrency for each in self._connections.values())
-        self._width = min(len(self._tasks), max(1, calls_at_once + (CORES if self._programs else 0)))
+        most_at_once = max(1, calls_at_once + (CORES if self._programs else 0))
+        self._width = most_at_once if run.is_paired else min(len(self._tasks), most_at_once)
         self._costs = {name: CallCosts(each.price) for name, each in self._snapshot.models.items() if each.price}
         paid = [each for each in self._costs.values() if not each.price.is_free]
         first_hold = sum(each.hold(0, self._snapshot.settings.max_output_tokens) for each in paid)
@@ -66,16 +72,20 @@ class Job:
         self._allowance = Allowance(self._width, first_hold) if paid else None
         self.unfinished = len(self._tasks)
         self.stop_reason: str | None = None
+        self._next = Next.ROUND
         self._slots: dict[UUID, ProviderSlots] = {
             each: held.enter_context(provider_slots(each, self._demand)) for each in self._connections
         }
 
     @property
     def was_interrupted(self) -> bool:
-        return self.unfinished > 0 and self.stop_reason is None
+        return self._next != Next.END and self.stop_reason is None
 
     def _demand(self) -> int:
         """The trials that began before a stop still need slots for their judges."""
+        if self._run.is_paired and not self.stop_reason:
+            # The next round starts sooner than other workers would give slots back.
+            return max(self.unfinished, min(self._width, self._run.step_count))
         return self.unfinished - (len(self._tasks) if self.stop_reason else 0)
 
     @property
@@ -90,32 +100,53 @@ class Job:
             ProgramRunner(seconds, run.workspace.digest_key_bytes, run.owner_id.hex, self._group) if seconds else None
         )
 
-    async def work(self, alternation: Alternation) -> None:
+    async def work(self, rounds: Rounds) -> None:
         async with contextlib.AsyncExitStack() as stack:
-            stack.callback(alternation.end)
+            stack.callback(lambda: rounds.alternation.end())
             runner = self._runner(stack)
             renewing = None
             if self._allowance:
                 renewing = await stack.enter_async_context(funded(self._allowance, self._run.workspace_id, self._retry))
-            workers = {asyncio.create_task(self._work_through_tasks(runner, alternation)) for _ in range(self._width)}
-            try:
-                # A stop waits for the calls under way, since they are paid for.
-                while workers and not giving_up.is_set():
-                    await self._tick()
-                    if renewing and renewing.done():
-                        renewing.result()
-                    ended, workers = await asyncio.wait(workers, timeout=TICK_SECONDS)
-                    for worker in ended:
-                        worker.result()
-            except LeaseLost:
-                alternation.end()
-                await self._await_replies(runner, workers)
-                raise
-            finally:
-                for worker in workers:
-                    worker.cancel()
-                await asyncio.gather(*workers, return_exceptions=True)
+            while self._next == Next.ROUND:
+                await self._work_through_round(runner, rounds.alternation, renewing)
+                if self.unfinished or self.stop_reason:
+                    return
+                self._next = await rounds.next()
+                if self._next == Next.ROUND:
+                    await sync_to_async(self._retry)(self._load_round)
+
+    def _load_round(self) -> None:
+        assert self._round_tasks
+        if not (run := find_run(self.run_id)) or run.lease_token != self._lease.token:
+            raise LeaseLost
+        self._tasks = deque(self._round_tasks.load(run))
+        self.unfinished = len(self._tasks)
+
+    async def _work_through_round(
+        self, runner: TrialRunner, alternation: Alternation, renewing: asyncio.Task[None] | None
+    ) -> None:
+        start_at, width = time.monotonic() + pause_before(self._tasks), min(self._width, len(self._tasks))
+        workers = {asyncio.create_task(self._work_through_tasks(runner, alternation, start_at)) for _ in range(width)}
+        if not workers:
+            alternation.end()
+        try:
+            # A stop waits for the calls under way, since they are paid for.
+            while workers and not giving_up.is_set():
                 await self._tick()
+                if renewing and renewing.done():
+                    renewing.result()
+                ended, workers = await asyncio.wait(workers, timeout=TICK_SECONDS)
+                for worker in ended:
+                    worker.result()
+        except LeaseLost:
+            alternation.end()
+            await self._await_replies(runner, workers)
+            raise
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.gather(*workers, return_exceptions=True)
+            await self._tick()
 
     async def _await_replies(self, runner: TrialRunner, workers: set[asyncio.Task[None]]) -> None:
         """After a cancel nothing more is sent, and programs are ended at once."""
@@ -154,14 +185,16 @@ class Job:
             run.model_id, skill, rubric, self._snapshot, self._callers, self._programs, self._progress, setup
         )
 
-    async def _work_through_tasks(self, runner: TrialRunner, alternation: Alternation) -> None:
+    async def _work_through_tasks(self, runner: TrialRunner, alternation: Alternation, start_at: float) -> None:
+        while self._may_start() and (pause := start_at - time.monotonic()) > 0:
+            await asyncio.sleep(min(pause, TICK_SECONDS))
         while self._tasks and self._may_start():
             # No new calls while the database is down: a crash would lose answers that were paid for.
             while self._retry.is_waiting:
                 await asyncio.sleep(TICK_SECONDS)
             try:
                 async with self._allowance.trial() if self._allowance else contextlib.nullcontext():
-                    await alternation.take(self)
+                    await alternation.take(self.run_id)
                     if self._tasks and self._may_start():
                         await self._run_next(runner, alternation)
             except NotStarted:
@@ -175,6 +208,8 @@ class Job:
             alternation.end()
         trial, stop_reason = await runner.run(task)
         self._results.append(trial)
+        if self._round_tasks:
+            self._round_tasks.keep(task, trial)
         self.unfinished -= 1
         if stop_reason:
             self._stop(stop_reason)
@@ -211,7 +246,8 @@ class Job:
             if run := self._lease.lock(self.run_id):
                 if results:
                     run.claims_without_progress = 0
-                is_repeat = not record_trials(run, results) and bool(results)
+                record = record_in_round if run.is_paired else record_trials
+                is_repeat = not record(run, results) and bool(results)
                 hold_progress(run, unscored)
             else:
                 hold_after_cancel(self.run_id, [*results, *unscored])

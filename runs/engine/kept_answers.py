@@ -1,7 +1,8 @@
 """What an earlier run's trials hand on to a new run."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import Any
 
 from common.db.queries import among
 from runs.engine.program_events import without_test_runs
@@ -57,8 +58,13 @@ def partly_scored_copy(old: TrialRecord) -> TrialRecord | None:
 def furthest_trials(run: Run, positions: Collection[int]) -> list[TrialRecord]:
     """An ended run's trials, with the answers and scores that reached it only after it was cancelled."""
     trials = {(each.position, each.number): each for step in stored_trials(run, positions).values() for each in step}
-    for late in read_held(run.held_answers.filter(among("position", positions))):
+    for late in late_trials(run, among("position", positions)):
         stored = trials.get((late.position, late.number))
         if stored is None or stored.score is None:
             trials[late.position, late.number] = late
     return list(trials.values())
+
+
+def late_trials(run: Run, *where: Any) -> Iterator[TrialRecord]:
+    """Without those that were to confirm a comparison's loss."""
+    return read_held(run.held_answers.filter(*where, number__lte=run.trial_count))

@@ -3,18 +3,21 @@
 from dataclasses import dataclass, replace
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from accounts.actors import Permission, actor_for
 from catalog.cases.content import content_of
 from catalog.models import Credential, tags_from
 from catalog.providers.endpoints import endpoint_of
 from catalog.providers.trust import may_carry_private_cases
 from runs.engine.trial import Task
-from runs.models import Run, StepStatus
+from runs.models import Run, Step, StepStatus
 from runs.models.snapshot import Snapshot
 from runs.recording.held_answers import held_answers
 from versalist.errors import Forbidden
 from versalist.providers.calls import Endpoint
 from versalist.questions import as_asked
+from versalist.scoring.protocol import Case
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,16 +50,22 @@ def unfinished_tasks(run: Run) -> list[Task]:
     """An answer that the run holds is scored, and the agent is not asked for it."""
     done = set(run.trials.values_list("position", "number"))
     held = {(trial.position, trial.number): trial for trial in held_answers(run)}
-    pending = run.steps.filter(status=StepStatus.PENDING).order_by("position")
-    columns = ("case__key", "case__tag_lines", "case__input", "case__expected", "case__details")
-    prompt = run.challenge_version.prompt
-    cases = [
-        (position, private, replace(as_asked(content_of(*content), prompt), key=key, tags=tags_from(tags)))
-        for position, private, key, tags, *content in pending.values_list("position", "private", *columns)
-    ]
+    cases = cases_at(run, run.steps.filter(status=StepStatus.PENDING))
     return [
-        Task(position, number, private, case, held.get((position, number)))
-        for position, private, case in cases
+        Task(position, number, private, case, held.get((position, number)), seed_offset=number - 1)
+        for position, (private, case) in cases.items()
         for number in range(1, run.trial_count + 1)
         if (position, number) not in done and ((position, number) in held or run.calls_its_agent)
     ]
+
+
+def cases_at(run: Run, steps: QuerySet[Step]) -> dict[int, tuple[bool, Case]]:
+    """By position, whether each is private, and the case as it is asked."""
+    columns = ("case__key", "case__tag_lines", "case__input", "case__expected", "case__details")
+    prompt = run.challenge_version.prompt
+    return {
+        position: (private, replace(as_asked(content_of(*content), prompt), key=key, tags=tags_from(tags)))
+        for position, private, key, tags, *content in steps.order_by("position").values_list(
+            "position", "private", *columns
+        )
+    }

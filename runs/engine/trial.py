@@ -32,6 +32,8 @@ class Task(NamedTuple):
     case: Case
     # What there is of the trial already: an answer from elsewhere or from before a crash, and any verdicts on it.
     answered: TrialRecord | None
+    # What it adds to the run's seed.
+    seed_offset: int
 
 
 class _Caller(NamedTuple):
@@ -111,7 +113,7 @@ class TrialRunner:
 
     def _conversation(self, task: Task, trace: TrialTrace) -> Conversation:
         settings, user = self.snapshot.settings, None
-        seed = None if settings.seed is None else settings.seed + task.number - 1
+        seed = None if settings.seed is None else (settings.seed + task.seed_offset) % 2**31
         if played := self.setup.user:
             ask = partial(
                 self.callers[played.model_id].ask, kind=EventType.MODEL_CALL, trace=trace, name=played_user.EVENT_NAME

@@ -105,8 +105,6 @@ class Trial(models.Model):
     confirms = models.BooleanField(null=True)
     # How often a comparison tried it again because it was void.
     retries = models.PositiveSmallIntegerField(null=True)
-    # True or null. An earlier answer was lost to a fault that may have depended on that answer.
-    asked_again = models.BooleanField(null=True)
 
     # The default, and so `run.trials` too, leaves out those that confirm a loss.
     objects = CountedTrials()

@@ -18,7 +18,7 @@ from common.db.bulk import bulk_insert, json_column
 from common.db.queries import among
 from common.encryption import CannotDecrypt
 from common.keys import KeyUnavailable, keyring
-from runs.models import HeldAnswer, Run, RunStatus
+from runs.models import HeldAnswer, Run, RunStatus, Trial
 from versalist.conversations.storing import storable_trial
 from versalist.records import TrialRecord, Verdict
 
@@ -65,9 +65,13 @@ def hold_after_cancel(run_id: UUID, trials: Sequence[TrialRecord]) -> None:
 
 
 def held_answers(run: Run) -> Iterator[TrialRecord]:
+    return read_held(unstored_answers(run))
+
+
+def unstored_answers(run: Run) -> QuerySet[HeldAnswer]:
     """Those whose trial has not been stored."""
-    stored = run.trials.filter(position=OuterRef("position"), number=OuterRef("number"))
-    return read_held(run.held_answers.exclude(Exists(stored)))
+    stored = Trial.with_confirming.filter(run=run, position=OuterRef("position"), number=OuterRef("number"))
+    return run.held_answers.exclude(Exists(stored))
 
 
 def read_held(rows: QuerySet[HeldAnswer]) -> Iterator[TrialRecord]:

@@ -18,6 +18,7 @@ from common.db.bulk import bulk_update, insert_rows
 from common.db.queries import among, one_or_none
 from runs import hooks
 from runs.models import STATE_FIELDS, Origin, Run, RunStatus, Scope, Step, StepStatus
+from runs.models.round import Round
 from runs.outcomes import BROKEN, NOT_RUN, REASON_WORDS, UNSCORED, WRONG, void_reason
 from runs.recording import tracing
 from runs.recording.counts import count_run
@@ -79,18 +80,31 @@ def record_trials(run: Run, trials: Iterable[TrialRecord]) -> int:
             if all(sibling.number != trial.number for sibling in siblings):
                 siblings.append(trial)
                 new.append(trial)
-        insert_trials(run, new)
-        _add_to_checksum(run, new)
-        tracing.capture(run, new)
+        add_trials(run, new)
         _finish_steps(run, tally, [siblings for siblings in known.values() if len(siblings) == run.trial_count])
         stored += len(new)
     _save_summary(run, tally)
     return stored
 
 
+def add_trials(run: Run, trials: Sequence[TrialRecord]) -> None:
+    """For new trials. It leaves their steps as they are, and the caller saves the run."""
+    insert_trials(run, trials)
+    _add_to_checksum(run, trials)
+    tracing.capture(run, trials)
+
+
+def count_steps_again(run: Run) -> None:
+    """For a comparison's run, whose steps got more trials after they were first counted."""
+    tried = run.trials.values_list("position", flat=True).distinct()
+    _save_summary(run, _count_anew(run, Tally.of(run), sorted(tried)))
+
+
 def finish_run(run: Run, *, cancelled: bool = False, error: str | None = None) -> None:
     """`error` says why the run stopped early. It must not come from a private case."""
     _keep_unscored_answers(run)
+    if run.is_paired and Round.of(run).number > 1:
+        count_steps_again(run)
     tally, pending = Tally.of(run), run.steps.filter(status=StepStatus.PENDING)
     # An import's cases may have fewer trials than `trial_count`. In any other run, such a step was cut short.
     if run.origin == Origin.IMPORT:
@@ -127,17 +141,22 @@ def _keep_unscored_answers(run: Run) -> None:
 
 
 def _interrupted(trial: TrialRecord) -> TrialRecord:
-    trial.leave_void(Cause.INTERRUPTED, "scorer_verdict", "A retry gets the verdicts that are missing.")
+    """One with a category was void already, and waited for a comparison to try it again."""
+    if trial.category is None:
+        trial.leave_void(Cause.INTERRUPTED, "scorer_verdict", "A retry gets the verdicts that are missing.")
     return trial
 
 
 def _take_back_scores(run: Run, tally: Tally) -> Tally:
     void_trials(run)
     finished = run.steps.exclude(status=StepStatus.PENDING)
-    positions = list(finished.values_list("position", flat=True))
-    finished.update(status=StepStatus.PENDING)
+    return _count_anew(run, tally, list(finished.values_list("position", flat=True)))
+
+
+def _count_anew(run: Run, tally: Tally, positions: Sequence[int]) -> Tally:
+    run.steps.exclude(status=StepStatus.PENDING).update(status=StepStatus.PENDING)
     anew = Tally(critical=CriticalTally(tally.critical.count, left_out=tally.critical.left_out))
-    for batch in batched(positions, BATCH):
+    for batch in batched(positions, max(1, BATCH // run.trial_count)):
         _finish_steps(run, anew, list(stored_trials(run, batch).values()))
     run.total_score = run.percentage = None
     return anew

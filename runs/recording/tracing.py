@@ -10,6 +10,7 @@ from django.db.models import Count, Q, QuerySet, Sum
 from common.db.bulk import bulk_insert
 from common.db.outages import outage_behind
 from runs.models import Origin, Run, TraceEvent
+from runs.models.round import Round
 from runs.recording.trace_totals import TraceTotals
 from versalist import limits
 from versalist.records import NO_USAGE, EventRecord, EventType, TrialRecord
@@ -32,7 +33,7 @@ def capture(run: Run, trials: Sequence[TrialRecord]) -> None:
     if run.origin == Origin.LOCAL:
         totals.add_step(sum((trial.usage for trial in trials if trial.usage is not NO_USAGE), NO_USAGE))
         totals.unpriced_steps += sum(trial.usage.cost_usd is None for trial in trials)
-    kept = rows[: limits.TRACE_EVENTS - totals.stored]
+    kept = rows[: _most_events(run) - totals.stored]
     try:
         if kept:
             with transaction.atomic():
@@ -46,6 +47,14 @@ def capture(run: Run, trials: Sequence[TrialRecord]) -> None:
     totals.stored += len(kept)
     totals.dropped += len(rows) - len(kept)
     totals.copy_to(run)
+
+
+def _most_events(run: Run) -> int:
+    """In a comparison the limit holds for each round, and a first round of several trials counts as that many."""
+    if not run.is_paired:
+        return limits.TRACE_EVENTS
+    current = Round.of(run)
+    return current.earlier_events + limits.TRACE_EVENTS * max(1, len(current.trial_numbers))
 
 
 def event_row(run_id: str, position: int | None, trial: int | None, event: EventRecord) -> dict[str, Any]:

@@ -18,10 +18,18 @@ def insert_trials(run: Run, trials: Iterable[TrialRecord]) -> None:
     run_id, public_count = run.id.hex, run.public_step_count
     keeps = keeps_tool_arguments(run.challenge_version)
     kept = (storable_trial(each, keeps_arguments=keeps) if each.position < public_count else each for each in trials)
-    bulk_insert(Trial, [_row(run_id, trial, is_public=trial.position < public_count) for trial in kept])
+    rows = [
+        _row(run_id, trial, is_public=trial.position < public_count, confirms=confirms(run, trial)) for trial in kept
+    ]
+    bulk_insert(Trial, rows)
 
 
-def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
+def confirms(run: Run, trial: TrialRecord) -> bool:
+    """Whether a comparison ran it only to confirm a loss."""
+    return run.is_paired and trial.number > run.trial_count
+
+
+def _row(run_id: str, trial: TrialRecord, *, is_public: bool, confirms: bool) -> dict[str, Any]:
     reasons = {name: verdict.reason for name, verdict in trial.verdicts.items() if verdict.reason}
     texts = {
         "reasons": json_column(reasons) if reasons else None,
@@ -53,6 +61,8 @@ def _row(run_id: str, trial: TrialRecord, *, is_public: bool) -> dict[str, Any]:
         "no_answer": trial.no_answer,
         "cut_off": trial.cut_off,
         "copied": trial.copied or None,
+        "confirms": confirms or None,
+        "retries": trial.retries or None,
         "calls_known": trial.calls_known or None,
         "state_cut": trial.state_cut or None,
         "void_fields": " ".join(trial.void_fields),

@@ -1,5 +1,8 @@
 """What a decision makes of critical cases, of a dimension where lower is better, and of void trials."""
 
+import itertools
+from collections import defaultdict
+
 from tests.governance.conftest import answer_by_skill
 from tests.support.governance import API, promote
 from tests.support.model_server import failure
@@ -22,15 +25,19 @@ def test_a_critical_case_rejects_though_the_baseline_failed_it_too(loop):
     amendment = loop.propose("Miss 1 still")
     failed, passed = loop.compare(amendment)["decision"], loop.decision("Miss 2")
     assert (failed["outcome"], check(failed, "critical_cases")) == ("reject", (1, False))
-    assert loop.read(amendment)["summary"] == "Rejected. Critical cases not passed: 1."
+    assert loop.read(amendment)["summary"] == "Do not release: it failed 1 critical case."
     assert (passed["outcome"], check(passed, "critical_cases")) == ("promote", (0, True))
 
 
 def test_a_void_trial_of_a_critical_case_cannot_be_waived(loop, model):
     with_critical_first_case(loop)
-    model.answer = lambda call: (
-        failure(400) if (call.user, call.body["seed"]) == ("text 1", 8) else answer_by_skill(call)
-    )
+    answered = iter([True])
+
+    def answer(call):
+        is_void = (call.user, call.system) == ("text 1", "Miss none.") and not next(answered, False)
+        return failure(400) if is_void else answer_by_skill(call)
+
+    model.answer = answer
     amendment = loop.propose()
     decision = loop.compare(amendment, trials=2)["decision"]
     assert (decision["outcome"], check(decision, "critical_cases")) == ("manual_review", (1, False))
@@ -57,12 +64,14 @@ def test_a_rise_where_lower_is_better_is_the_dimensions_regression(loop):
 
 
 def test_a_gain_that_void_trials_could_undo_does_not_pass_the_noise_gate(loop, model):
+    asked = defaultdict(itertools.count)
+
     def answer(call):
-        if call.body["seed"] == 7:
+        if next(asked[call.user, call.system]) == 0:
             return call.user
         return failure(400) if "none" in call.system else "wrong"
 
     model.answer, amendment = answer, loop.propose()
-    decision = loop.compare(amendment, trials=2)["decision"]
+    decision = loop.compare(amendment, trials=2, max_trials=2)["decision"]
     assert (decision["outcome"], decision["delta"], decision["beyond_noise"]) == ("manual_review", 50, False)
     assert "the void trials could undo it" in [gate["value"] for gate in loop.read(amendment)["gates"]]

@@ -27,8 +27,11 @@ def test_both_sides_run_turn_about_on_what_was_frozen(loop, model):
 
     inputs = [*(case["input"] for case in echo_cases(10)), "text extra"]
     skills = ("Miss 1 2 3 4 5 extra", "Miss none.")
-    sent = [(call.user, call.body["seed"], call.system) for call in model.calls]
-    assert sent == [(text, seed, skill) for text in inputs for seed in (7, 8) for skill in skills]
+    rounds = [[text for text in inputs for _ in range(trials)] for trials in (2, 1)]
+    sent = [(call.user, call.system) for call in model.calls]
+    assert sent[:66] == [(text, skill) for each in rounds for text in each for skill in skills][: len(sent)]
+    seeds = [call.body["seed"] for call in model.calls]
+    assert (seeds[0], len(set(seeds))) == (7, len(seeds))
     decision = ok(loop.owner.post(f"{API}/comparisons/{comparison['id']}/decision"))
     assert (decision["outcome"], decision["wins"], values_of(decision)["cases"]) == ("promote", 6, 11)
     assert ok(loop.owner.get("/api/challenges/challenge"))["version"] == 2
@@ -108,8 +111,7 @@ def test_a_candidate_cannot_gain_by_breaking_on_hard_cases(loop, model):
 def test_one_lost_case_rejects_whatever_the_gain(loop):
     decision = loop.decision("Miss 9")
     assert (decision["outcome"], values_of(decision)["improvement"]) == ("reject", 40)
-    review = loop.admin.post(f"{API}/decisions/{decision['id']}/review", {"approve": True, "reason": "Please"})
-    assert (error_of(review), promote(loop.admin, decision).status_code) == ((409, "NOT_IN_REVIEW"), 409)
+    assert (decision["may_overrule"], promote(loop.admin, decision).status_code) == (True, 409)
 
 
 @pytest.mark.parametrize(
@@ -191,10 +193,11 @@ def test_a_pass_on_easier_cases_does_not_hide_the_rejection(loop):
     amendment = loop.propose("Miss 9")
     loop.compare(amendment)
     compared(loop.owner, amendment, loop.owner.challenge([*echo_cases(5), EXTRA], slug="easier"))
-    assert loop.read(amendment)["summary"] == "Ready to release. But note earlier rejections: 1, on other cases."
+    read = loop.read(amendment)
+    assert read["status"] == "needs_review" and "1 other comparison of the same text did not pass" in read["summary"]
 
 
-def test_an_attempt_that_stops_early_still_rejects_for_a_lost_case(loop, model):
+def test_an_attempt_that_stops_early_still_records_the_cases_that_look_worse(loop, model):
     amendment = loop.propose()
     passed = loop.compare(amendment)["decision"]
     loop.owner.provider(model, max_concurrency=1)
@@ -203,4 +206,6 @@ def test_an_attempt_that_stops_early_still_rejects_for_a_lost_case(loop, model):
     model.answer = lambda call: failure(401) if call.user == "text 9" else "no" if "none" in call.system else call.user
     execute_run(uuid.UUID(again["baseline_episode_id"]))
     read = loop.read(amendment)
-    assert (read["comparisons"][0]["status"], read["status"]) == ("failed", "rejected")
+    assert (read["comparisons"][0]["status"], read["status"]) == ("failed", "needs_review")
+    assert read["comparisons"][0]["decision"]["cases"]["unconfirmed"]["count"] == 8
+    assert error_of(promote(loop.admin, passed)) == (409, "RELEASE_REFUSED")

@@ -3,7 +3,8 @@
 import json
 import random
 import re
-from itertools import pairwise
+from collections import defaultdict
+from itertools import cycle, pairwise
 
 import pytest
 
@@ -120,9 +121,11 @@ def test_through_a_hosted_model_and_a_decision(runner, admin, model, seed):
     trials, challenge = chance.randint(1, 2), make_challenge(runner, chance, [JUDGED, *chance.sample(RULES, 2)])
     answers = {"Old.": make_answers(chance, trials, chance.uniform(0, 0.4)), "New.": make_answers(chance, trials, 0.95)}
 
+    turns = defaultdict(lambda: cycle(range(1, trials + 1)))
+
     def answer(call):
         if call.system in answers:
-            return answers[call.system][int(call.user.split()[-1]), call.body["seed"]]
+            return answers[call.system][int(call.user.split()[-1]), next(turns[call.system, call.user])]
         return json.dumps({"reasoning": "Counted.", "score": len(re.findall("|".join(WORDS), call.user))})
 
     model.answer, amendment, standings = answer, proposed(runner, skill, "New."), []
@@ -130,7 +133,7 @@ def test_through_a_hosted_model_and_a_decision(runner, admin, model, seed):
     for silence in [None, *chance.sample(SILENT_REPLIES, 3)]:
         if silence:
             answers["New."][chance.choice(sorted(answers["New."]))] = silence
-        attempt = compared(runner, amendment, challenge, trials=trials, seed=1)
+        attempt = compared(runner, amendment, challenge, trials=trials, max_trials=trials)
         baseline, run = (runner.episode(attempt[f"{side}_episode_id"]) for side in ("baseline", "candidate"))
         decision = attempt["decision"]
         standings.append(

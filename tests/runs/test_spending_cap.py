@@ -131,7 +131,8 @@ def test_an_answer_whose_judge_the_cap_refuses_is_kept(payer, model):
 def test_the_two_runs_of_a_comparison_share_the_cap(payer, model):
     bill = Bill(model, lambda call: 7_000)
     approve_model(payer)
-    comparison = compared(payer, proposed(payer, payer.skill(), "Say it again."), payer.challenge(echo_cases(60)))
+    amendment = proposed(payer, payer.skill(), "Say it again.")
+    comparison = compared(payer, amendment, payer.challenge(echo_cases(60)), max_trials=2)
     assert 5 <= bill.usd <= 5.5
     runs = [payer.episode(comparison[f"{side}_episode_id"]) for side in ("baseline", "candidate")]
     assert all("daily spending cap" in run["error_message"] and run["scored_step_count"] > 3 for run in runs)

@@ -9,6 +9,7 @@ from runs.engine.execution import execute_run
 from tests.support.agents import LOOK_UP, REFUND, first_trial, run_agent, serve
 from tests.support.governance import API, approve_model, compared, proposed
 from tests.support.model_server import calling, failure, script
+from tests.support.needs import program
 from tests.support.people import error_of, ok
 from tests.support.scoring import call
 
@@ -108,6 +109,20 @@ def test_no_verdict_rests_on_what_was_not_kept(owner, model):
         owner.challenge([case()], dimensions, slug="plain")
         assert first_trial(again(owner, run))["void_fields"] == [missing]
     assert not model.calls
+
+
+def test_the_final_state_is_scored_again_unless_it_was_cut(owner, agent):
+    program("bwrap")
+
+    def paid(amount):
+        source = f"def score(case, attempt):\n    return attempt.state['paid'] == {amount}"
+        return [{"id": "paid", "scorer": {"kind": "python", "source": source}}]
+
+    setup = {"tools": [REFUND], "tools_source": "def refund(amount):\n    state['paid'] = amount"}
+    cases = [case(), case(key="b", state={"log": "a" * 300_000})]
+    run = run_agent(owner, cases, dimensions=paid(25), **setup)
+    owner.challenge(cases, paid(30), **setup)
+    assert (outcomes(run), outcomes(again(owner, run))) == (["wrong", "wrong"], ["passed", "unscored"])
 
 
 def test_reported_scores_are_scored_again(owner):

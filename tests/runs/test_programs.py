@@ -155,7 +155,8 @@ def test_cancelling_leaves_no_process(sandbox, new_server, model):
     with new_server() as server:
         account = server.account("operator", "--site-admin")
         account.provider(model.url)
-        run_id = account.start(account.challenge(cases(LOOP, f"{LOOP} # again", f"{LOOP} # queued"), dimensions=TESTED))
+        endless = cases(LOOP, f"{LOOP} # again", f"{LOOP} # queued")
+        scorer = {"kind": "python", "source": "def score(case, attempt):\n    exec(attempt.output)"}
 
         def spinning():
             try:
@@ -164,7 +165,9 @@ def test_cancelling_leaves_no_process(sandbox, new_server, model):
             except psutil.NoSuchProcess:
                 return None
 
-        programs = wait_for(spinning)
-        account.post(f"/api/episodes/{run_id}/cancel")
-        wait_for(lambda: "Cancelled" in account.session.get("/settings/sandbox/usage").text)
-        assert (psutil.wait_procs(programs, 20)[1], server.job_worker.children()) == ([], [])
+        for slug, rubric in (("tests", TESTED), ("scorer", [{"id": "own", "scorer": scorer}])):
+            run_id = account.start(account.challenge(endless, slug=slug, dimensions=rubric))
+            programs = wait_for(spinning)
+            account.post(f"/api/episodes/{run_id}/cancel")
+            wait_for(lambda: "Cancelled" in account.session.get("/settings/sandbox/usage").text)
+            assert (psutil.wait_procs(programs, 8)[1], server.job_worker.children()) == ([], [])

@@ -110,6 +110,17 @@ def test_unknown_calls_never_pass_for_none(owner):
     assert endings == [(None, ["tool_calls"])] * 4 + [(1, [])] * 2
 
 
+def test_an_own_agents_state_is_read_only_where_it_was_sent(owner):
+    cases = [{"input": "a"}, {"input": "b"}, {"input": "c"}]
+    challenge = owner.challenge(cases, rubric(EVALUATES), tools=[{"name": "f"}], tools_source="def f(): pass")
+    states = [{"state": {}}, {"state": {"refunds": [3]}}, {}]
+    run = reported(owner, challenge, *({"agent_output": "not attempt.state"} | each for each in states))
+    assert [(each["score"], each["void_fields"]) for each in trials_of(run)] == [(1, []), (0, []), (None, ["state"])]
+    for state, status in (({"text": "x" * 2**20}, 413), ({"number": 10**30}, 400)):
+        refused = owner.send(owner.begin(challenge), [{"case": 0, "agent_output": "a", "state": state}])
+        assert refused.status_code == status
+
+
 def test_scoring_again_rests_on_nothing_cut(owner):
     reads = ["len(attempt.calls[0].arguments['text']) == 30_000", "attempt.calls[0].name == 'note'"]
     reads += ["'x' * 30_000 in attempt.messages[1].tool_calls[0]['function']['arguments']"]

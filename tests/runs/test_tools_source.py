@@ -8,7 +8,6 @@ from tests.support.agents import CASE, first_trial, run_agent, serve
 from tests.support.model_server import Says, calling, script
 from tests.support.needs import program
 from tests.support.people import error_of
-from tests.support.server import wait_for
 
 SHOP = """
 import asyncio, datetime, decimal, itertools
@@ -140,24 +139,3 @@ def test_with_no_sandbox_only_hosted_functions_are_refused(owner, model, monkeyp
     assert owner.report(challenge, ["Done"])["score_percentage"] == 100
     model.answer = script(calling("refund", amount=1), "Done")
     assert run_agent(owner)["score_percentage"] == 100
-
-
-@pytest.mark.once
-def test_cancelling_leaves_no_process(new_server, model):
-    model.answer = lambda call: calling("run", code="any(iter(int, 1))")
-    with new_server() as server:
-        account = server.account("operator", "--site-admin")
-        account.provider(model.url)
-        run_id = account.start(account.challenge([CASE], **RUNS_CODE))
-
-        def spinning():
-            try:
-                inside = server.job_worker.children(recursive=True)
-                return inside if any(each.cpu_times().user > 0.3 for each in inside) else None
-            except psutil.NoSuchProcess:
-                return None
-
-        programs = wait_for(spinning)
-        account.post(f"/api/episodes/{run_id}/cancel")
-        wait_for(lambda: "Cancelled" in account.session.get("/settings/sandbox/usage").text)
-        assert psutil.wait_procs(programs, 5)[1] == []

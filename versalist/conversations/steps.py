@@ -9,12 +9,14 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
 from versalist import limits
 from versalist.conversations.chats import Conversation, conversation_in, conversation_of
 from versalist.conversations.scores import SentScores, reported_maxima, verdicts_of
+from versalist.errors import Invalid
 from versalist.records import NO_USAGE, Category, Cause, Message, TrialRecord, TrialStatus, Usage
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
 from versalist.scoring.rubric import score_worst
 from versalist.trajectories import MAX_EVENTS, Text, Trajectory, command_count, masked
 from versalist.usage import usage_of_either
+from versalist.utils.json_text import fits_a_reply
 from versalist.utils.text import as_text
 from versalist.utils.validation import Strict, within_text_limit
 
@@ -66,6 +68,7 @@ class SentStep(Strict):
     calls_known: bool | None = Field(
         default=None, description="Whether the step holds every tool call. Default: yes, if it holds a conversation"
     )
+    state: dict[str, Any] | None = Field(default=None, description="The tools' state at the end, for a `python` scorer")
     scores: SentScores | None = Field(default=None, description="Your own, for the dimensions of kind `reported`")
 
     @model_validator(mode="after")
@@ -99,8 +102,16 @@ def trial_of(step: SentStep, position: int, case: Case, rubric: list[DimensionSp
     trial.model_ms, trial.sandbox_ms = step.model_ms, step.sandbox_ms
     trial.usage = Usage(**step.usage.__dict__) if step.usage else NO_USAGE
     trial.trajectory, trial.command_count = conversation.trajectory, command_count(conversation.trajectory)
-    trial.calls_known = conversation.calls_known
+    trial.calls_known, trial.state = conversation.calls_known, _checked_state(step.state)
     return trial, has_answer
+
+
+def _checked_state(state: dict[str, Any] | None) -> dict[str, Any] | None:
+    if state:
+        within_text_limit(as_text(state), "A state")
+        if not fits_a_reply(state):
+            raise Invalid("A whole number in a state is too long. Put it in quotation marks.")
+    return state
 
 
 def conversation_and_output(step: SentStep, given: Sequence[Message]) -> tuple[Conversation, str | None]:

@@ -15,7 +15,7 @@ from versalist.utils.text import as_text, quoted
 from versalist.utils.validation import validate
 
 _RESULTS = ("output", "agent_output", "messages", "trajectory", "scores")
-_PASSED_ON = ("messages", "trajectory", "scores", "usage", "cut_off", "calls_known")
+_PASSED_ON = ("messages", "trajectory", "scores", "usage", "cut_off", "calls_known", "state")
 _SHAPE = "one JSON object with `output`, `messages` or `scores`"
 _OBJECT_START = re.compile(r'^(?=\{\s{0,200}")', re.MULTILINE)
 # Each costs a pass over the text before it.

@@ -8,7 +8,7 @@ from functools import partial
 
 from benchmarks.limits.doors import Reply
 from benchmarks.limits.probes import INVALID, TOO_LARGE, joined, probe, repeated
-from tests.support.model_server import Raw
+from tests.support.model_server import Raw, Says, calling, script
 from tests.support.server import wait_for
 from versalist import limits
 from versalist.limits import MB
@@ -239,6 +239,34 @@ def provider_reply(doors, size):
         return Reply(run["status"], run["error_message"])
 
     return attempt
+
+
+def conversation(doors, *replies, **fields):
+    """The reply holds the trial's status and error, and the last message that the model got."""
+    doors.model.answer = script(*replies)
+    challenge = doors.account.challenge([CASE], **{"tools": [{"name": "look"}], **fields})
+
+    def attempt():
+        run = doors.account.finished(doors.account.start(challenge, model_id=doors.model_id))
+        trial = run["steps"][0]["trials"][0]
+        return Reply(trial["status"], f"{trial['error_message']} {doors.model.calls[-1].user[-200:]}")
+
+    return attempt
+
+
+@probe("AGENT_CALLS", "calls in a reply", (limits.AGENT_CALLS + 1, 50_000), "exceeded", "2,000", stores=True)
+def agents_calls(doors, size):
+    return conversation(doors, Says(calls=[("look", {})] * size))
+
+
+@probe("CONVERSATION_BYTES", "bytes in each of endless calls", (MB, 7 * MB), "exceeded", "4 MB", stores=True)
+def conversation_bytes(doors, size):
+    return conversation(doors, calling("look", at="x" * size), max_steps=limits.AGENT_STEPS)
+
+
+@probe("TOOL_RESULT_CHARACTERS", "characters in a result", (100_001, 900_000), "passed", "was cut", stores=True)
+def tool_result(doors, size):
+    return conversation(doors, calling("look"), "a", tools=[{"name": "look", "result": "x" * size}])
 
 
 def target(doors):

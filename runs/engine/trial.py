@@ -152,7 +152,7 @@ class TrialRunner:
 
     def _keep_calls(self, trial: TrialRecord, trace: TrialTrace) -> None:
         """Whoever resumes the run starts the conversation again, but its calls so far were paid for."""
-        ended = [event for event in trace.events if event.output_bytes is not None or not event.ok]
+        ended = [event for event in trace.events if event.output_bytes is not None or event.cause]
         if ended:
             so_far = replace(trial, trajectory=[], state=None, cause=Cause.INTERRUPTED)
             attach_calls(so_far, TrialTrace(trace.span_id, ended))
@@ -160,12 +160,15 @@ class TrialRunner:
 
 
 def _leave_void(trial: TrialRecord, failure: CallFailed, caller: _Caller, trace: TrialTrace) -> None:
-    cause, last = failure.cause, trace.events[-1] if trace.events else None
+    cause, last = (
+        failure.cause,
+        next((each for each in reversed(trace.events) if each.type == EventType.MODEL_CALL), None),
+    )
     if not isinstance(failure, CallRefused):
         error = caller.failed + failure.message
     elif caller is _JUDGE:
         error = f"The judge's verdict is missing. {failure.summary}"
-    elif last and last.type == EventType.MODEL_CALL and last.cause:
+    elif last and last.cause:
         cause, error = last.cause, f"The call failed, and was not tried again. {failure.summary}"
     else:
         caller, error = _AGENT, f"The conversation was broken off. {failure.summary}"

@@ -142,8 +142,12 @@ def _keep_unscored_answers(run: Run) -> None:
 
 def _interrupted(trial: TrialRecord) -> TrialRecord:
     """One with a category was void already, and waited for a comparison to try it again."""
-    if trial.category is None:
+    if trial.category is not None:
+        return trial
+    if trial.has_answer or trial.verdicts:
         trial.leave_void(Cause.INTERRUPTED, "scorer_verdict", "A retry gets the verdicts that are missing.")
+    else:
+        trial.leave_void(Cause.INTERRUPTED, "agent_output", "The run ended before the agent had answered.")
     return trial
 
 

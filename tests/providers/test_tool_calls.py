@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.agents import CASE, FORMATS, first_trial, run_agent, serve
+from tests.support.agents import CASE, FORMATS, REFUND, first_trial, run_agent, serve
 from tests.support.model_server import Raw, Says, failure, script
 from versalist.providers.tool_names import provider_names
 
@@ -87,6 +87,23 @@ def test_reasoning_and_signatures_go_back_as_they_came(converse, model, reasonin
     converse(chat(signed, plain, **reasoning))
     sent_back = model.calls[-1].body["messages"][1]
     assert sent_back == {"role": "assistant", "content": None, "tool_calls": [signed, plain], **reasoning}
+
+
+@pytest.mark.parametrize("name", ["deepseek/deepseek-r1", "google/gemini-3-pro", "qwen/qwen3", "gpt-5.6", "mistral/a"])
+def test_a_models_name_changes_nothing_that_is_sent(owner, model, name):
+    owner.provider(model, models=[name])
+    model.answer = script(chat(function(), reasoning="Hm."), "Done")
+    assert owner.run(owner.challenge([CASE], tools=[REFUND]))["score_percentage"] == 100
+    sent_back = model.calls[-1].body["messages"][1]
+    assert (sent_back["reasoning"], sent_back["content"], model.calls[-1].results) == ("Hm.", None, ["OK"])
+    assert model.calls[-1].tools == {"refund": REFUND["parameters"]}
+
+
+def test_no_case_runs_without_the_tools_that_its_model_refuses(owner, model):
+    serve(owner, model)
+    model.answer = lambda call: failure(400, "tiny does not support tools") if call.tools else "Done"
+    run = run_agent(owner, run={"temperature": 0})
+    assert run["score_percentage"] is None and "does not support tools" in run["error_message"]
 
 
 def test_anthropics_blocks_go_back_as_they_came(converse, model):

@@ -58,6 +58,14 @@ def test_the_first_canned_result_that_matches_answers(owner, model):
     assert huge.endswith("[The result was cut here. It has 300,000 characters, and the limit is 100,000.]")
 
 
+def test_arguments_are_held_to_a_recursive_schema(owner, model):
+    serve(owner, model)
+    tree = {"type": "object", "properties": {"size": {"type": "integer"}, "child": {"$ref": "#"}}}
+    model.answer = script(Says(calls=[("plant", {"child": {"size": size}}) for size in (1, "big")]), "Done")
+    run = run_agent(owner, tools=[{"name": "plant", "parameters": tree}])
+    assert [call["status"] for call in calls_of(first_trial(run))] == ["ok", "error"]
+
+
 def test_a_case_adds_its_own_tools(owner, model):
     serve(owner, model)
     model.answer = script(calling("ping"), "Done")

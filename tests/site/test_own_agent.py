@@ -12,7 +12,7 @@ import pytest
 from tests.runs.test_imports import junit
 from tests.runs.test_otlp import chat, export
 from tests.support.cli import clean_environment
-from tests.support.model_server import Raw, failure
+from tests.support.model_server import Raw, calling, failure, script
 from tests.support.people import echo_cases
 from tests.support.server import wait_for
 
@@ -35,10 +35,9 @@ print(text)
 """
 
 
-def run(account, *options, cases=None, **variables):
-    result = account.cli(
-        "challenge", "run", account.challenge(cases or echo_cases(3))["slug"], "--json", *options, **variables
-    )
+def run(account, *options, cases=None, slug=None, **variables):
+    slug = slug or account.challenge(cases or echo_cases(3))["slug"]
+    result = account.cli("challenge", "run", slug, "--json", *options, **variables)
     assert "Traceback" not in result.stderr, result.stderr
     return result.returncode, account.get(f"/api/episodes/{json.loads(result.stdout)['id']}")
 
@@ -138,6 +137,22 @@ def test_ollamas_reasoning_is_kept_and_running_out_of_tokens_is_a_miss(account, 
     first, second, *_ = account.get(f"/api/episodes/{result['id']}")["steps"]
     assert (first["step_score"], first["trials"][0]["failure_category"]) == (0, "output_limit")
     assert (second["step_score"], "Hm." in str(second)) == (1, True)
+
+
+def test_ollama_gets_the_tools_and_the_turns_or_is_refused(account, model):
+    def run_with(**setup):
+        cases = [{"input": text, "turns": ["Sure?"], "expected_calls": [{"name": "a.b"}]} for text in ("Go", "Loop")]
+        rubric = [{"id": "calls", "scorer": {"kind": "tool_calls"}}]
+        slug = account.challenge(cases, dimensions=rubric, tools=[{"name": "a.b", "result": 7}], **setup)["slug"]
+        return run(account, "--model", "ollama/tiny:1b", slug=slug, OLLAMA_HOST=model.url)
+
+    _, refused = run_with(user={"model_id": "local/user"})
+    assert "played user" in refused["error_message"] and not model.calls
+    model.answer = lambda call: calling("a_b") if call.question == "Loop" else script(calling("a.b"), "Yes")(call)
+    _, result = run_with(max_steps=3)
+    went, looped = (step["trials"][0] for step in account.get(f"/api/episodes/{result['id']}")["steps"])
+    assert (went["status"], went["output_tokens"], looped["status"]) == ("passed", 15, "exceeded")
+    assert [each.get("result") or each["text"] for each in went["trajectory"]] == ["Go", "", "7", "Yes", "Sure?", "Yes"]
 
 
 def test_hosted(account, model):

@@ -151,6 +151,9 @@ class Conversation:
         if self._calls == limits.AGENT_CALLS:
             raise Exceeded(Category.OUTPUT_LIMIT, f"The agent made more than {limits.AGENT_CALLS:,} tool calls.")
         self._require_room()
+        # No program starts for a conversation that cannot go on.
+        if functions and self._steps < self.max_steps:
+            self.caller.refuse_if_stopped()
         self._calls += 1
         made: dict[str, Any] = {
             "type": "tool_call",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from versalist import limits
 from versalist.providers.calls import CallFailed, Prompt, Reply
 from versalist.records import Cause, Message
 from versalist.scoring.protocol import Case, NotScored
@@ -35,7 +36,7 @@ class User:
         self._ask, self._turns_left = ask, spec.max_turns
         # The model writes as the assistant, so the roles are swapped.
         self._messages: list[Message] = [{"role": "user", "content": _GREETING}]
-        self._heard_bytes = 0
+        self._heard_bytes = self._written_bytes = 0
         for message in case.messages:
             if message["role"] == "user":
                 self.said(message["content"])
@@ -64,6 +65,10 @@ class User:
         text, endings = _END.subn("", part_reasoning(reply.text).answer.strip())
         if not (text.strip() or endings):
             raise NotScored(Cause.INVALID_OUTPUT, MISSING, "The played user wrote nothing.")
+        self._written_bytes += len(text.encode())
+        if self._written_bytes > limits.CONVERSATION_BYTES:
+            size = limits.CONVERSATION_BYTES // limits.MB
+            raise NotScored(Cause.INVALID_OUTPUT, MISSING, f"The played user wrote more than {size} MB.")
         return text.strip(), endings > 0
 
     def _add(self, message: Message) -> None:

@@ -83,6 +83,10 @@ class Caller:
         """Calls under way finish. Any other is refused."""
         self._why_stopped = self._why_stopped or reason
 
+    def refuse_if_stopped(self) -> None:
+        if self._why_stopped:
+            raise CallRefused(self._why_stopped)
+
     async def _retrying(
         self, prompt: Prompt, *, kind: EventType, name: str | None, trace: TrialTrace, attempts: Iterator[int]
     ) -> Reply:

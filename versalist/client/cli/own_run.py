@@ -89,17 +89,19 @@ def _say_what_is_left(server: PatientClient, run_id: str, outbox: Outbox) -> Non
 
 
 def _what_text_lacks(run: dict[str, Any], *, is_command: bool) -> str | None:
-    hosted = "Add the model as a provider, and run it with --hosted."
     as_json = "Add --io json: the command then gets the whole case as JSON, and prints {output?, messages?, scores?}."
     unscored = "so its trials will not be scored"
     if run["reported_dimensions"]:
         fix = as_json if is_command else "Run your agent with --command and --io json."
         return f"This challenge takes the runner's own `scores`. A plain answer has none, {unscored}. {fix}"
-    fix = as_json if is_command else hosted
+    if not is_command:
+        return None
     if run["scores_calls"]:
-        return f"This challenge scores tool calls. A plain answer does not say which were made, {unscored}. {fix}"
+        return f"This challenge scores tool calls. A plain answer does not say which were made, {unscored}. {as_json}"
     if run["tools"] or run["user"] or any("tools" in case or "turns" in case for case in run["cases"]):
-        return f"This challenge has tools or further turns, and the agent gets only each case's first message. {fix}"
+        return (
+            f"This challenge has tools or further turns, and the agent gets only each case's first message. {as_json}"
+        )
     return None
 
 
@@ -116,4 +118,4 @@ def _agent(server: PatientClient, opened: OpenRun, run: dict[str, Any], options:
         return CommandAgent(options.command, timeout, options.concurrency or 4, server.client.server, opened, skill, io)
     from versalist.client.runner.ollama import OllamaAgent
 
-    return OllamaAgent(options.model.removeprefix("ollama/"), timeout, options.concurrency or 2, skill)
+    return OllamaAgent(options.model.removeprefix("ollama/"), timeout, options.concurrency or 2, run)

@@ -4,11 +4,16 @@ import asyncio
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
+from typing import Any
 from urllib.parse import urlsplit
 
+from versalist.agent.conversation import Conversation, Exceeded
+from versalist.agent.toolbox import Toolbox
+from versalist.agent.totals import agents_totals
 from versalist.client.runner.agents import Step, Task
+from versalist.client.runner.results import with_arguments_as_text
 from versalist.formats.skills.front_matter import instructions_of
 from versalist.providers.addresses import AddressPolicy
 from versalist.providers.caller import Caller, TrialTrace
@@ -16,8 +21,9 @@ from versalist.providers.calls import CallFailed, Endpoint, Prompt
 from versalist.providers.client import ChatClient
 from versalist.providers.directory import PROVIDERS
 from versalist.providers.limiter import Limiter
-from versalist.records import EventType
-from versalist.scoring.reasoning import with_reasoning
+from versalist.records import Cause
+from versalist.scoring.protocol import Case, NotScored
+from versalist.tools import ToolSpec
 
 
 def ollama_address() -> str:
@@ -33,10 +39,17 @@ class OllamaAgent:
     model: str
     timeout: float
     concurrency: int
-    skill: str | None
+    # The server's reply to the runner.
+    run: Mapping[str, Any]
     _gave_up: str | None = None
 
+    def __post_init__(self) -> None:
+        self._toolbox = Toolbox([ToolSpec.model_validate(tool) for tool in self.run["tools"]])
+
     def answer_all(self, tasks: list[Task], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
+        if self.run["tools_source"] or self.run["user"]:
+            part = "tools_source" if self.run["tools_source"] else "played user"
+            return f"Only the server runs this challenge's {part}. Add Ollama as a provider, and run it with --hosted."
         asyncio.run(self._answer_all(deque(tasks), deliver, stop))
         return self._gave_up
 
@@ -66,14 +79,21 @@ class OllamaAgent:
             working.result()
 
     async def _answer(self, caller: Caller, task: Task) -> Step:
-        trace = TrialTrace()
-        instructions = instructions_of(self.skill) if self.skill else None
-        prompt = Prompt(self.model, instructions, task.chat)
+        parts = {name: task.case[name] for name in ("messages", "turns", "tools", "tool_results") if name in task.case}
+        case, skill = Case(task.input, **parts), self.run["skill"]
+        blank = Prompt(self.model, instructions_of(skill) if skill else None, ())
+        talk = Conversation(case, blank, caller, self._toolbox.for_case(case), self.run["max_steps"], TrialTrace())
         try:
-            reply = await caller.ask(prompt, EventType.MODEL_CALL, trace)
-            result: Step = {"agent_output": with_reasoning(reply.text, reply.reasoning), "cut_off": reply.cut_off}
-        except CallFailed as failure:
-            result = {"error": failure.message, "failure_cause": failure.cause}
-            if failure.breaks_every_call:
-                self._gave_up = f"Ollama at {ollama_address()}: {failure.message}"
-        return task.step(**result, duration_ms=trace.events[-1].latency_ms, usage=asdict(trace.events[-1].usage))
+            await talk.run()
+            result: Step = {"agent_output": talk.output, "cut_off": talk.cut_off, "calls_known": True}
+        except Exceeded as exceeded:
+            result = {"error": exceeded.message, "failure_category": exceeded.category, "calls_known": True}
+        except (CallFailed, NotScored) as failure:
+            # The protocol has no cause for a call that was never sent.
+            cause = Cause.UNKNOWN if failure.cause == Cause.INTERRUPTED else failure.cause
+            result = {"error": failure.message, "failure_cause": cause, "calls_known": False}
+            if isinstance(failure, CallFailed) and failure.breaks_every_call:
+                self._gave_up = self._gave_up or f"Ollama at {ollama_address()}: {failure.message}"
+        duration_ms, usage = agents_totals(talk.trace.events)
+        trajectory = [] if talk.is_one_call else [with_arguments_as_text(event) for event in talk.trajectory]
+        return task.step(**result, trajectory=trajectory, duration_ms=duration_ms, usage=asdict(usage))

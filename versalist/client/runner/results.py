@@ -93,7 +93,7 @@ def step_of(task: Task, result: Mapping[str, Any], maxima: Mapping[str, float]) 
     return task.step(
         # Having no answer is the agent's silence, and not a fault that leaves its trial unscored.
         agent_output="" if output is None and not verdicts else output,
-        trajectory=[_with_arguments_as_text(event) for event in conversation.trajectory],
+        trajectory=[with_arguments_as_text(event) for event in conversation.trajectory],
         calls_known=conversation.calls_known,
         scores={name: {"score": each.score, "reason": each.reason} for name, each in verdicts.items()},
         cut_off=sent.cut_off,
@@ -101,6 +101,6 @@ def step_of(task: Task, result: Mapping[str, Any], maxima: Mapping[str, float]) 
     )
 
 
-def _with_arguments_as_text(event: dict[str, Any]) -> dict[str, Any]:
+def with_arguments_as_text(event: dict[str, Any]) -> dict[str, Any]:
     """As text, any number and any depth pass through the outbox and the API unchanged."""
     return event | {"arguments": as_text(event["arguments"])} if "arguments" in event else event

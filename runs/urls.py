@@ -3,6 +3,7 @@ from django.urls import path
 from runs.api.otlp import export_traces
 from runs.views import (
     compare,
+    events,
     former_members,
     history,
     importing,
@@ -35,6 +36,7 @@ urlpatterns = [
     path("runs/<uuid:run_id>/live", run.live, name="run_live"),
     path("runs/<uuid:run_id>/steps", steps.table, name="run_steps"),
     path("runs/<uuid:run_id>/steps/<int:number>", steps.step, name="run_step"),
+    path("runs/<uuid:run_id>/steps/<int:number>/events", events.events, name="run_events"),
     path("runs/<uuid:run_id>/steps/<int:number>/trials", trials.side_by_side, name="run_trials"),
     path("runs/<uuid:run_id>/trace", trace.trace, name="run_trace"),
     path("runs/<uuid:run_id>/export.csv", run.export, {"file_format": "csv"}, name="run_csv"),

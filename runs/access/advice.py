@@ -1,9 +1,9 @@
 """What to do about a failure. It follows from how the run was made, and from what the reader may see of the trial."""
 
 from runs.access.runs import RunAccess
-from runs.access.shapes import RunDetail, StepView
+from runs.access.shapes import RunDetail, TrialView
+from runs.access.wording import agent_limit
 from runs.models import Origin
-from runs.outcomes import outcome_of
 from versalist.providers.calls import CAP_REACHED
 from versalist.records import Category, Cause, TrialStatus
 
@@ -19,23 +19,33 @@ _CALLS: dict[str | None, str] = {
     Cause.POLICY_DENIED: "See what refused the {caller}'s call: a content filter, or a limit of the workspace.",
     Cause.INVALID_OUTPUT: "Retry. If the {caller}'s reply is unusable again, choose another model for it.",
 }
+_AGENT_LIMITS: dict[str | None, str] = {
+    Category.TIMEOUT: "Look for a call that the agent keeps repeating. If it was getting on, raise max_steps.",
+    Category.OUTPUT_LIMIT: "Look for a loop, or a tool whose results are too long.",
+}
+# By what a void trial lacks.
+_MISSING = {
+    "tool_calls": "Have the agent send its conversation as messages, even where it called nothing, then run it again.",
+    "tool_arguments": "Run the agent again, sending each call's arguments. Masked or cut ones cannot be scored.",
+    "tool_result": "The agent is not at fault. Mend the challenge's tools_source, then run it again.",
+    "reported_score": "Have the runner send a score for each reported dimension, in its steps' scores.",
+}
 
 
-def step_advice(run: RunDetail, step: StepView) -> str | None:
-    """For the first trial that ended as the step did."""
-    for trial in step["trials"]:
-        category, no_answer = trial["failure_category"], trial["no_answer"]
-        if category is None or outcome_of(category, no_answer=no_answer).slug != step["outcome"]:
-            continue
-        if no_answer:
-            return _for_silence(run, cut_off=trial["cut_off"])
-        if trial["status"] == TrialStatus.VOID:
-            return _for_void(run, trial["void_fields"], trial["failure_cause"], trial["error_message"])
-        if category in _PROGRAMS:
-            is_an_answer = run["execution_mode"] == "sandbox"
-            return _PROGRAMS[category].format(program="the program" if is_an_answer else "the agent")
-        return _for_cut_off(run) if trial["cut_off"] else _for_wrong_answer(run)
-    return None
+def trial_advice(run: RunDetail, trial: TrialView) -> str | None:
+    category = trial["failure_category"]
+    if category is None:
+        return None
+    if trial["no_answer"]:
+        return _for_silence(run, cut_off=trial["cut_off"])
+    if trial["status"] == TrialStatus.VOID:
+        return _for_void(run, trial["void_fields"], trial["failure_cause"], trial["error_message"])
+    if agent_limit(run, trial):
+        return _AGENT_LIMITS[category]
+    if category in _PROGRAMS:
+        is_an_answer = run["execution_mode"] == "sandbox"
+        return _PROGRAMS[category].format(program="the program" if is_an_answer else "the agent")
+    return _for_cut_off(run) if trial["cut_off"] else _for_wrong_answer(run)
 
 
 def run_advice(access: RunAccess, run: RunDetail) -> str | None:
@@ -82,8 +92,14 @@ def _for_void(run: RunDetail, missing: list[str], cause: str | None, error: str 
         return "The tool that made this run recorded no score here. Look in its log, then import its next run."
     if error and CAP_REACHED in error:
         return _AFTER_THE_CAP
+    if cause == Cause.INTERRUPTED and "agent_output" in missing:
+        return "A retry has the conversation again, from its start."
     if cause == Cause.INTERRUPTED:
         return "The answer is kept. A retry scores it, without asking the agent again."
+    if advice := next((_MISSING[each] for each in missing if each in _MISSING), None):
+        return advice
+    if "user_message" in missing:
+        return "The agent is not at fault. " + _CALLS.get(cause, "Retry.").format(caller="played user")
     if "scorer_verdict" in missing:
         return "The scorer could not mark this case. Mend the case or the rubric, then score the run again."
     if "sandbox_result" in missing:

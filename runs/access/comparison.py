@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from common.db.sizes import in_batches
 from common.web.json_stream import LazyList
-from runs.access.detail import critical_cases
+from runs.access.detail import critical_cases, is_reported
 from runs.access.runs import RunAccess
 from runs.access.shapes import CriticalCases, PassRates, RunSummary
 from runs.access.summaries import summary_of
@@ -38,6 +38,8 @@ class ComparedRun(RunSummary):
 class ComparedDimension(TypedDict):
     dimension_id: str
     label: str
+    # In either run, its scores are the runner's claim.
+    reported: bool
     # `higher` or `lower`.
     better: str
     cases: int
@@ -121,6 +123,7 @@ class Compared:
         changes, (old, new) = Counter(pair.change for pair in self.pairs), scored_sides(self.pairs)
         difference = difference_of(*runs, self.pairs)
         verdict, summary = verdict_of(*runs, difference, changes)
+        reported = {each["id"] for run in runs for each in run.challenge_version.dimensions if is_reported(each)}
         return {
             "verdict": verdict,
             "summary": summary,
@@ -146,6 +149,7 @@ class Compared:
                 {
                     "dimension_id": each.id,
                     "label": each.label,
+                    "reported": each.id in reported,
                     "better": each.scale.better,
                     "cases": each.cases,
                     "baseline": points(each.baseline),

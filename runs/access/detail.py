@@ -19,6 +19,7 @@ from runs.access.shapes import (
 )
 from runs.access.source_faults import source_faults
 from runs.access.summaries import summary_of
+from runs.access.tool_counts import tool_counts
 from runs.comparing.stated_scales import rescaling_of
 from runs.models import Origin, Run
 from runs.models.snapshot import Snapshot
@@ -46,6 +47,7 @@ def detail_of(access: RunAccess) -> RunDetail:
         "score_interval": score_interval(tally, run.challenge_version.max_score),
         "dimension_scores": dimensions,
         "tag_scores": _tags(access) if access.can_open_challenge else None,
+        "tool_counts": tool_counts(access),
         "public_step_count": run.public_step_count,
         "public_outcomes": _outcomes(tally.public, run.public_step_count),
         "private_cases": _private_totals(run, tally.private) if is_owner else None,
@@ -120,6 +122,10 @@ def _out_of(points: Points, max_score: float) -> tuple[float | None, float | Non
     return (float(points.won), float(most), percentage(points.won, most)) if most else (None, None, None)
 
 
+def is_reported(dimension: dict[str, Any]) -> bool:
+    return bool(dimension.get("scorer", {}).get("kind") == "reported")
+
+
 def _dimension(access: RunAccess, dimension: dict[str, Any]) -> DimensionScore:
     totals = access.tally.dimensions.get(dimension["id"]) or DimensionTally()
     scale = Scale.of(dimension)
@@ -131,6 +137,7 @@ def _dimension(access: RunAccess, dimension: dict[str, Any]) -> DimensionScore:
         "dimension_id": dimension["id"],
         "label": dimension["label"],
         "type": dimension["type"],
+        "reported": is_reported(dimension),
         "better": scale.better,
         "pass_at": scale.pass_at,
         "trial_max_score": scale.max_score,

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from runs.access.shapes import DimensionScore, RunSummary
+from runs.access.wording import as_named_in
 from runs.models import ACTIVE, Origin, RunStatus
 from runs.outcomes import BROKEN, PASSED, REASON_WORDS, UNSCORED
 from runs.recording.tally import CaseSetTally
@@ -40,7 +41,8 @@ def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[Case
                 sentences.append("Every case passed." if sees_all else "Every public case passed.")
             sentences.append(losses)
     if broken := sum(part.outcomes.get(BROKEN.code, 0) for part in parts):
-        sentences.append(f"The program did not run on {counted(broken, 'case')}.")
+        what = "The program did not run" if as_named_in(run, BROKEN) is BROKEN else "The agent did not finish"
+        sentences.append(f"{what} on {counted(broken, 'case')}.")
     if won is not None and (unanswered := sum(part.unanswered_trials for part in parts)):
         sentences.append(f"{counted(unanswered, 'trial')} gave no answer.")
     if cut_off := sum(part.cut_off_trials for part in parts):

@@ -66,6 +66,8 @@ class DimensionScore(TypedDict):
     dimension_id: str
     label: str
     type: str
+    # Its scores are the runner's claim, which this server did not check.
+    reported: bool
     # `higher` or `lower`. For an import it is what now holds for the challenge, and null until that is settled.
     better: str | None
     # The worst score with which a trial passes, out of `trial_max_score`. Null where only the best does.
@@ -84,6 +86,16 @@ class TagScore(TypedDict):
     tag: str
     cases: int
     percentage: float
+
+
+class ToolCount(TypedDict):
+    """The public cases, and their trials, in which a call to this tool lost marks in this way."""
+
+    tool: str
+    # `missing`, `wrong`, `out_of_order`, `extra` or `forbidden`.
+    fault: str
+    cases: int
+    trials: int
 
 
 class PrivateTotals(TypedDict):
@@ -158,6 +170,7 @@ class RunDetail(RunSummary):
     score_interval: list[float] | None
     dimension_scores: list[DimensionScore]
     tag_scores: list[TagScore] | None
+    tool_counts: list[ToolCount] | None
     public_step_count: int
     public_outcomes: dict[str, int]
     private_cases: PrivateTotals | None
@@ -245,6 +258,10 @@ class CaseText(TypedDict):
     messages: NotRequired[Sequence[Message]]
     choices: NotRequired[Sequence[str]]
     checks: NotRequired[Sequence[dict[str, Any]]]
+    turns: NotRequired[Sequence[str]]
+    tools: NotRequired[Sequence[dict[str, Any]]]
+    expected_calls: NotRequired[Sequence[dict[str, Any]]]
+    forbidden_calls: NotRequired[Sequence[str]]
 
 
 class StepView(CaseText):
@@ -289,6 +306,12 @@ class RunUsage(TypedDict):
     unlisted: UsageView
 
 
+class CallerUsage(UsageView):
+    # `agent`, `judge` or `played_user`.
+    caller: str
+    calls: int | None
+
+
 class TraceSummary(TypedDict):
     captured: bool
     event_count: int
@@ -304,6 +327,8 @@ class TraceSummary(TypedDict):
     assumed_cost_usd: float | None
     assumed_call_count: int
     price_sources: list[str]
+    # The totals above, divided. Empty where no call is known to be other than the agent's.
+    callers: list[CallerUsage]
     errors: int
     dropped_event_count: int
     orphan_event_count: int

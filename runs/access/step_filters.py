@@ -6,6 +6,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import StrIndex
 
 from catalog.models import tag_lines
+from common.db.bulk import json_column
 from runs.access.runs import RunAccess, require_stored
 from runs.access.step_rows import STILL_PUBLIC
 from runs.models import Step
@@ -19,6 +20,9 @@ class StepFilter:
     dimension: str = ""
     tag: str = ""
     text: str = ""
+    # A call to this tool lost marks, in this way.
+    tool: str = ""
+    fault: str = ""
     flaky: bool = False
     # Critical cases that did not pass every trial.
     critical: bool = False
@@ -59,6 +63,8 @@ def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
     if wanted.tag:
         tagged = steps.alias(tag_at=StrIndex("case__tag_lines", Value(tag_lines([wanted.tag])))).filter(tag_at__gt=0)
         steps = tagged if access.can_open_challenge else steps.none()
+    if wanted.tool or wanted.fault:
+        steps = _with_call_fault(access, steps, wanted) if access.is_owner else steps.none()
     if text := wanted.text:
         found = Q(case__key__icontains=text) if access.can_open_challenge else Q(pk__in=[])
         if access.sees_case_text:
@@ -72,3 +78,11 @@ def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
             )
         steps = steps.filter(found)
     return steps
+
+
+def _with_call_fault(access: RunAccess, steps: QuerySet[Step], wanted: StepFilter) -> QuerySet[Step]:
+    """A trial's faults are stored as the JSON text of [tool, fault] pairs."""
+    start = f"[{json_column(wanted.tool)}" if wanted.tool else ""
+    end = f"{json_column(wanted.fault)}]" if wanted.fault else ""
+    trials = access.run.trials.alias(at=StrIndex("call_faults", Value(f"{start},{end}"))).filter(at__gt=0)
+    return steps.filter(position__in=trials.values("position"), case__hides_outputs=False, score__isnull=False)

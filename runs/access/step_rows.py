@@ -48,7 +48,7 @@ def trial_rows(
     texts = {}
     if with_outputs and all(access.is_owner for access in runs):
         texts = {"agent_output": _output(length), "error_message": _cut("error", length)}
-        columns += [] if length else ["state_cut", *DETAIL_COLUMNS]
+        columns += ["call_faults"] if length else ["state_cut", *DETAIL_COLUMNS]
     trials = Trial.with_confirming.filter(where, run_id__in=[access.run.id for access in runs])
     return trials.order_by("position", "number").values(*columns, **texts)
 

@@ -24,6 +24,7 @@ from versalist.scoring.scales import Scale
 from versalist.stats.pass_rates import pass_all_k, pass_at_k
 from versalist.utils.text import figure
 
+_CASE_PARTS = ("vars", "messages", "choices", "checks", "turns", "tools", "expected_calls", "forbidden_calls")
 _MISSED = ("failed", "exceeded")
 
 
@@ -70,7 +71,7 @@ def _case_text(row: dict[str, Any], prompt: str | None) -> CaseText:
         return {"input": row.get("input"), "expected": row.get("expected")}
     content = content_of(row["input"], row["expected"], row["details"])
     asked = as_asked(content, prompt or "")
-    parts = {name: part for name in ("vars", "messages", "choices", "checks") if (part := getattr(asked, name))}
+    parts = {name: part for name in _CASE_PARTS if (part := getattr(asked, name))}
     return cast(
         CaseText, {"input": own_text(content) if prompt is None else asked.input, "expected": asked.expected, **parts}
     )
@@ -86,7 +87,7 @@ def _by_run(rows: Iterable[dict[str, Any]]) -> defaultdict[UUID, list[dict[str, 
 def _view(row: dict[str, Any], case: CaseText, trials: list[TrialView], max_score: float) -> StepView:
     passed, failed, tags = row["passed"], row["failed"], row.get("case__tag_lines")
     counted = [trial for trial in trials if not trial["confirms"]]
-    worst = min(counted, key=lowest_scored, default=None)
+    worst = worst_of(trials)
     at_k, all_k = _pass_rates(passed, passed + failed)
     return {
         "gold_item_id": str(row["case_id"]),
@@ -132,6 +133,11 @@ def distribution_of(passed: int, failed: int, voided: int, *, deterministic: boo
 
 def lowest_scored(trial: TrialView) -> float:
     return float("inf") if trial["score"] is None else trial["score"]
+
+
+def worst_of(trials: list[TrialView]) -> TrialView | None:
+    """The trial that stands for its step."""
+    return min((each for each in trials if not each["confirms"]), key=lowest_scored, default=None)
 
 
 def _out_of(scale: Scale) -> str:
@@ -180,11 +186,15 @@ def _trial_view(row: dict[str, Any], rubric: list[tuple[str, str, str]]) -> Tria
         "changed_files": _changed_files(trajectory) if is_whole else None,
         "trajectory": trajectory if is_whole else None,
         "calls_known": bool(row["calls_known"]),
-        "call_faults": orjson.loads(row["call_faults"] or "[]") if is_whole else None,
+        "call_faults": _call_faults(row["call_faults"]) if "call_faults" in row else None,
         "state": row.get("state"),
         "state_cut": bool(row["state_cut"]) if is_whole else None,
         "reported": row.get("reported"),
     }
+
+
+def _call_faults(stored: str | None) -> list[list[str]]:
+    return orjson.loads(stored) if stored else []
 
 
 def _changed_files(trajectory: list[dict[str, Any]]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import cast
 
 from django.db.models import Q
@@ -11,7 +12,7 @@ from runs.access.runs import RunAccess
 from runs.access.shapes import StepView, TrialView
 from runs.access.step_filters import StepFilter, matching_positions
 from runs.access.step_sizes import fit_at_once, step_batches
-from runs.access.step_views import lowest_scored, step_views, views_by_run
+from runs.access.step_views import step_views, views_by_run, worst_of
 from versalist.scoring.reasoning import part_reasoning, with_reasoning
 
 _TRIALS_OF_RUNS_AT_ONCE, _STEPS_SIZED_AT_ONCE = 500, 1_000
@@ -33,6 +34,17 @@ def step_in_parts(access: RunAccess, position: int) -> tuple[StepView, ReadTrial
     if is_large:
         return _large_step(access, position, None)
     return step_views(access, [position], None)[0], lambda trial: trial
+
+
+def step_without_outputs(access: RunAccess, position: int) -> tuple[StepView, ReadTrial]:
+    """The same, where no trial is read whole until it is asked for."""
+    return step_views(access, [position], None, with_outputs=False)[0], partial(_whole_trial, access, position, None)
+
+
+def _whole_trial(access: RunAccess, position: int, length: int | None, trial: TrialView) -> TrialView:
+    if not access.is_owner:
+        return trial
+    return step_views(access, [position], length, only_trial=trial["trial"])[0]["trials"][0]
 
 
 def steps_between(access: RunAccess, start: int, stop: int) -> LazyList[StepView]:
@@ -109,14 +121,9 @@ def _batches(access: RunAccess, positions: Sequence[int]) -> Iterator[list[StepV
 
 def _large_step(access: RunAccess, position: int, length: int | None) -> tuple[StepView, ReadTrial]:
     """Its trials' outputs are read one at a time."""
-
-    def read(trial: TrialView) -> TrialView:
-        if not access.is_owner:
-            return trial
-        return step_views(access, [position], length, only_trial=trial["trial"])[0]["trials"][0]
-
+    read = partial(_whole_trial, access, position, length)
     (step,) = step_views(access, [position], length, with_outputs=False)
-    if worst := min((each for each in step["trials"] if not each["confirms"]), key=lowest_scored, default=None):
+    if worst := worst_of(step["trials"]):
         worst |= read(worst)
         step["agent_output"], step["evaluator_output"] = worst["agent_output"], worst["evaluator_output"]
     return step, read

@@ -9,6 +9,7 @@ from django.db.models.functions import Coalesce
 from runs.access.detail import provenance_of
 from runs.access.runs import RunAccess
 from runs.access.shapes import EventView, Trace, TraceSummary
+from runs.access.usage import usage_by_caller
 from runs.models import Origin, Run, RunStatus, TraceEvent
 from runs.outcomes import NOT_RUN
 from runs.recording.trace_totals import DROP_RATE_TARGET, TraceTotals
@@ -89,6 +90,7 @@ def trace_summary(run: Run) -> TraceSummary:
         "assumed_cost_usd": totals.assumed_cost_usd,
         "assumed_call_count": totals.assumed_calls,
         "price_sources": sorted({price["source"] for price in prices if price}),
+        "callers": usage_by_caller(totals),
         "errors": totals.errors,
         "dropped_event_count": totals.dropped,
         "orphan_event_count": totals.orphans,

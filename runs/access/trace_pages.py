@@ -11,7 +11,7 @@ from common.db.queries import among
 from runs.access.runs import RunAccess
 from runs.access.shapes import EventView
 from runs.access.trace import EventFilter, count_events, event_views, matching_events
-from runs.models import TraceEvent
+from runs.models import Origin, TraceEvent
 
 _EVENTS_A_PAGE = 40
 # A turn with more goes on over the next page, where its own row is repeated.
@@ -42,9 +42,13 @@ class _Order:
 
     events: QuerySet[TraceEvent]
     total: int
+    # Every event of a hosted run has its case.
+    is_hosted: bool
 
     @cached_property
     def _without_case(self) -> list[_Slot]:
+        if self.is_hosted:
+            return []
         traces = defaultdict(list)
         for row in self.events.filter(position=None).order_by("id").values_list("started_us", "id", "trace_id"):
             traces[row[2]].append(row)
@@ -71,7 +75,7 @@ class _Order:
 def trace_page(access: RunAccess, wanted: EventFilter, *, after: int = 0, before: int | None = None) -> TracePage:
     """`after` and `before` are the `stop` and the `start` of a neighbouring page."""
     total = count_events(access, wanted)
-    order = _Order(matching_events(access, wanted), total)
+    order = _Order(matching_events(access, wanted), total, access.run.origin == Origin.PLATFORM)
     if before or after >= total:
         stop = min(before or total, total)
         slots = order.whole_turns(stop, backwards=True)

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Sum
 from django.db.models.functions import Coalesce
 
 from runs.access.runs import RunAccess
-from runs.access.shapes import RunUsage, UsageView
+from runs.access.shapes import CallerUsage, RunUsage, UsageView
 from runs.models import Origin, Run
 from runs.recording.trace_totals import TraceTotals
 from runs.recording.tracing import spans_with_usage
@@ -34,6 +34,25 @@ def usage_of(access: RunAccess) -> RunUsage:
     whole = replace(totals.usage, cost_usd=totals.priced_cost_usd)
     listed = Usage(**totals.listed_usage) + (_of_spans(run) if totals.has_span_usage else Usage(**totals.step_usage))
     return {"total": _less(whole, Usage()), "unlisted": _less(whole, listed)}
+
+
+def usage_by_caller(totals: TraceTotals) -> list[CallerUsage]:
+    """The agent's is what the others leave. A cost is unknown while any of that caller's calls has no price."""
+    parts = {caller: TraceTotals(**part) for caller, part in sorted(totals.apart.items())}
+    if not parts:
+        return []
+    spent = {caller: replace(part.usage, cost_usd=part.priced_cost_usd) for caller, part in parts.items()}
+    rest = _less(replace(totals.usage, cost_usd=totals.priced_cost_usd), sum(spent.values(), Usage()))
+    calls = totals.calls - sum(part.calls for part in parts.values())
+    # An agent whose calls were not seen has no measure, and what is left of the totals is then nothing.
+    if not calls and not any(rest.values()):
+        rest = _less(Usage(), Usage())
+    rows = [("agent", calls or None, rest, totals.unpriced - sum(part.unpriced for part in parts.values()))]
+    rows += [(caller, part.calls, _less(spent[caller], Usage()), part.unpriced) for caller, part in parts.items()]
+    return [
+        {"caller": caller, "calls": calls, **usage, "cost_usd": None if unpriced else usage["cost_usd"]}
+        for caller, calls, usage, unpriced in rows
+    ]
 
 
 def _of_spans(run: Run) -> Usage:

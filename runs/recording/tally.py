@@ -1,6 +1,7 @@
 """A run's running totals. Each step is added once, so a page costs the same for any number of cases."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Annotated, Any
@@ -14,6 +15,7 @@ from versalist.stats.pass_rates import pass_all_k, pass_at_k
 from versalist.utils.text import shorten
 
 MAX_TAGS = 100
+MAX_TOOLS = 500
 _EXAMPLE_REASONS = 3
 
 Exact = Annotated[
@@ -103,6 +105,8 @@ class Tally:
     squared_shares: float = 0
     # How many steps had each "passed/scored" count of trials.
     trial_results: dict[str, int] = field(default_factory=dict)
+    # By tool, and by how a call to it lost marks: the public cases, and their trials, in which one did.
+    call_faults: dict[str, dict[str, tuple[int, int]]] = field(default_factory=dict)
 
     @staticmethod
     def of(run: Run) -> "Tally":
@@ -174,6 +178,8 @@ class Tally:
             self.dimensions[dimension_id].add(score)
             if not private:
                 _keep_example_reason(self.dimensions[dimension_id], step, dimension_id, key, scales[dimension_id])
+        if not private and (faults := [fault for trial in step.trials for fault in trial.call_faults]):
+            count_call_faults(self.call_faults, faults)
         for tag in () if private else tags:
             if tag not in self.tags and len(self.tags) < MAX_TAGS:
                 self.tags[tag] = Points()
@@ -200,6 +206,16 @@ _STORED = TypeAdapter(Tally)
 
 def _count(counts: dict[str, int], name: str) -> None:
     counts[name] = counts.get(name, 0) + 1
+
+
+def count_call_faults(
+    counts: dict[str, dict[str, tuple[int, int]]], faults: Iterable[tuple[str, str]], most_tools: int | None = MAX_TOOLS
+) -> None:
+    """Adds one case, with the faults of all its trials."""
+    for (tool, fault), in_trials in Counter(faults).items():
+        if tool in counts or most_tools is None or len(counts) < most_tools:
+            cases, trials = counts.setdefault(tool, {}).get(fault, (0, 0))
+            counts[tool][fault] = cases + 1, trials + in_trials
 
 
 def _keep_example_reason(

@@ -1,13 +1,17 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from fractions import Fraction
 from typing import Any
 
 from runs.models import Run
+from versalist.agent.played_user import EVENT_NAME as PLAYED_USER
 from versalist.records import NO_USAGE, EventRecord, EventType, Usage, measured_sum
 
 DROP_RATE_TARGET = Fraction(1, 100)
+JUDGE = "judge"
 _CALLS = (EventType.MODEL_CALL, EventType.JUDGE_CALL)
+_BY_CALLER = ("calls", "unpriced_calls", "input_tokens", "output_tokens", "cost_usd", "assumed_cost_usd")
 
 
 def usage_of_events(events: Iterable[EventRecord]) -> tuple[Usage, float | None]:
@@ -46,6 +50,8 @@ class TraceTotals:
     has_span_tools: bool = False
     # The sum of the totals that public trials' rows hold.
     listed_usage: dict[str, Any] = field(default_factory=dict)
+    # The part of these totals that is the judges', and the played user's, each in the same form.
+    apart: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, run: Run) -> "TraceTotals":
@@ -74,6 +80,19 @@ class TraceTotals:
         return self.unpriced_calls + (0 if self.has_span_usage else self.unpriced_steps)
 
     def add(self, event: EventRecord) -> None:
+        self._add(event)
+        is_users = event.name == PLAYED_USER and event.type == EventType.MODEL_CALL and event.trace_id is None
+        if is_users or event.type == EventType.JUDGE_CALL:
+            with self._part(PLAYED_USER if is_users else JUDGE) as part:
+                part._add(event)
+
+    @contextmanager
+    def _part(self, caller: str) -> Iterator["TraceTotals"]:
+        part = TraceTotals(**self.apart.get(caller, {}))
+        yield part
+        self.apart[caller] = {name: getattr(part, name) for name in _BY_CALLER}
+
+    def _add(self, event: EventRecord) -> None:
         if started_us := event.started_us:
             ended_us = started_us + round((event.latency_ms or 0) * 1000)
             self.first_us, self.last_us = min(self.first_us or started_us, started_us), max(self.last_us or 0, ended_us)
@@ -89,6 +108,9 @@ class TraceTotals:
     def subtract_usage(self, kind: EventType, ok: bool, usage: Usage) -> None:
         """Undoes `add` for the usage of a span that only repeats its descendants' usage."""
         self._count(kind, ok, usage, -1)
+        if kind == EventType.JUDGE_CALL and JUDGE in self.apart:
+            with self._part(JUDGE) as part:
+                part._count(kind, ok, usage, -1)
 
     def add_step(self, usage: Usage) -> None:
         self.step_usage = asdict(Usage(**self.step_usage) + usage)

@@ -5,11 +5,26 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from common.web.template_tags import icon
-from runs.access.shapes import EventView, TrialView
-from runs.outcomes import BY_SLUG, NO_ANSWER, PASSED, PROGRAM_FAILURES, REASON_WORDS, WRONG, outcome_of, void_reason
+from runs.access.shapes import EventView, RunSummary, TrialView
+from runs.access.wording import agent_limit, as_named_in
+from runs.outcomes import (
+    BY_SLUG,
+    CALL_FAULTS,
+    NO_ANSWER,
+    PASSED,
+    PROGRAM_FAILURES,
+    REASON_WORDS,
+    WRONG,
+    outcome_of,
+    void_reason,
+)
 from runs.recording.spending import why_cap_cannot_hold
+from runs.views.rows import row_input, row_output, worst_faults
+from runs.views.story.telling import Story
+from versalist.agent.played_user import EVENT_NAME as PLAYED_USER
 from versalist.critical import critical_misses
 from versalist.formats.importers.imported import TOOL_NAMES
+from versalist.records import EventType
 from versalist.scoring.reasoning import part_reasoning
 from versalist.utils.text import format_p_value, signed
 
@@ -17,6 +32,8 @@ register = template.Library()
 register.filter(critical_misses)
 register.filter("parted", part_reasoning)
 register.filter(signed)
+for _of_a_row in (row_input, row_output, worst_faults):
+    register.filter(_of_a_row)
 register.filter(format_p_value)
 
 _STATUS_ICONS = {
@@ -35,7 +52,7 @@ def outcome(context: template.Context, slug: str, no_answer: bool = False) -> Sa
     caveat = (context.get("run") or {}).get("score_caveat")
     if caveat and not caveat["outcomes_hold"] and slug in (PASSED.slug, WRONG.slug):
         return format_html('<span class="outcome waiting">{}Measured</span>', icon("info"))
-    label = (NO_ANSWER if no_answer else BY_SLUG[slug]).label
+    label = as_named_in(context.get("run") or {}, NO_ANSWER if no_answer else BY_SLUG[slug]).label
     return format_html('<span class="outcome {}">{}{}</span>', slug, icon(slug), label)
 
 
@@ -66,8 +83,23 @@ def cause_words(cause: str | None, missing: Collection[str] = ()) -> str:
 
 
 @register.filter
-def program_failure(category: str | None) -> str:
-    return PROGRAM_FAILURES.get(category, "")
+def why_zero(trial: TrialView, run: RunSummary) -> str:
+    return agent_limit(run, trial) or PROGRAM_FAILURES.get(trial["failure_category"], "")
+
+
+@register.filter
+def call_fault(fault: str) -> str:
+    return CALL_FAULTS[fault]
+
+
+@register.filter
+def href(story: Story, index: int) -> str:
+    return story.href(index)
+
+
+@register.filter
+def outcome_slug(trial: TrialView) -> str:
+    return outcome_of(trial["failure_category"], no_answer=trial["no_answer"]).slug
 
 
 @register.filter
@@ -77,6 +109,8 @@ def words(name: str) -> str:
 
 @register.filter
 def event_label(event: EventView) -> str:
+    if event["type"] == EventType.MODEL_CALL and event["name"] == PLAYED_USER and not event["trace_id"]:
+        return "Played user"
     is_unknown_span = event["trace_id"] and event["type"] == "agent_turn" and not event["name"]
     return "Other span" if is_unknown_span else words(event["type"]).capitalize()
 
@@ -84,7 +118,9 @@ def event_label(event: EventView) -> str:
 @register.filter
 def event_detail(event: EventView) -> str:
     """Why the event failed, or else what it ran or called."""
-    if event["cause"]:
+    if event["type"] == EventType.TOOL_CALL:
+        detail = (event["name"] or "") + (", got an error" if event["status"] == "error" else "")
+    elif event["cause"]:
         detail = words(event["cause"]) + (f" (HTTP {event['http_status']})" if event["http_status"] else "")
     elif event["type"] == "sandbox_action":
         detail = words(event["name"] or "") + ("" if event["exit_code"] is None else f", exit {event['exit_code']}")

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from itertools import starmap
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
@@ -12,15 +13,18 @@ from common.web.diffs import word_diff_if_similar
 from common.web.paging import after_row, page_of
 from common.web.parameters import as_uuid
 from runs.access.comparison import Compared, ComparedCase
+from runs.access.conversations import TrialKey, paired_trajectories
 from runs.access.history import filtered_runs
 from runs.access.runs import RunAccess, access_run, workspace_runs
 from runs.access.shapes import StepView
+from runs.access.step_views import worst_of
 from runs.access.steps import steps_at
 from runs.access.summaries import summaries, summary_of
 from runs.comparing.pairing import Pair
 from runs.views import charts
 from runs.views.forms import HistoryForm
 from runs.views.scales import scales_context
+from runs.views.story.sides import call_lists
 from versalist.errors import NotFound
 
 _CASES_A_PAGE = 20
@@ -59,6 +63,9 @@ def comparison_context(request: HttpRequest, compared: Compared) -> dict[str, An
     cases = compared.cases(list(page))
     old = steps_at(compared.baseline, [case["baseline_step"] for case in cases], _TEXT_LENGTH)
     new = steps_at(compared.candidate, [case["candidate_step"] for case in cases], _TEXT_LENGTH)
+    steps = [(old.get(case["baseline_step"] or 0), new.get(case["candidate_step"] or 0)) for case in cases]
+    trials = [(_worst_trial(before), _worst_trial(after)) for before, after in steps]
+    calls = starmap(call_lists, paired_trajectories(compared.baseline, compared.candidate, trials))
     return {
         "comparison": totals,
         "scales": scales_context([compared.baseline, compared.candidate]),
@@ -71,10 +78,14 @@ def comparison_context(request: HttpRequest, compared: Compared) -> dict[str, An
         "tabs": [(name, _TABS[name][0], len(pairs)) for name, pairs in groups.items() if pairs or name == "changed"],
         "tab": tab,
         "page": page,
-        "rows": [
-            _row(case, old.get(case["baseline_step"] or 0), new.get(case["candidate_step"] or 0)) for case in cases
-        ],
+        "rows": [_row(case, *pair) | {"calls": made} for case, pair, made in zip(cases, steps, calls, strict=True)],
     }
+
+
+def _worst_trial(step: StepView | None) -> TrialKey | None:
+    """The one whose output stands for the step."""
+    worst = worst_of(step["trials"]) if step else None
+    return (step["number"] - 1, worst["trial"]) if step and worst else None
 
 
 def _score_again_url(compared: Compared) -> str | None:

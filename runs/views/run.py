@@ -20,11 +20,13 @@ from runs.access.exports import export_reply
 from runs.access.runs import RunAccess, access_run
 from runs.access.stray_lines import stray_lines_hint
 from runs.access.suggestions import scorer_suggestions
+from runs.access.wording import as_named_in
 from runs.models import ACTIVE, RunStatus
 from runs.outcomes import OUTCOMES
 from runs.views import charts
 from runs.views.scales import scales_context
 from runs.views.steps import table_context
+from runs.views.tool_table import tool_table
 
 _TAGS_SHOWN = 12
 
@@ -54,7 +56,7 @@ def export(request: HttpRequest, run_id: UUID, file_format: str) -> StreamingHtt
 def _overview(access: RunAccess) -> dict[str, Any]:
     run = detail_of(access)
     is_active, private = run["status"] in ACTIVE, run["private_cases"]
-    tags = run["tag_scores"] or []
+    tags, outcomes = run["tag_scores"] or [], [as_named_in(run, each) for each in OUTCOMES]
     challenge, can_retry = access.run.challenge, access.can_retry
     can_run_again = access.run.calls_its_agent and access.can_open_challenge and may_run(access.actor, challenge)
     run_again = reverse("run_new", args=[challenge.id], query={"again": run["id"]})
@@ -75,11 +77,12 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "suggestion_key": uuid.uuid4(),
         "maintains_challenge": is_maintainer(access.actor, access.run.challenge),
         "confusion_tables": confusion_tables(access),
+        "tool_table": tool_table(run["tool_counts"] or []),
         "pass_curve": charts.pass_curve(run["pass_curve"]),
         "run_again": run_again if can_run_again else None,
         "strip": charts.strip(access.run.outcome_codes),
-        "outcomes": [(each, count) for each in OUTCOMES if (count := run["public_outcomes"][each.slug])],
-        "private_outcomes": [(each, n) for each in OUTCOMES if private and (n := private["outcomes"][each.slug])],
+        "outcomes": [(each, count) for each in outcomes if (count := run["public_outcomes"][each.slug])],
+        "private_outcomes": [(each, n) for each in outcomes if private and (n := private["outcomes"][each.slug])],
         "scales": scales_context([access]),
         "advice": run_advice(access, run) if can_retry else None,
         "is_archived": access.is_archived,

@@ -14,7 +14,7 @@ from common.web.parameters import whole_number
 from runs.access.detail import detail_of
 from runs.access.runs import access_run
 from runs.access.shapes import TrialView
-from runs.views.steps import opened_step
+from runs.views.opened import opened_pair
 from versalist.errors import NotFound
 
 
@@ -23,20 +23,19 @@ from versalist.errors import NotFound
 def side_by_side(request: HttpRequest, run_id: UUID, number: int) -> HttpResponse:
     access = access_run(actor_of(request), run_id)
     run = detail_of(access)
-    opened = opened_step(access, run, number, partial(_two_of, request))
-    if opened is None or not opened["trials"]:
+    opened = opened_pair(access, run, number, partial(_two_of, request))
+    if opened is None:
         raise NotFound("This run has no such step, or the step has no trials.")
     left, right = opened["trials"]
     outputs = [each["trial"]["agent_output"] for each in (left, right)]
-    lines = line_diff(*outputs) if all(outputs) and outputs[0] != outputs[1] else []
+    has_diff = all(outputs) and outputs[0] != outputs[1] and not left["story"].has_messages
+    lines = line_diff(*outputs) if has_diff else []
     context = {"run": run, "opened": opened, "sides": [("left", left), ("right", right)], "lines": lines[:2_000]}
     return render(request, "runs/trials.html", context)
 
 
 def _two_of(request: HttpRequest, trials: list[TrialView]) -> list[TrialView]:
     """Those that the address names, or else one that passed and one that failed."""
-    if not trials:
-        return []
     passing = next((each for each in trials if each["status"] == "passed"), trials[0])
     failing = next((each for each in trials if each["status"] in ("failed", "exceeded")), trials[-1])
     by_number: dict[int | None, TrialView] = {each["trial"]: each for each in trials}

@@ -1,0 +1,1 @@
+"""Lays a trial out as a conversation. These take what `runs.access` gave the reader, and make no queries."""

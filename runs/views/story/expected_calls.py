@@ -1,0 +1,134 @@
+"""The calls that a case expects, beside those that a trial made."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from runs.outcomes import CALL_FAULTS
+from runs.views.story.actions import Argument, listed
+from runs.views.story.values import Excerpt, argument_text, excerpt
+from versalist.scoring.arguments import Difference, shown
+from versalist.scoring.pairing import Outcome, Pair
+from versalist.scoring.tool_calls import ToolCalls
+from versalist.utils.text import as_text, shorten
+
+_MOST_ROWS, _MOST_OTHERS, _VALUE_LENGTH = 25, 12, 1_000
+_LABELS = CALL_FAULTS | {Outcome.MATCHED: "As expected", Outcome.UNKNOWN: "Arguments not kept"}
+
+
+@dataclass(frozen=True, slots=True)
+class Mismatch:
+    # The argument, or a place within it. Empty for the arguments as a whole.
+    place: str
+    expected: str
+    # None if it was left out.
+    given: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    """How a call that was made falls short."""
+
+    pair: Pair
+
+    @property
+    def label(self) -> str:
+        return _LABELS[self.pair.outcome]
+
+    @property
+    def arguments(self) -> set[str]:
+        return {each.argument for each in self.pair.differences}
+
+    @property
+    def mismatches(self) -> list[Mismatch]:
+        return [_mismatch(each) for each in self.pair.differences]
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    outcome: str
+    label: str
+    is_miss: bool
+    name: str
+    # The call's place in the trajectory, if it was made.
+    index: int | None
+    # A wrong call has only what differs. Any other has the arguments that were expected, or else those made.
+    mismatches: list[Mismatch]
+    arguments: list[Argument]
+
+
+@dataclass(frozen=True, slots=True)
+class OtherCalls:
+    name: str
+    count: int
+    index: int
+
+
+@dataclass(frozen=True, slots=True)
+class CallTable:
+    rows: list[Row] = field(default_factory=list)
+    rows_left_out: int = 0
+    expected_count: int = 0
+    matched_count: int = 0
+    # Calls that the case neither expects nor minds, by tool.
+    others: list[OtherCalls] = field(default_factory=list)
+    others_left_out: int = 0
+    # Forbidden tools that were not called.
+    avoided: list[str] = field(default_factory=list)
+    # By place in the trajectory, the gravest first.
+    misses: dict[int, Miss] = field(default_factory=dict)
+
+
+def call_table(scorer: ToolCalls, pairs: list[Pair], forbidden: Sequence[str]) -> CallTable:
+    missed, fine, others = [], [], dict[str, list[int]]()
+    for pair in pairs:
+        if scorer.is_miss(pair):
+            missed.append(pair)
+        elif pair.expected:
+            fine.append(pair)
+        elif pair.made:
+            others.setdefault(pair.made.name, []).append(pair.made.event)
+    missed.sort(key=lambda pair: (pair.outcome != Outcome.FORBIDDEN, pair.outcome == Outcome.EXTRA))
+    rows = [_row(pair, is_miss=at < len(missed)) for at, pair in enumerate([*missed, *fine][:_MOST_ROWS])]
+    called = {pair.name for pair in missed if pair.outcome == Outcome.FORBIDDEN}
+    return CallTable(
+        rows,
+        len(missed) + len(fine) - len(rows),
+        sum(pair.expected is not None for pair in pairs),
+        sum(pair.outcome == Outcome.MATCHED for pair in fine),
+        [OtherCalls(name, len(places), places[0]) for name, places in others.items()][:_MOST_OTHERS],
+        max(0, len(others) - _MOST_OTHERS),
+        [name for name in forbidden if name not in called],
+        {pair.made.event: Miss(pair) for pair in missed if pair.made},
+    )
+
+
+def expected_arguments(call: Mapping[str, Any]) -> list[Argument]:
+    arguments = call.get("arguments") or {}
+    return [Argument(name, _expected(value), False) for name, value in arguments.items()]
+
+
+def _row(pair: Pair, *, is_miss: bool) -> Row:
+    made = pair.made
+    if pair.expected:
+        arguments = [] if pair.differences else expected_arguments(pair.expected)
+    else:
+        arguments = listed(made.arguments, (), _VALUE_LENGTH) if made and isinstance(made.arguments, dict) else []
+    index = made.event if made else None
+    return Row(pair.outcome, _LABELS[pair.outcome], is_miss, pair.name, index, Miss(pair).mismatches, arguments)
+
+
+def _expected(value: Any) -> Excerpt:
+    return excerpt(shown(value) if '"one_of"' in as_text([value]) else argument_text(value), _VALUE_LENGTH)
+
+
+def _mismatch(difference: Difference) -> Mismatch:
+    kind = difference.kind
+    if kind in ("unwanted", "unknown"):
+        expected = "left out"
+    else:
+        value = Excerpt(str(difference)) if kind == "unfit" else _expected(difference.expected)
+        expected = value.text + "…" * bool(value.left_out)
+    is_absent = kind == "missing" or (kind == "unfit" and difference.given is None)
+    given = None if is_absent else shorten(argument_text(difference.given), _VALUE_LENGTH)
+    return Mismatch(difference.place, expected, given)

@@ -1,0 +1,109 @@
+"""The first point where two trials part. Wording differs in every trial, so deeds come before words."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any, Literal
+
+from runs.views.story.actions import Event, arguments_of, has_failed
+from runs.views.story.turns import speaker_of, words_of
+
+# An argument with this many words, such as a note or a summary, is wording.
+_PROSE_WORDS = 8
+# How far into a turn a call is looked for that the other trial made earlier in its own.
+_TURN_REACH = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Parting:
+    by: Literal["calls", "words"]
+    # The calls, or the messages, that they share before it.
+    shared: int
+    # In each trajectory. None for one that has no more.
+    places: tuple[int | None, int | None]
+
+
+def parting_of(left: list[Event], right: list[Event]) -> Parting | None:
+    return parting_by_calls(left, right) or _by_words(left, right)
+
+
+def parting_by_calls(left: list[Event], right: list[Event]) -> Parting | None:
+    return _by_actions(left, right, _alike_but_for_prose) or _by_actions(left, right, _alike)
+
+
+def differing_arguments(left: Event, right: Event) -> set[str]:
+    """Of two calls to one tool."""
+    ours, theirs = arguments_of(left), arguments_of(right)
+    if left.get("name") != right.get("name") or not (isinstance(ours, dict) and isinstance(theirs, dict)):
+        return set()
+    return {name for name in ours | theirs if not _equal(ours.get(name, ...), theirs.get(name, ...))}
+
+
+def _by_actions(left: list[Event], right: list[Event], alike: Callable[[Event, Event], bool]) -> Parting | None:
+    ours, theirs = ([at for at, event in enumerate(side) if event["type"] != "message"] for side in (left, right))
+    turns = _turn_numbers(left), _turn_numbers(right)
+
+    def brings_forward(places: list[int], count: int, side: list[Event], turn: list[int], wanted: Event) -> bool:
+        """Calls that were made at once have no order."""
+        for other in range(count + 1, min(len(places), count + _TURN_REACH)):
+            if turn[places[other]] != turn[places[count]] or side[places[other]]["type"] != "tool_call":
+                break
+            if alike(side[places[other]], wanted):
+                places.insert(count, places.pop(other))
+                return True
+        return False
+
+    for count in range(max(len(ours), len(theirs))):
+        here, there = (places[count] if count < len(places) else None for places in (ours, theirs))
+        if here is None or there is None:
+            return Parting("calls", count, (here, there))
+        if not (
+            alike(left[here], right[there])
+            or brings_forward(theirs, count, right, turns[1], left[here])
+            or brings_forward(ours, count, left, turns[0], right[there])
+        ):
+            return Parting("calls", count, (here, there))
+    return None
+
+
+def _turn_numbers(events: list[Event]) -> list[int]:
+    """For each event, where its turn begins. A call that follows no message is a turn of its own."""
+    numbers, begun = [], None
+    for at, event in enumerate(events):
+        begun = at if event["type"] == "message" else begun
+        numbers.append(at if begun is None else begun)
+    return numbers
+
+
+def _deed(event: Event) -> tuple[Any, ...]:
+    get = event.get
+    return event["type"], get("name"), get("command"), get("path"), get("change"), has_failed(event)
+
+
+def _alike(left: Event, right: Event) -> bool:
+    return _deed(left) == _deed(right) and _equal(arguments_of(left), arguments_of(right))
+
+
+def _alike_but_for_prose(left: Event, right: Event) -> bool:
+    if _alike(left, right):
+        return True
+    differing = differing_arguments(left, right) if _deed(left) == _deed(right) else ()
+    values = [arguments_of(side).get(name) for name in differing for side in (left, right)]
+    return bool(values) and all(isinstance(each, str) and each.count(" ") >= _PROSE_WORDS - 1 for each in values)
+
+
+def _equal(left: Any, right: Any) -> bool:
+    """Python alone would take `true` for 1."""
+    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
+
+
+def _by_words(left: list[Event], right: list[Event]) -> Parting | None:
+    for count, (ours, theirs) in enumerate(zip_longest(_said(left), _said(right), fillvalue=(None, None))):
+        if ours[1] != theirs[1]:
+            return Parting("words", count, (ours[0], theirs[0]))
+    return None
+
+
+def _said(events: list[Event]) -> list[tuple[int, tuple[str, str]]]:
+    messages = ((at, event) for at, event in enumerate(events) if event["type"] == "message" and event.get("text"))
+    return [(at, (speaker_of(each), words)) for at, each in messages if (words := words_of(each).answer.strip())]

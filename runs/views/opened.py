@@ -132,6 +132,7 @@ def _opened(access: RunAccess, run: RunDetail, step: StepView, trials: list[Tria
         "size": len(to_json([{**step, "trials": None}, trials])),
         "pass_rates": [(k, step["pass_at_k"][k - 1], step["pass_all_k"][k - 1]) for k in shown_ks],
         "usual_fix": worst and trial_advice(run, worst),
+        "fix_comes_first": len(stories) == 1 and stories[0].has_messages,
         "may_be_saved": has_failed and access.may_save_findings,
         "has_trace": bool(access.run.trace_totals.get("stored")),
     }

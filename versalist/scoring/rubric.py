@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from versalist import limits
 from versalist.errors import Invalid
 from versalist.records import Category, Message, TrialRecord, TrialStatus, Verdict
-from versalist.scoring.base import NO_ANSWER
+from versalist.scoring.base import NO_ANSWER, BaseScorer
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Attempt, Case, NotScored, ProgramFailed, Services
 from versalist.scoring.reasoning import part_reasoning
@@ -30,7 +30,7 @@ async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case:
         trial.no_answer = True
         score_worst(trial, rubric, Category.OUTPUT_LIMIT if trial.cut_off else Category.RUBRIC_SHORTFALL, NO_ANSWER)
         trial.choices = await _choices_made(rubric, case, "", services)
-        trial.call_faults = await _call_faults(rubric, case, attempt, services)
+        trial.call_faults = await _call_faults(rubric, rubric, case, attempt, services)
         return
     verdicts = trial.verdicts
     try:
@@ -49,7 +49,7 @@ async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case:
     trial.choices = await _choices_made(rubric, case, attempt.answer, services)
     trial.score = add_up(each.scale.points(verdicts[each.id].score) for each in rubric)
     missed = [each for each in rubric if not each.scale.passes(verdicts[each.id].score)]
-    trial.call_faults = await _call_faults(missed, case, attempt, services)
+    trial.call_faults = await _call_faults(rubric, missed, case, attempt, services)
     trial.status = TrialStatus.FAILED if missed else TrialStatus.PASSED
     trial.category = min(missed, key=lambda each: each.scorer.needs).scorer.miss_category if missed else None
 
@@ -71,19 +71,26 @@ def is_silent(trial: TrialRecord, attempt: Attempt) -> bool:
 
 def calls_scorer(rubric: Sequence[DimensionSpec], case: Case) -> ToolCalls:
     """The scorer whose pairing to show for this case: the first that the rubric has, or one with no options."""
+    return own_calls_scorer(rubric, case) or ToolCalls(kind="tool_calls")
+
+
+def own_calls_scorer(rubric: Sequence[DimensionSpec], case: Case) -> ToolCalls | None:
     scorers = [each.scorer for each in rubric]
     checks = [check for scorer in scorers if case.checks for check in scorer.parts(case)]
-    return next((each for each in scorers + checks if isinstance(each, ToolCalls)), ToolCalls(kind="tool_calls"))
+    return next((each for each in scorers + checks if isinstance(each, ToolCalls)), None)
 
 
 async def _call_faults(
-    missed: Sequence[DimensionSpec], case: Case, attempt: Attempt, services: Services
+    rubric: Sequence[DimensionSpec], missed: Sequence[DimensionSpec], case: Case, attempt: Attempt, services: Services
 ) -> list[tuple[str, str]]:
+    """Where the rubric scores no calls, those that a case expects or forbids may still explain its miss."""
+    scorers: list[BaseScorer] = [each.scorer for each in missed if not each.scale.lower_is_better]
+    if missed and (case.expected_calls or case.forbidden_calls) and not own_calls_scorer(rubric, case):
+        scorers = [calls_scorer(rubric, case)]
     faults: set[tuple[str, str]] = set()
-    for each in missed:
-        if not each.scale.lower_is_better:
-            with contextlib.suppress(TimeoutError, Invalid):
-                faults |= await each.scorer.call_faults(case, attempt, services)
+    for scorer in scorers:
+        with contextlib.suppress(TimeoutError, Invalid):
+            faults |= await scorer.call_faults(case, attempt, services)
     return sorted(faults)[: limits.TOOLS]
 
 

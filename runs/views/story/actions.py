@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from runs.views.story.values import Excerpt, argument_text, excerpt, folded
+from runs.views.story.values import Excerpt, argument_text, excerpt, folded, how_cut
+from versalist import limits
 from versalist.scoring.conversation import calls_in
 from versalist.utils.text import as_text
 
@@ -39,7 +40,8 @@ class Action:
     # Arguments that are no object, as the agent wrote them.
     raw_arguments: Excerpt | None = None
     result: Excerpt | None = None
-    cut: Collection[str] = ()
+    # Says what is not stored whole.
+    cut: str = ""
     duration_ms: float | None = None
 
     @property
@@ -65,11 +67,14 @@ def action_of(event: Event, index: int, differing: Collection[str] = (), most: i
         action.status = event.get("change") or "changed"
     elif kind == "command":
         action.status = "" if event.get("exit_code") is None else f"exit {event['exit_code']}"
-        action.result = folded(event["output"], most) if event.get("output") else None
+        output = event.get("output") or ""
+        action.result = folded(output, most) if output else None
+        action.cut = how_cut("", "the output") if len(output) >= limits.COMMAND_OUTPUT_CHARACTERS else ""
     else:
         action.status = "" if event.get("status") in _USUAL_STATUSES else event["status"]
         action.result = None if event.get("result") is None else folded(event["result"], most)
-        action.cut, arguments = event.get("cut") or (), arguments_of(event)
+        action.cut = " ".join(how_cut(event[part], f"the {part}") for part in event.get("cut", ()) if event.get(part))
+        arguments = arguments_of(event)
         if isinstance(arguments, dict):
             action.arguments = listed(arguments, differing, most)
             action.arguments_left_out = len(arguments) - len(action.arguments)

@@ -1,14 +1,18 @@
 """The calls that a case expects, beside those that a trial made."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from runs.outcomes import CALL_FAULTS
 from runs.views.story.actions import Argument, listed
 from runs.views.story.values import Excerpt, argument_text, excerpt
+from versalist.redaction.nested import LEFT_OUT
+from versalist.redaction.spans import MASK
 from versalist.scoring.arguments import Difference, shown
+from versalist.scoring.conversation import Call
 from versalist.scoring.pairing import Outcome, Pair
+from versalist.scoring.protocol import Case
 from versalist.scoring.tool_calls import ToolCalls
 from versalist.utils.text import as_text, shorten
 
@@ -77,6 +81,26 @@ class CallTable:
     avoided: list[str] = field(default_factory=list)
     # By place in the trajectory, the gravest first.
     misses: dict[int, Miss] = field(default_factory=dict)
+
+
+def stored_pairs(scorer: ToolCalls, case: Case, calls: list[Call]) -> list[Pair]:
+    """A call with one masked or cut argument is still held to the case by its others, as it was when it was scored."""
+    partial = {call.event for call in calls if "arguments" in call.cut and isinstance(call.arguments, dict)}
+    pairs = scorer.pairs(case, [replace(call, cut=()) if call.event in partial else call for call in calls])
+    return [_by_whole_values(pair) if pair.made and pair.made.event in partial else pair for pair in pairs]
+
+
+def _by_whole_values(pair: Pair) -> Pair:
+    if not (pair.differences and pair.made):
+        return pair
+    arguments = pair.made.arguments
+
+    def is_whole(name: str) -> bool:
+        text = as_text(arguments[name]) if name in arguments else as_text(list(arguments))
+        return bool(name) and MASK not in text and LEFT_OUT not in text
+
+    sure = [each for each in pair.differences if is_whole(each.argument)]
+    return replace(pair, outcome=pair.outcome if sure else Outcome.UNKNOWN, differences=sure)
 
 
 def call_table(scorer: ToolCalls, pairs: list[Pair], forbidden: Sequence[str]) -> CallTable:

@@ -49,6 +49,7 @@ def sides_at(parting: Parting, left: list[Event], right: list[Event]) -> list[Si
         kept = [each for each in action.arguments if each.differs or not differing]
         same, action.arguments = len(action.arguments) - len(kept), kept
         action.result = action.result if only_one_failed and not differing else None
+        action.cut, action.duration_ms = "", None
         sides.append(Side(at, action, same_arguments=same))
     return sides
 
@@ -70,7 +71,9 @@ def call_lists(old: list[Event] | None, new: list[Event] | None) -> tuple[CallLi
 
 
 def _briefly(event: Event, index: int, differing: set[str]) -> Action:
-    return action_of({**event, "result": None, "output": None}, index, differing, _BRIEF_LENGTH)
+    return action_of(
+        {**event, "result": None, "output": None, "duration_ms": None, "cut": ()}, index, differing, _BRIEF_LENGTH
+    )
 
 
 def _differing(parting: Parting, left: list[Event], right: list[Event]) -> set[str]:

@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from runs.access.shapes import StepView, TrialView
 from runs.views.story.actions import SHOWN_CHARACTERS, Event, has_failed
-from runs.views.story.expected_calls import CallTable, Miss, call_table
+from runs.views.story.expected_calls import CallTable, Miss, call_table, stored_pairs
 from runs.views.story.turns import Gap, Turn, laid_out, opening_stretches, speaker_of, words_of
 from runs.views.story.values import Excerpt, folded
 from versalist.errors import Invalid
@@ -19,7 +19,7 @@ from versalist.scoring.conversation import calls_in
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
 from versalist.scoring.reasoning import Parted, part_reasoning
-from versalist.scoring.rubric import calls_scorer
+from versalist.scoring.rubric import calls_scorer, own_calls_scorer
 
 # A farewell or a last call may follow the answer, but not more than this.
 _AFTER_THE_ANSWER = 50
@@ -64,13 +64,12 @@ class Story:
         scorer, made = calls_scorer(self.rubric(), case), calls_in(self.events)
         if (made or trial["calls_known"]) and not scorer.negate:
             with contextlib.suppress(TimeoutError, Invalid):
-                return call_table(scorer, scorer.pairs(case, made), case.forbidden_calls)
+                return call_table(scorer, stored_pairs(scorer, case, made), case.forbidden_calls)
         return None
 
     @property
     def scores_calls(self) -> bool:
-        kinds = [*(each.scorer.kind for each in self.rubric()), *(check["kind"] for check in self._case.checks)]
-        return "tool_calls" in kinds
+        return own_calls_scorer(self.rubric(), self._case) is not None
 
     @property
     def misses(self) -> dict[int, Miss]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from runs.views.story.actions import SHOWN_CHARACTERS, Action, Event, action_of
 from runs.views.story.expected_calls import Miss
-from runs.views.story.values import Excerpt, excerpt
+from runs.views.story.values import Excerpt, excerpt, how_cut
 from versalist.scoring.reasoning import Parted, part_reasoning
 
 WHOLE_UP_TO = 80
@@ -38,9 +38,9 @@ class Turn:
     index: int | None = None
     text: Excerpt | None = None
     reasoning: Excerpt | None = None
-    # As it is stored, and whether it was masked or cut for that.
+    # Of its text as stored, and a sentence if that is not all of it.
     length: int = 0
-    is_cut: bool = False
+    cut: str = ""
     duration_ms: float | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -166,5 +166,6 @@ def _turn_of(message: Event, index: int, most: int | None) -> Turn:
     text, reasoning = (excerpt(each.strip("\n"), most) if each.strip() else None for each in words)
     label = message["role"] if speaker == "other" else speaker
     measures: dict[str, Any] = {name: message.get(name) for name in ("duration_ms", "input_tokens", "output_tokens")}
-    length, is_cut = len(message.get("text") or ""), bool(message.get("cut"))
-    return Turn(speaker, label.capitalize(), index, text, reasoning, length, is_cut, **measures)
+    stored = message.get("text") or ""
+    cut = how_cut(stored, "this message") if message.get("cut") else ""
+    return Turn(speaker, label.capitalize(), index, text, reasoning, len(stored), cut, **measures)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from versalist.redaction.nested import LEFT_OUT
+from versalist.redaction.spans import MASK
 from versalist.utils.text import as_text, counted, shorten, storable
 
 _LINE = 88
@@ -52,6 +54,14 @@ def readable(value: Any, indent: str = "") -> str:
 def argument_text(value: Any) -> str:
     """Text keeps its quotes, which tell "5" from 5, unless it is a passage that escapes would spoil."""
     return value if isinstance(value, str) and "\n" in value.strip() else readable(value)
+
+
+def how_cut(value: Any, what: str) -> str:
+    """A sentence about a value that is not stored whole."""
+    text = as_text(value)
+    if MASK not in text:
+        return f"Only part of {what} was kept."
+    return f"A secret in {what} is masked" + (", and only part was kept." if LEFT_OUT in text else ".")
 
 
 def _parsed(text: str) -> Any:

@@ -4,6 +4,7 @@ from importlib import import_module
 NAMES = [
     "engine",
     "pages",
+    "conversations",
     "editing",
     "ingest",
     "footprint",

@@ -43,8 +43,7 @@ def trial_advice(run: RunDetail, trial: TrialView) -> str | None:
     if agent_limit(run, trial):
         return _AGENT_LIMITS[category]
     if category in _PROGRAMS:
-        is_an_answer = run["execution_mode"] == "sandbox"
-        return _PROGRAMS[category].format(program="the program" if is_an_answer else "the agent")
+        return _PROGRAMS[category].format(program="the program" if run["tests_programs"] else "the agent")
     return _for_cut_off(run) if trial["cut_off"] else _for_wrong_answer(run)
 
 

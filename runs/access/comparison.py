@@ -7,6 +7,7 @@ from typing import cast
 
 from typing_extensions import TypedDict
 
+from catalog.environments import runs_tests
 from common.db.sizes import in_batches
 from common.web.json_stream import LazyList
 from runs.access.detail import critical_cases, is_reported
@@ -26,6 +27,7 @@ CHANGES = ("loss", "win", "unscored", "baseline_only", "candidate_only", "tie")
 
 
 class ComparedRun(RunSummary):
+    tests_programs: bool
     # Over the paired cases. Cost, tokens and latency are per trial.
     paired_percentage: float | None
     mean_cost_usd: float | None
@@ -210,6 +212,7 @@ def _compared_run(access: RunAccess, sides: list[Side]) -> ComparedRun:
     compared = {
         **summary,
         **asdict(effort_of(run, sides)),
+        "tests_programs": runs_tests(run.challenge_version),
         "paired_percentage": points(mean_share(scores, run.challenge_version.max_score)) if scores else None,
         "pass_rates": access.tally.pass_rates(run.trial_count) if run.trial_count > 1 and outcomes_hold else None,
         "critical_cases": critical_cases(access.tally),

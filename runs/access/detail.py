@@ -4,6 +4,7 @@ from dataclasses import asdict
 from functools import lru_cache
 from typing import Any, cast
 
+from catalog.environments import runs_tests
 from runs.access.diagnosis import diagnose
 from runs.access.runs import RunAccess
 from runs.access.scales import scales_note, scales_of
@@ -35,7 +36,7 @@ _CURVE_POINTS = 40
 def detail_of(access: RunAccess) -> RunDetail:
     run, tally, is_owner = access.run, access.tally, access.is_owner
     parts = [tally.public, tally.private] if is_owner else [tally.public]
-    summary = summary_of(access)
+    summary, tests_programs = summary_of(access), runs_tests(run.challenge_version)
     dimensions = [_dimension(access, dimension) for dimension in run.challenge_version.dimensions]
     source = _source(access) if run.origin == Origin.IMPORT else None
     stated = {scale["dimension_id"]: scale["better"] for scale in source["scales"]} if source else {}
@@ -43,7 +44,8 @@ def detail_of(access: RunAccess) -> RunDetail:
         dimension["better"] = stated.get(dimension["dimension_id"], dimension["better"])
     return {
         **summary,
-        "diagnosis": diagnose(summary, dimensions, parts),
+        "diagnosis": diagnose(summary, dimensions, parts, tests_programs=tests_programs),
+        "tests_programs": tests_programs,
         "score_interval": score_interval(tally, run.challenge_version.max_score),
         "dimension_scores": dimensions,
         "tag_scores": _tags(access) if access.can_open_challenge else None,

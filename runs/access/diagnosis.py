@@ -3,14 +3,15 @@
 from collections import Counter
 
 from runs.access.shapes import DimensionScore, RunSummary
-from runs.access.wording import as_named_in
 from runs.models import ACTIVE, Origin, RunStatus
 from runs.outcomes import BROKEN, PASSED, REASON_WORDS, UNSCORED
 from runs.recording.tally import CaseSetTally
 from versalist.utils.text import counted, figure
 
 
-def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[CaseSetTally]) -> str:
+def diagnose(
+    run: RunSummary, dimensions: list[DimensionScore], parts: list[CaseSetTally], *, tests_programs: bool
+) -> str:
     """`parts` are the public cases' tally and, for the owner, the private cases'."""
     finished, total = sum(sum(part.outcomes.values()) for part in parts), run["total_step_count"]
     if run["status"] == RunStatus.PENDING:
@@ -41,7 +42,8 @@ def diagnose(run: RunSummary, dimensions: list[DimensionScore], parts: list[Case
                 sentences.append("Every case passed." if sees_all else "Every public case passed.")
             sentences.append(losses)
     if broken := sum(part.outcomes.get(BROKEN.code, 0) for part in parts):
-        what = "The program did not run" if as_named_in(run, BROKEN) is BROKEN else "The agent did not finish"
+        is_agent = run["execution_origin"] == Origin.PLATFORM and not tests_programs
+        what = "The agent did not finish" if is_agent else "The program did not run"
         sentences.append(f"{what} on {counted(broken, 'case')}.")
     if won is not None and (unanswered := sum(part.unanswered_trials for part in parts)):
         sentences.append(f"{counted(unanswered, 'trial')} gave no answer.")

@@ -167,6 +167,8 @@ class SourceFaultCount(TypedDict):
 
 class RunDetail(RunSummary):
     diagnosis: str
+    # Its answers are programs, which `python_tests` runs.
+    tests_programs: bool
     score_interval: list[float] | None
     dimension_scores: list[DimensionScore]
     tag_scores: list[TagScore] | None

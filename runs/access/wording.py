@@ -9,8 +9,8 @@ from runs.outcomes import AGENT_LIMITS, BROKEN, UNFINISHED, Outcome
 
 
 def as_named_in(run: Mapping[str, Any], outcome: Outcome) -> Outcome:
-    """`run` is a summary."""
-    is_hosted_agent = run.get("execution_origin") == Origin.PLATFORM and run["execution_mode"] != "sandbox"
+    """`run` is a `RunDetail` or a `ComparedRun`. With any other, the outcome keeps its usual name."""
+    is_hosted_agent = run.get("execution_origin") == Origin.PLATFORM and run.get("tests_programs") is False
     return UNFINISHED if outcome is BROKEN and is_hosted_agent else outcome
 
 

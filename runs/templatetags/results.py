@@ -5,8 +5,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from common.web.template_tags import icon
-from runs.access.shapes import EventView, RunSummary, TrialView
-from runs.access.wording import agent_limit, as_named_in
+from runs.access.shapes import EventView, TrialView
+from runs.access.wording import as_named_in
 from runs.outcomes import (
     BY_SLUG,
     CALL_FAULTS,
@@ -83,8 +83,8 @@ def cause_words(cause: str | None, missing: Collection[str] = ()) -> str:
 
 
 @register.filter
-def why_zero(trial: TrialView, run: RunSummary) -> str:
-    return agent_limit(run, trial) or PROGRAM_FAILURES.get(trial["failure_category"], "")
+def program_failure(category: str | None) -> str:
+    return PROGRAM_FAILURES.get(category, "")
 
 
 @register.filter

@@ -12,7 +12,7 @@ from runs.outcomes import BROKEN, BY_CODE, NOT_RUN, PASSED, UNSCORED, WRONG
 
 ONE_CELL_EACH_UP_TO = 500
 BUCKETS = 100
-_LABELLED_POINTS = 6
+_LABELLED_POINTS = 5
 _STACKED = (UNSCORED, BROKEN, WRONG, PASSED, NOT_RUN)
 
 
@@ -103,14 +103,16 @@ def pass_curve(rates: list[PassRates] | None) -> dict[str, Any] | None:
     """pass^k and pass@k against k. Only a few points carry their figures, so that those never overlap."""
     if not rates:
         return None
-    stride, last = -(-(len(rates) - 1) // (_LABELLED_POINTS - 1)), len(rates) - 1
+    last = len(rates) - 1
+    gaps = last if last <= _LABELLED_POINTS else _LABELLED_POINTS - 1
+    labelled = {round(last * each / gaps) for each in range(gaps + 1)}
     points = [
         {
             **each,
             "x": f"{100 * (each['k'] - 1) / (rates[-1]['k'] - 1):.2f}%",
             "y_all": f"{100 - 100 * each['pass_all_k']:.1f}%",
             "y_any": f"{100 - 100 * each['pass_at_k']:.1f}%",
-            "is_labelled": index == last or (index % stride == 0 and last - index > stride / 2),
+            "is_labelled": index in labelled,
         }
         for index, each in enumerate(rates)
     ]

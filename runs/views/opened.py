@@ -15,6 +15,7 @@ from runs.access.runs import RunAccess
 from runs.access.shapes import RunDetail, StepView, TrialView
 from runs.access.step_views import lowest_scored
 from runs.access.steps import ReadTrial, step_in_parts, step_without_outputs
+from runs.access.wording import agent_limit
 from runs.outcomes import PROGRAM_FAILURES, outcome_of
 from runs.views.story.actions import Event
 from runs.views.story.expected_calls import expected_arguments
@@ -26,6 +27,7 @@ from versalist.scoring.reasoning import part_reasoning
 from versalist.scoring.scales import Scale
 
 _TRIALS_SHOWN, _EXPECTED_CALLS_SHOWN = 5, 25
+_SHORT_REASON = 160
 _MISSED = ("failed", "exceeded")
 
 
@@ -100,10 +102,11 @@ def _plain_trials(step: StepView, read: ReadTrial, room: int) -> tuple[list[Tria
 def _opened(access: RunAccess, run: RunDetail, step: StepView, trials: list[TrialView]) -> dict[str, Any]:
     version = access.run.challenge_version
     scales = {each["id"]: Scale.of(each) for each in version.dimensions}
+    about_calls = {each["id"] for each in version.dimensions if each.get("scorer", {}).get("kind") == "tool_calls"}
     rubric = cache(partial(rubric_of, version))
     stories = [Story(run["id"], step, trial, rubric) for trial in trials]
     scored = step["distribution"]["scored"]
-    shown_ks = sorted({k for k in (2, 3, 5, 10, scored) if 2 <= k <= scored})
+    shown_ks = sorted({k for k in (2, 3, 5, 10, scored) if 2 <= k <= scored and step["flaky"]})
     has_failed = step["distribution"]["failed"] or step["distribution"]["voided"]
     worst = min(trials, key=lambda each: _interest(step, each), default=None)
     expected_calls = () if any(story.calls for story in stories) else step.get("expected_calls", ())
@@ -115,8 +118,9 @@ def _opened(access: RunAccess, run: RunDetail, step: StepView, trials: list[Tria
             {
                 "trial": trial,
                 "story": story,
-                "verdicts": _verdicts(run, trial, scales),
-                "diff": None if run["execution_mode"] == "sandbox" else _diff(step, trial),
+                "verdicts": _verdicts(run, trial, scales, about_calls if story.calls else set()),
+                "agent_limit": agent_limit(run, trial),
+                "diff": None if run["tests_programs"] else _diff(step, trial),
                 "failed_commands": sum(bool(event.get("exit_code")) for event in story.events),
             }
             for trial, story in zip(trials, stories, strict=True)
@@ -160,12 +164,19 @@ def _parting(
     return {"found": found, "sides": sides, "numbers": [trial["trial"] for trial, _ in pair]}
 
 
-def _verdicts(run: RunDetail, trial: TrialView, scales: dict[str, Scale]) -> list[dict[str, Any]]:
+def _verdicts(run: RunDetail, trial: TrialView, scales: dict[str, Scale], tabled: set[str]) -> list[dict[str, Any]]:
+    """A long reason is folded for the `tabled` dimensions, where the table of calls says the same more clearly."""
     if trial["no_answer"] or trial["failure_category"] in PROGRAM_FAILURES:
         return []
     scores, reasons = trial["dimension_scores"], trial["dimension_reasoning"] or {}
     return [
-        {**each, "score": scores[name], "passes": scales[name].passes(scores[name]), "reason": reasons.get(name)}
+        {
+            **each,
+            "score": scores[name],
+            "passes": scales[name].passes(scores[name]),
+            "reason": reasons.get(name),
+            "is_folded": name in tabled and len(reasons.get(name, "")) > _SHORT_REASON,
+        }
         for each in run["dimension_scores"]
         if (name := each["dimension_id"]) in scores
     ]

@@ -17,6 +17,7 @@ from versalist.scoring.tool_calls import ToolCalls
 from versalist.utils.text import as_text, shorten
 
 _MOST_ROWS, _MOST_OTHERS, _VALUE_LENGTH = 25, 12, 1_000
+_BRIEF_LENGTH = 80
 _LABELS = CALL_FAULTS | {Outcome.MATCHED: "As expected", Outcome.UNKNOWN: "Arguments not kept"}
 
 
@@ -59,6 +60,13 @@ class Row:
     # A wrong call has only what differs. Any other has the arguments that were expected, or else those made.
     mismatches: list[Mismatch]
     arguments: list[Argument]
+
+    @property
+    def is_brief(self) -> bool:
+        """Long arguments that were as expected are only counted. The call itself has them."""
+        return (
+            self.outcome == Outcome.MATCHED and sum(len(n.name + n.value.text) for n in self.arguments) > _BRIEF_LENGTH
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Two trials side by side: the point where they part, and their calls."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from runs.views.story.actions import Action, Event, action_of, has_failed
@@ -38,7 +39,7 @@ def sides_at(parting: Parting, left: list[Event], right: list[Event]) -> list[Si
             for events, at in places
         ]
     both = [events[at] for events, at in places if at is not None]
-    differing = _differing(parting, left, right)
+    differing = differing_arguments(*both) if len(both) == 2 else set()
     only_one_failed = len(both) == 2 and has_failed(both[0]) != has_failed(both[1])
     sides = []
     for events, at in places:
@@ -55,27 +56,28 @@ def sides_at(parting: Parting, left: list[Event], right: list[Event]) -> list[Si
 
 
 def call_lists(old: list[Event] | None, new: list[Event] | None) -> tuple[CallList | None, CallList | None]:
-    """A long list begins a little before the point where the two part."""
+    """Of two runs' trials. A side that has no trajectory has no list, and neither has one if both did nothing."""
     parting = parting_by_calls(old, new) if old and new else None
-    differing = _differing(parting, old or [], new or []) if parting else set()
-    lists: list[CallList | None] = []
-    for side, events in enumerate((old or [], new or [])):
-        places = [at for at, event in enumerate(events) if event["type"] != "message"]
-        start = max(0, min(parting.shared - _CALLS_BEFORE, len(places) - _CALLS_SHOWN)) if parting else 0
-        shown, parts_at = places[start : start + _CALLS_SHOWN], parting.places[side] if parting else None
-        actions = [_briefly(events[at], at, differing if at == parts_at else set()) for at in shown]
-        lists.append(CallList(actions, start, len(places) - start - len(shown), parts_at))
-    return (
-        (lists[0] if old else None, lists[1] if new else None) if any(n and n.actions for n in lists) else (None, None)
-    )
+    lists = _call_list(old or [], new or [], parting, 0), _call_list(new or [], old or [], parting, 1)
+    if not any(each.actions for each in lists):
+        return None, None
+    return lists[0] if old else None, lists[1] if new else None
 
 
-def _briefly(event: Event, index: int, differing: set[str]) -> Action:
-    return action_of(
-        {**event, "result": None, "output": None, "duration_ms": None, "cut": ()}, index, differing, _BRIEF_LENGTH
-    )
-
-
-def _differing(parting: Parting, left: list[Event], right: list[Event]) -> set[str]:
-    ours, theirs = parting.places
-    return set() if ours is None or theirs is None else differing_arguments(left[ours], right[theirs])
+def _call_list(events: list[Event], others: list[Event], parting: Parting | None, side: int) -> CallList:
+    """A long list begins a little before the parting. The nth call to a tool is held against the other side's nth."""
+    places = [at for at, event in enumerate(events) if event["type"] != "message"]
+    start = max(0, min(parting.shared - _CALLS_BEFORE, len(places) - _CALLS_SHOWN)) if parting else 0
+    to_tool = defaultdict(list)
+    for other in reversed(others):
+        to_tool[other.get("name")].append(other)
+    actions = []
+    for count, at in enumerate(places[: start + _CALLS_SHOWN]):
+        name = events[at].get("name")
+        other = to_tool[name].pop() if name and to_tool[name] else None
+        if count >= start:
+            differing = differing_arguments(events[at], other) if other and parting and count >= parting.shared else ()
+            bare = {**events[at], "result": None, "output": None, "duration_ms": None, "cut": ()}
+            actions.append(action_of(bare, at, differing, _BRIEF_LENGTH))
+            actions[-1].arguments.sort(key=lambda argument: not argument.differs)
+    return CallList(actions, start, len(places) - start - len(actions), parting.places[side] if parting else None)

@@ -241,6 +241,7 @@ class TrialView(TypedDict):
     error_message: str | None
     changed_files: list[str] | None
     trajectory: list[dict[str, Any]] | None
+    has_trajectory: bool | None
     # The trajectory holds every call that the agent made.
     calls_known: bool
     # Each tool that lost marks, and how.

@@ -17,7 +17,7 @@ STILL_PUBLIC = Q(case__made_private_in=None)
 
 # Only a trial that is read whole has these.
 DETAIL_COLUMNS = ("reasons", "trajectory", "call_faults", "state", "reported")
-OUTPUT_COLUMNS = ("agent_output", "error_message", "state_cut", *DETAIL_COLUMNS)
+OUTPUT_COLUMNS = ("agent_output", "has_trajectory", "error_message", "state_cut", *DETAIL_COLUMNS)
 
 
 def step_rows(runs: list[RunAccess], where: Q, length: int | None) -> QuerySet[Step, dict[str, Any]]:
@@ -45,9 +45,10 @@ def trial_rows(
     columns += ["total_input_tokens", "total_output_tokens", "total_cost_usd", "assumed_cost_usd"]
     columns += ["no_answer", "cut_off", "calls_known", "confirms", "retries"]
     columns += ["source_fault"] if all(access.maintains_challenge for access in runs) else []
-    texts = {}
+    texts: dict[str, Any] = {}
     if with_outputs and all(access.is_owner for access in runs):
         texts = {"agent_output": _output(length), "error_message": _cut("error", length)}
+        texts["has_trajectory"] = Q(trajectory__isnull=False)
         columns += ["call_faults"] if length else ["state_cut", *DETAIL_COLUMNS]
     trials = Trial.with_confirming.filter(where, run_id__in=[access.run.id for access in runs])
     return trials.order_by("position", "number").values(*columns, **texts)

@@ -185,6 +185,7 @@ def _trial_view(row: dict[str, Any], rubric: list[tuple[str, str, str]]) -> Tria
         "error_message": row.get("error_message"),
         "changed_files": _changed_files(trajectory) if is_whole else None,
         "trajectory": trajectory if is_whole else None,
+        "has_trajectory": row.get("has_trajectory"),
         "calls_known": bool(row["calls_known"]),
         "call_faults": _call_faults(row["call_faults"]) if "call_faults" in row else None,
         "state": row.get("state"),

@@ -32,7 +32,7 @@ def _of_hidden_cases(access: RunAccess) -> dict[str, dict[str, tuple[int, int]]]
     if access.hidden_outputs:
         counted = access.run.steps.filter(among("position", access.hidden_outputs), score__isnull=False)
         trials = access.run.trials.filter(position__in=counted.values("position"), call_faults__isnull=False)
-        by_case = defaultdict(list)
+        by_case = defaultdict[int, list[tuple[str, str]]](list)
         for position, faults in trials.values_list("position", "call_faults"):
             by_case[position] += map(tuple, orjson.loads(faults or "[]"))
         for of_case in by_case.values():

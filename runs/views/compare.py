@@ -83,9 +83,9 @@ def comparison_context(request: HttpRequest, compared: Compared) -> dict[str, An
 
 
 def _worst_trial(step: StepView | None) -> TrialKey | None:
-    """The one whose output stands for the step."""
+    """The one whose output stands for the step, if it has a trajectory."""
     worst = worst_of(step["trials"]) if step else None
-    return (step["number"] - 1, worst["trial"]) if step and worst else None
+    return (step["number"] - 1, worst["trial"]) if step and worst and worst["has_trajectory"] else None
 
 
 def _score_again_url(compared: Compared) -> str | None:

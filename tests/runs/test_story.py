@@ -146,7 +146,7 @@ def test_opening_a_case_reads_two_trajectories_however_many_and_long(owner):
         run = recorded(owner, [refunding(300 if trial % 2 else 30, events) for trial in range(trials)])
         with CaptureQueriesContext(connection) as queries:
             opened(owner, run)
-        reads = [each["sql"] for each in queries if "trajectory" in each["sql"].partition(" FROM ")[0]]
+        reads = [each["sql"] for each in queries if re.search(r'"trajectory"(,| AS)', each["sql"])]
         assert [bool(re.search(r'"number" = \d', sql)) for sql in reads] == [True, True]
         measured.append(len(queries))
     assert measured[0] == measured[1] <= 10

@@ -69,8 +69,8 @@ def _call_list(events: list[Event], others: list[Event], parting: Parting | None
     places = [at for at, event in enumerate(events) if event["type"] != "message"]
     start = max(0, min(parting.shared - _CALLS_BEFORE, len(places) - _CALLS_SHOWN)) if parting else 0
     to_tool = defaultdict(list)
-    for other in reversed(others):
-        to_tool[other.get("name")].append(other)
+    for event in reversed(others):
+        to_tool[event.get("name")].append(event)
     actions = []
     for count, at in enumerate(places[: start + _CALLS_SHOWN]):
         name = events[at].get("name")

@@ -46,7 +46,7 @@ def subjects_of(actor: Actor, events: Iterable[Event]) -> dict[int, Subject]:
         subject_id = as_uuid(event.details.get("run_id") if kind == "payload" else event.subject)
         if subject_id and kind in _NAMERS:
             wanted[_NAMERS[kind]][event.id] = subject_id
-    subjects = {}
+    subjects: dict[int, Subject] = {}
     for namer, ids in wanted.items():
         named = dict(namer(actor, list(set(ids.values()))))
         subjects |= {event_id: named[subject_id] for event_id, subject_id in ids.items() if subject_id in named}
@@ -87,10 +87,10 @@ def _decisions(actor: Actor, ids: list[UUID]) -> Named:
 
 def _releases(actor: Actor, ids: list[UUID]) -> Named:
     found = access.workspace_releases(actor).filter(id__in=ids)
-    for key, number, *change in found.values_list(
+    for key, number, slug, replaced, version in found.values_list(
         "id", "number", "skill__slug", "replaced_version__number", "version__number"
     ):
-        yield key, Subject(f"Release {number}: {_change(*change)}", reverse("release", args=[key]))
+        yield key, Subject(f"Release {number}: {_change(slug, replaced, version)}", reverse("release", args=[key]))
 
 
 def _runs(actor: Actor, ids: list[UUID]) -> Named:

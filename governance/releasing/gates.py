@@ -111,8 +111,8 @@ def _measured(check: dict[str, Any], decision: Decision) -> str:
 def _certainty(decision: Decision) -> str:
     if decision.is_exact:
         return " (exact for these cases)"
-    if decision.comparison.limits is not None:
-        return ""
+    if estimate := decision.statistics.get("estimate"):
+        return f" (noise allows {signed(estimate['low'])} to {signed(estimate['high'])})"
     interval = decision.statistics["interval"]
     return f" (95% interval {signed(interval[0])} to {signed(interval[1])})" if interval else ""
 

@@ -1,6 +1,7 @@
 import argparse
 import threading
 import time
+from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
@@ -9,10 +10,12 @@ from versalist.client.cli.output import add_json_flag, aligned, report
 from versalist.client.cli.progress import show_progress
 from versalist.client.cli.waiting import patient
 from versalist.client.remote.client import Client
+from versalist.utils.text import counted, quoted
 
 _EXIT_CODES = {"ready": 0, "released": 0, "rejected": 3, "needs_review": 4}
 _NOT_DECIDED = 5
 _POLL_SECONDS = 0.5
+_KEYS_SHOWN = 10
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,4 +46,22 @@ def gate(options: argparse.Namespace) -> int:
 def _describe(amendment: dict[str, Any]) -> str:
     rows = [[each["state"], each["label"], each["value"], each["limit"]] for each in amendment["gates"]]
     heading = f"{amendment['skill_slug']} v{amendment['base_version']} to v{amendment['proposed_version']}"
-    return "\n".join([f"{heading}: {amendment['summary']}", "", *aligned(rows), "", amendment["url"]])
+    lines = [f"{heading}: {amendment['summary']}", *_evidence(amendment), "", *aligned(rows), "", amendment["url"]]
+    return "\n".join(lines)
+
+
+def _evidence(amendment: dict[str, Any]) -> Iterator[str]:
+    comparison = next((each for each in amendment["comparisons"] if each["decision"]), None)
+    # The first policy's decisions have no sentence, and none of the rest.
+    if comparison is None or not (decision := comparison["decision"]).get("summary"):
+        return
+    if decision["outcome"] == "promote":
+        yield decision["summary"]
+    if decision["would_settle"] and not decision["review"]:
+        yield decision["would_settle"]
+    models = dict.fromkeys([comparison["baseline_model_id"], comparison["model_id"]])
+    yield f"Goal: {comparison['goal']}, on {' to '.join(models)}."
+    for kind in ("fixed", "broken", "flaky"):
+        if count := (cases := decision["cases"][kind])["count"]:
+            keys = ", ".join(quoted(case["key"]) for case in cases["public"][:_KEYS_SHOWN] if case.get("key"))
+            yield f"{kind.capitalize()}: {counted(count, 'case')}{keys and f', among them {keys}'}."

@@ -113,7 +113,8 @@ class Comparison(Timestamped):
     budget = models.JSONField(null=True)
     # What was known after each round.
     rounds = models.JSONField(default=list)
-    # By finding id: its digest, and its position in the frozen suite. None if that case expects something else.
+    # By finding id: its digest, whether it is critical, and its position in the frozen suite, which is None if the case
+    # there expects something else.
     findings = models.JSONField()
 
     class Meta:

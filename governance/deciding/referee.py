@@ -11,6 +11,7 @@ from governance.deciding.policy.results import Result
 from governance.deciding.policy.rounds import Purpose, RecordedRound, Trial
 from governance.deciding.policy.rules import Budget, Goal, Limits, Rules
 from governance.deciding.policy.steps import Decider, cut_short
+from governance.deciding.suite import critical_positions
 from governance.models import Comparison, ComparisonRound
 from runs.models import Run
 from runs.models.round import Round, RoundRequest
@@ -28,13 +29,14 @@ def rules_of(comparison: Comparison, run: Run) -> Rules:
     """One that was registered under the first policy has the default limits, and spends only what it was shown."""
     budget = comparison.budget or {"rounds": 1, "trials": 2 * run.step_count * comparison.trials}
     dimensions = run.challenge_version.dimensions
+    critical = run.steps.filter(case__critical=True).values_list("position", flat=True)
     return Rules(
         cases=run.step_count,
         budget=Budget(rounds=budget["rounds"], trials=budget["trials"]),
         goal=cast(Goal, comparison.goal),
         limits=Limits.model_validate(comparison.limits or {}),
         trials=comparison.trials,
-        critical=frozenset(run.steps.filter(case__critical=True).values_list("position", flat=True)),
+        critical=frozenset([*critical, *critical_positions(comparison)]),
         lower_is_better=frozenset(each["id"] for each in dimensions if Scale.of(each).lower_is_better),
     )
 

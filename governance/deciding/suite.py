@@ -10,7 +10,7 @@ from catalog.challenges.suites import cases_asking, readable_matches
 from catalog.challenges.versions import rubric_of, setup_of
 from catalog.models import Challenge
 from governance.findings import CONFLICTING, finding_row
-from governance.models import Finding
+from governance.models import Comparison, Finding
 from versalist.challenges import CaseSpec, check_case
 from versalist.errors import Conflict, Invalid
 
@@ -50,16 +50,22 @@ def freeze_findings(workspace_id: UUID, challenge: Challenge) -> FrozenFindings:
                 frozen.added[index] = frozen.added[index]._replace(critical=True)
             if row.is_scored_like(frozen.added[index]):
                 position = challenge.current.case_count + index
-        frozen.by_id[str(finding.id)] = {"digest": finding.digest, "position": position}
+        frozen.by_id[str(finding.id)] = {"digest": finding.digest, "position": position, "critical": row.critical}
     return frozen
 
 
+def critical_positions(comparison: Comparison) -> set[int]:
+    """A critical finding makes the case that stands for it critical, though the challenge's own case is not."""
+    frozen = comparison.findings.values()
+    return {each["position"] for each in frozen if each.get("critical") and each["position"] is not None}
+
+
 def _position_among(cases: list[StoredCase], finding: Finding, row: CaseRow) -> int | None:
-    """That of the challenge's own case which stands for the finding. An ordinary one cannot, for a critical finding."""
+    """That of the challenge's own case which stands for the finding."""
     alike = [case for case in cases if row.is_scored_like(case.row)]
     if cases and not alike:
         raise _conflict("A finding repeats a case's input with another expected value.", finding)
-    return next((case.position for case in alike if case.row.critical >= row.critical), None)
+    return alike[0].position if alike else None
 
 
 def _require_scorable(challenge: Challenge, finding: Finding) -> None:

@@ -64,3 +64,11 @@ def test_two_authors_findings_are_one_case_and_only_what_passed_closes(loop, tea
     assert (checks["cases"], checks["critical_cases"], decision["outcome"]) == (11, 0, "promote")
     ok(promote(loop.admin, decision))
     assert statuses(loop, first, second) == ["closed", status]
+
+
+def test_a_critical_finding_that_repeats_an_ordinary_case_counts_once_and_must_pass(loop):
+    ok(loop.owner.post(f"{API}/findings", loop.failed_step() | {"critical": True}))
+    decisions = [loop.decision(content) for content in ("Miss 1", "Miss 2")]
+    checks = [{check["name"]: check["value"] for check in each["checks"]} for each in decisions]
+    assert [(each["cases"], each["critical_cases"]) for each in checks] == [(10, 1), (10, 0)]
+    assert [each["outcome"] for each in decisions] == ["reject", "promote"]

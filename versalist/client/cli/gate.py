@@ -56,7 +56,7 @@ def _evidence(amendment: dict[str, Any]) -> Iterator[str]:
     if comparison is None or not (decision := comparison["decision"]).get("summary"):
         return
     if decision["outcome"] == "promote":
-        yield decision["summary"]
+        yield f"The policy said: {decision['summary']}"
     if decision["would_settle"] and not decision["review"]:
         yield decision["would_settle"]
     models = dict.fromkeys([comparison["baseline_model_id"], comparison["model_id"]])

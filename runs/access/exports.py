@@ -37,6 +37,7 @@ _TRIAL_COLUMNS = (
 _TOTAL_COLUMNS = ("total_input_tokens", "total_output_tokens", "total_cost_usd", "assumed_cost_usd")
 _AGENT_PART_COLUMNS = ("turns", "tools", "expected_calls", "forbidden_calls")
 _CONVERSATION_COLUMNS = ("calls_known", "trajectory", "call_faults", "state", "state_cut", "reported")
+_ROUND_COLUMNS = ("confirms", "retries")
 _NO_TRIAL: list[Any] = [{"dimension_scores": {}}]
 
 
@@ -65,6 +66,7 @@ def _rows(access: RunAccess) -> Iterator[list[object]]:
         *_TOTAL_COLUMNS,
         *_AGENT_PART_COLUMNS,
         *_CONVERSATION_COLUMNS,
+        *_ROUND_COLUMNS,
     ]
     for step in all_steps(access):
         case = [
@@ -82,6 +84,7 @@ def _rows(access: RunAccess) -> Iterator[list[object]]:
                 *map(trial.get, _TOTAL_COLUMNS),
                 *agent_parts,
                 *_as_json(trial, _CONVERSATION_COLUMNS),
+                *_as_json(trial, _ROUND_COLUMNS),
             ]
 
 

@@ -10,7 +10,7 @@ from tests.support.server import wait_for
 ACTIVE = ("pending", "running")
 COUNT_ACTIVE = "SELECT count(*) FROM runs_run WHERE status IN ('pending', 'running')"
 _RUN_COLUMNS = (
-    "status origin trial_count step_count scored_step_count total_score void_trial_count"
+    "status origin is_paired trial_count step_count scored_step_count total_score void_trial_count"
     " outcome_codes tally trace_totals"
 )
 
@@ -31,7 +31,7 @@ class StoredRun:
     steps: list = field(default_factory=list)
     # Position, number, score and output.
     trials: list = field(default_factory=list)
-    # Type, span id, position and trial.
+    # Type, span id, position, trial and whether it went well.
     events: list = field(default_factory=list)
     failures: list = field(default_factory=list)
     inputs: list = field(default_factory=list)
@@ -49,7 +49,7 @@ def _runs(rows):
         "steps": "position, private, status, outcome_code, score, failure_class, passed + failed + voided "
         "FROM runs_step",
         "trials": "position, number, score, output FROM runs_trial",
-        "events": "type, span_id, position, trial FROM runs_traceevent",
+        "events": "type, span_id, position, trial, ok FROM runs_traceevent",
         "failures": "failure_class, step_count FROM corpus_failure",
         "inputs": "s.position, input FROM runs_step s JOIN catalog_case c ON c.id = s.case_id",
     }.items():
@@ -140,7 +140,7 @@ def _nothing_is_stored_twice(run):
     for what, keys in {
         "trial": [trial[:2] for trial in run.trials],
         "span": [event[1] for event in run.events],
-        "trial's trace": [event[2:] for event in run.events if event[0] == "agent_turn"],
+        "trial's trace": [event[2:] for event in run.events if event[0] == "agent_turn" and event[4]],
         "failure": [failure[0] for failure in run.failures],
     }.items():
         assert len(keys) == len(set(keys)), f"{run.id} has a {what} twice"
@@ -153,8 +153,12 @@ def _summary_agrees_with_steps(run):
     marks, classes, scores, voids = Counter(), Counter(), [], 0
     for position, private, status, mark, score, failure_class, trial_count in run.steps:
         tried = scores_at[position]
+        if run.row["is_paired"] and not run.has_ended:
+            # Its steps catch up with its later rounds only now and then.
+            tried = tried[:trial_count]
+        else:
+            assert (status in ("completed", "failed")) == (len(tried) == run.row["trial_count"]), (run.id, position)
         scored = [each for each in tried if each is not None]
-        assert (status in ("completed", "failed")) == (len(tried) == run.row["trial_count"]), f"{run.id} at {position}"
         assert status != "pending" or not run.has_ended, f"{run.id} has ended, and step {position} is pending"
         if status in ("completed", "failed"):
             assert (score, trial_count) == (sum(scored) / len(scored) if scored else None, len(tried)), run.id

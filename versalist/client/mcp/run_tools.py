@@ -76,7 +76,7 @@ class RunTools:
         trials = [each for each in found["trials"] if trial in (None, each["trial"])]
         if not trials:
             raise NotFound(f"Step {step} has no trial {trial or 'yet'}.")
-        chosen = min(trials, key=lambda each: each["status"] == "passed")
+        chosen = min(trials, key=lambda each: (each.get("confirms"), each["status"] == "passed"))
         events = chosen["trajectory"]
         about: dict[str, Any] = {
             **{name: found[name] for name in ("input", "expected_calls", "forbidden_calls") if name in found},

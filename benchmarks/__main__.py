@@ -23,6 +23,7 @@ LONG = [
     "agreement",
     "bfcl",
     "decisions",
+    "comparisons",
     "verdicts",
     "faults",
     "limits",

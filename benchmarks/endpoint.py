@@ -1,6 +1,7 @@
 """A chat endpoint on loopback that takes almost no processor time from what is measured.
 
 It repeats the question. If it is offered tools, it first calls each of them, one in each reply.
+Given a number of cases, it is flaky on them.
 """
 
 import asyncio
@@ -8,6 +9,14 @@ import contextlib
 import json
 import re
 import sys
+from functools import partial
+
+from tests.support.flaky_model import flaky_answers
+
+
+def flaky_message(answer, request):
+    skill, question = (message["content"] for message in request["messages"])
+    return {"role": "assistant", "content": answer(skill, question, request["seed"])}
 
 
 def next_message(request):
@@ -20,12 +29,12 @@ def next_message(request):
     return {"role": "assistant", "content": None, "tool_calls": [call]}
 
 
-async def answer(reader, writer):
+async def answer(reply_to, reader, writer):
     with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
         while head := await reader.readuntil(b"\r\n\r\n"):
             request = json.loads(await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1])))
             await asyncio.sleep(float(sys.argv[1]))
-            message = next_message(request)
+            message = reply_to(request)
             ending = "tool_calls" if "tool_calls" in message else "stop"
             reply = {
                 "id": "reply",
@@ -43,7 +52,8 @@ async def answer(reader, writer):
 
 
 async def serve():
-    server = await asyncio.start_server(answer, "127.0.0.1", 0, backlog=512)
+    reply_to = partial(flaky_message, flaky_answers(int(sys.argv[2]))) if sys.argv[2:] else next_message
+    server = await asyncio.start_server(partial(answer, reply_to), "127.0.0.1", 0, backlog=512)
     print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1", flush=True)
     await server.serve_forever()
 

@@ -47,9 +47,9 @@ def product(*arguments):
 
 
 @contextmanager
-def endpoint(delay):
+def endpoint(delay, *, flaky_cases=None):
     """The address of a model that repeats its input after `delay` seconds."""
-    command = [sys.executable, "-m", "benchmarks.endpoint", str(delay)]
+    command = [sys.executable, "-m", "benchmarks.endpoint", str(delay), *([str(flaky_cases)] if flaky_cases else [])]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process.stdout.readline().strip()

@@ -21,8 +21,10 @@ def main():
         started = time.perf_counter()
         comparison = account.post(f"{API}/comparisons", frozen)
         report("comparison_registered", ms=1000 * (time.perf_counter() - started))
-        wait_for(lambda: account.get(f"{API}/comparisons/{comparison['id']}")["decision"], 600, 0.2)
-        report("comparison_decided", seconds=time.perf_counter() - started)
+        path = f"{API}/comparisons/{comparison['id']}"
+        wait_for(lambda: account.get(path)["decision"], 600, 0.2)
+        elapsed, progress = time.perf_counter() - started, account.get(path)["progress"]
+        report("comparison_decided", seconds=elapsed, rounds=progress["round"], trials=progress["trials_done"])
         for name, path in {
             "amendment_page": f"/governance/amendments/{amendment['id']}",
             "comparison_page": f"/governance/comparisons/{comparison['id']}",

@@ -1,5 +1,6 @@
 """Whatever interrupts a comparison, it goes on to the same decision, or ends honestly."""
 
+import errno
 import itertools
 import threading
 import time
@@ -7,7 +8,6 @@ import uuid
 from datetime import timedelta
 
 import pytest
-from django.db import OperationalError
 from django.utils import timezone
 
 from accounts.models import AuditEvent
@@ -103,7 +103,7 @@ def test_a_stop_or_an_outage_between_rounds_changes_nothing(flaky, model, monkey
     def fails_before_its_commit(*arguments):
         note(*arguments)
         if next(tries) % 2 == 0:
-            raise OperationalError("database is locked")
+            raise OSError(errno.ENOSPC, "No space left on device")
 
     def loses_the_reply_and_stops(self):
         end_round(self)

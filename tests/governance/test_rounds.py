@@ -95,7 +95,7 @@ def test_a_run_with_confirming_trials_is_exported_scored_again_and_compared(loop
     assert [bool(row["confirms"]) for row in rows if row["status"] == "failed"] == marks
 
     key = {"Idempotency-Key": str(uuid.uuid4())}
-    (again,) = ok(loop.owner.post("/api/episodes/score-again", {"episode_ids": [candidate["id"]]}, **key))["items"]
+    (again,) = ok(loop.owner.post("/api/episodes/score-again", {"episode_ids": [candidate["id"]]}, **key))["runs"]
     again = loop.owner.execute(again["id"])
     assert (again["score_percentage"], len(again["steps"][8]["trials"])) == (97.5, candidate["trials"])
     assert loop.owner.compare(baseline, candidate)["delta"] == comparison["decision"]["estimate"]["delta"] == 10

@@ -24,7 +24,9 @@ _STEP_FIELDS = (
     "number gold_item_id key outcome step_score step_max_score failure_category failure_cause flaky input expected "
     "agent_output evaluator_output"
 )
-_TRIAL_FIELDS = "trial status score agent_output evaluator_output error_message calls_known call_faults state state_cut"
+_TRIAL_FIELDS = (
+    "trial confirms status score agent_output evaluator_output error_message calls_known call_faults state state_cut"
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class RunTools:
         trials = [each for each in found["trials"] if trial in (None, each["trial"])]
         if not trials:
             raise NotFound(f"Step {step} has no trial {trial or 'yet'}.")
-        chosen = min(trials, key=lambda each: (each.get("confirms"), each["status"] == "passed"))
+        chosen = min(trials, key=lambda each: (each["confirms"], each["status"] == "passed"))
         events = chosen["trajectory"]
         about: dict[str, Any] = {
             **{name: found[name] for name in ("input", "expected_calls", "forbidden_calls") if name in found},

@@ -254,7 +254,7 @@ def conversation(doors, *replies, **fields):
     return attempt
 
 
-@probe("AGENT_CALLS", "calls in a reply", (limits.AGENT_CALLS + 1, 50_000), "exceeded", "2,000", stores=True)
+@probe("AGENT_CALLS", "calls in a reply", (limits.AGENT_CALLS + 1, 20_000), "exceeded", "2,000", stores=True)
 def agents_calls(doors, size):
     return conversation(doors, Says(calls=[("look", {})] * size))
 

@@ -1,7 +1,8 @@
 """The calls that a case expects, beside those that a trial made."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from runs.outcomes import CALL_FAULTS
@@ -16,7 +17,7 @@ from versalist.scoring.protocol import Case
 from versalist.scoring.tool_calls import ToolCalls
 from versalist.utils.text import as_text, shorten
 
-_MOST_ROWS, _MOST_OTHERS, _VALUE_LENGTH = 25, 12, 1_000
+_MOST_ROWS, _MOST_MATCHED_ROWS, _VALUE_LENGTH = 25, 4, 1_000
 _BRIEF_LENGTH = 80
 _LABELS = CALL_FAULTS | {Outcome.MATCHED: "As expected", Outcome.UNKNOWN: "Arguments not kept"}
 
@@ -70,7 +71,9 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
-class OtherCalls:
+class ToolCallCount:
+    """Calls to one tool, and the place of the first."""
+
     name: str
     count: int
     index: int
@@ -78,17 +81,18 @@ class OtherCalls:
 
 @dataclass(frozen=True, slots=True)
 class CallTable:
-    rows: list[Row] = field(default_factory=list)
-    rows_left_out: int = 0
-    expected_count: int = 0
-    matched_count: int = 0
-    # Calls that the case neither expects nor minds, by tool.
-    others: list[OtherCalls] = field(default_factory=list)
-    others_left_out: int = 0
+    rows: list[Row]
+    rows_left_out: int
+    expected_count: int
+    matched_count: int
+    # Those made as expected, where they are too many for a row each.
+    matched: list[ToolCallCount]
+    # Those that the case neither expects nor minds.
+    others: list[ToolCallCount]
     # Forbidden tools that were not called.
-    avoided: list[str] = field(default_factory=list)
+    avoided: list[str]
     # By place in the trajectory, the gravest first.
-    misses: dict[int, Miss] = field(default_factory=dict)
+    misses: dict[int, Miss]
 
 
 def stored_pairs(scorer: ToolCalls, case: Case, calls: list[Call]) -> list[Pair]:
@@ -112,27 +116,29 @@ def _by_whole_values(pair: Pair) -> Pair:
 
 
 def call_table(scorer: ToolCalls, pairs: list[Pair], forbidden: Sequence[str]) -> CallTable:
-    missed, fine, others = [], [], dict[str, list[int]]()
-    for pair in pairs:
-        if scorer.is_miss(pair):
-            missed.append(pair)
-        elif pair.expected:
-            fine.append(pair)
-        elif pair.made:
-            others.setdefault(pair.made.name, []).append(pair.made.event)
+    missed, rest = [pair for pair in pairs if scorer.is_miss(pair)], [p for p in pairs if not scorer.is_miss(p)]
     missed.sort(key=lambda pair: (pair.outcome != Outcome.FORBIDDEN, pair.outcome == Outcome.EXTRA))
-    rows = [_row(pair, is_miss=at < len(missed)) for at, pair in enumerate([*missed, *fine][:_MOST_ROWS])]
+    matched = [pair for pair in rest if pair.outcome == Outcome.MATCHED]
+    is_many = len(matched) > _MOST_MATCHED_ROWS
+    in_rows = missed + [pair for pair in rest if pair.outcome == Outcome.UNKNOWN] + ([] if is_many else matched)
     called = {pair.name for pair in missed if pair.outcome == Outcome.FORBIDDEN}
     return CallTable(
-        rows,
-        len(missed) + len(fine) - len(rows),
-        sum(pair.expected is not None for pair in pairs),
-        sum(pair.outcome == Outcome.MATCHED for pair in fine),
-        [OtherCalls(name, len(places), places[0]) for name, places in others.items()][:_MOST_OTHERS],
-        max(0, len(others) - _MOST_OTHERS),
-        [name for name in forbidden if name not in called],
-        {pair.made.event: Miss(pair) for pair in missed if pair.made},
+        rows=[_row(pair, is_miss=at < len(missed)) for at, pair in enumerate(in_rows[:_MOST_ROWS])],
+        rows_left_out=len(in_rows[_MOST_ROWS:]),
+        expected_count=sum(pair.expected is not None for pair in pairs),
+        matched_count=len(matched),
+        matched=_by_tool(matched) if is_many else [],
+        others=_by_tool(pair for pair in rest if pair.outcome == Outcome.EXTRA),
+        avoided=[name for name in forbidden if name not in called],
+        misses={pair.made.event: Miss(pair) for pair in missed if pair.made},
     )
+
+
+def _by_tool(pairs: Iterable[Pair]) -> list[ToolCallCount]:
+    places = defaultdict(list)
+    for made in (pair.made for pair in pairs if pair.made):
+        places[made.name].append(made.event)
+    return [ToolCallCount(name, len(found), min(found)) for name, found in places.items()]
 
 
 def expected_arguments(call: Mapping[str, Any]) -> list[Argument]:

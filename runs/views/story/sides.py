@@ -1,6 +1,7 @@
 """Two trials side by side: the point where they part, and their calls."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from runs.views.story.actions import Action, Event, action_of, has_failed
@@ -8,7 +9,8 @@ from runs.views.story.parting import Parting, differing_arguments, parting_by_ca
 from runs.views.story.turns import Turn, turns_in
 
 _VALUE_LENGTH = 1_000
-_CALLS_SHOWN, _CALLS_BEFORE, _BRIEF_LENGTH = 12, 3, 200
+_CALLS_SHOWN, _CALLS_BEFORE = 12, 3
+_BRIEF_ARGUMENTS, _BRIEF_LENGTH, _DIFFERING_LENGTH = 4, 80, 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +79,15 @@ def _call_list(events: list[Event], others: list[Event], parting: Parting | None
         other = to_tool[name].pop() if name and to_tool[name] else None
         if count >= start:
             differing = differing_arguments(events[at], other) if other and parting and count >= parting.shared else ()
-            bare = {**events[at], "result": None, "output": None, "duration_ms": None, "cut": ()}
-            actions.append(action_of(bare, at, differing, _BRIEF_LENGTH))
-            actions[-1].arguments.sort(key=lambda argument: not argument.differs)
+            actions.append(_briefly(events[at], at, differing))
     return CallList(actions, start, len(places) - start - len(actions), parting.places[side] if parting else None)
+
+
+def _briefly(event: Event, index: int, differing: Collection[str]) -> Action:
+    """With only the arguments that differ, or else the first few."""
+    bare = {**event, "result": None, "output": None, "duration_ms": None, "cut": ()}
+    action = action_of(bare, index, differing, _DIFFERING_LENGTH if differing else _BRIEF_LENGTH)
+    kept = [each for each in action.arguments if each.differs or not differing][:_BRIEF_ARGUMENTS]
+    action.arguments_left_out += len(action.arguments) - len(kept)
+    action.arguments = kept
+    return action

@@ -119,7 +119,7 @@ def event_label(event: EventView) -> str:
 def event_detail(event: EventView) -> str:
     """Why the event failed, or else what it ran or called."""
     if event["type"] == EventType.TOOL_CALL:
-        detail = (event["name"] or "") + (", got an error" if event["status"] == "error" else "")
+        detail = (event["name"] or "") + (", error" if event["status"] == "error" else "")
     elif event["cause"]:
         detail = words(event["cause"]) + (f" (HTTP {event['http_status']})" if event["http_status"] else "")
     elif event["type"] == "sandbox_action":

@@ -168,7 +168,9 @@ def _verdicts(run: RunDetail, trial: TrialView, scales: dict[str, Scale], tabled
     """A long reason is folded for the `tabled` dimensions, where the table of calls says the same more clearly."""
     if trial["no_answer"] or trial["failure_category"] in PROGRAM_FAILURES:
         return []
-    scores, reasons = trial["dimension_scores"], trial["dimension_reasoning"] or {}
+    scores, output = trial["dimension_scores"], (trial["agent_output"] or "").strip()
+    # Some tools give the output itself as their reason.
+    reasons = {name: text for name, text in (trial["dimension_reasoning"] or {}).items() if text.strip() != output}
     return [
         {
             **each,

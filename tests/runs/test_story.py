@@ -12,7 +12,7 @@ from tests.support.agents import run_agent, serve
 from tests.support.conversations import CALLS, CASE, TOOLS, agent, call, refunding, step_of, user
 from tests.support.fake_secrets import Fakes
 from tests.support.model_server import calling, failure, script
-from tests.support.needs import field_file
+from tests.support.needs import field_file, program
 from tests.support.people import ok
 from tests.support.tau_bench import send_conversations
 
@@ -264,3 +264,29 @@ def test_tau_bench_has_its_published_curve_and_every_case_opens(owner):
     cases = [opened(owner, run, step["number"]) for step in run["steps"]]
     assert sum("a passing and a failing trial" in each and "Go to this point" in each for each in cases) == 26
     assert not any('class="gap"' in each for each in cases)
+
+
+def test_a_judges_calls_are_totalled_apart(owner, model):
+    serve(owner, model, input_price=1_000, output_price=0)
+    model.answer = lambda call: "Done" if call.model == "agent" else '{"score": 1, "reasoning": "Fine."}'
+    judge = {"id": "good", "scorer": {"kind": "judge", "model_id": "local/user", "criteria": "Is it good?"}}
+    cases = [{"input": "One"}, {"input": "Two", "private": True}]
+    run = run_agent(owner, cases, dimensions=[judge, judge | {"id": "kind"}])
+    callers = [
+        (each["caller"], each["calls"], each["cost_usd"]) for each in owner.trace(run["id"])["summary"]["callers"]
+    ]
+    assert callers == [("agent", 2, pytest.approx(0.02)), ("judge", 4, pytest.approx(0.04))]
+
+
+@pytest.mark.once
+def test_the_final_state_and_a_fault_in_the_tools_are_shown(owner, teammate, model):
+    program("bwrap")
+    serve(owner, model)
+    model.answer = script(calling("refund", amount=30), "Done")
+    source = "def refund(amount, state):\n    state['balance'] -= amount"
+    cases = [{"input": "Refund", "expected": "Done", "state": {"balance": 100}}, {"input": "Again", "expected": "Done"}]
+    run = run_agent(owner, cases, tools_source=source)
+    assert 'Final state State {"balance": 70}' in text_of(opened(owner, run))
+    assert ("Final state" in opened(teammate, run), "Tests" in opened(owner, run)) == (False, False)
+    broken = text_of(opened(owner, run, 2))
+    assert ("the challenge's tools_source failed" in broken, "Mend the challenge's" in broken) == (True, True)

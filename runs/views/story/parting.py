@@ -94,6 +94,10 @@ def _alike_but_for_prose(left: Event, right: Event) -> bool:
 
 def _equal(left: Any, right: Any) -> bool:
     """Python alone would take `true` for 1."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(_equal(value, right[name]) for name, value in left.items())
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(_equal, left, right))
     return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 

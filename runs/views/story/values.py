@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from versalist.errors import Invalid
 from versalist.redaction.nested import LEFT_OUT
 from versalist.redaction.spans import MASK
-from versalist.utils.text import as_text, counted, shorten, storable
+from versalist.utils.json_text import parse_json
+from versalist.utils.text import as_text, counted, shorten
 
 _LINE = 88
 # Below this depth a value stays on one line, so that the work grows no faster than the value.
@@ -40,7 +42,7 @@ def folded(value: Any, most: int | None) -> Excerpt:
 
 def readable(value: Any, indent: str = "") -> str:
     """JSON in which whatever fits on a line stays on one."""
-    flat = storable(json.dumps(value, ensure_ascii=False))
+    flat = json.dumps(value, ensure_ascii=False)
     if not isinstance(value, dict | list) or len(indent) + len(flat) <= _LINE or len(indent) >= 2 * _DEPTH:
         return flat
     inner = indent + "  "
@@ -68,16 +70,14 @@ def _parsed(text: str) -> Any:
     if not text.startswith(("{", "[")):
         return text
     try:
-        value = json.loads(text)
-        as_text(value)
-    except (ValueError, RecursionError):
+        return parse_json(text)
+    except Invalid:
         return text
-    return value
 
 
 def _summary(value: Any) -> str:
     if isinstance(value, dict):
-        return shorten(storable(f"{counted(len(value), 'field')}: {', '.join(islice(value, 20))}"), 90)
+        return shorten(f"{counted(len(value), 'field')}: {', '.join(islice(value, 20))}", 90)
     if isinstance(value, list):
         return counted(len(value), "item")
     text = as_text(value)

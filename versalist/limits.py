@@ -44,6 +44,8 @@ FOLDER_DEPTH = 40
 TRACE_EVENTS = 100_000
 LISTED_TOTAL = 10_000
 COMMAND_SECONDS = 86_400
+# In the arguments of one step's calls. Scoring takes hundreds of bytes for each.
+ARGUMENT_VALUES = 500_000
 COMMAND_JSON_BYTES = 8 * MB
 STEPS_AT_ONCE = 1_000
 BATCH_BYTES = 64 * MB

@@ -84,8 +84,8 @@ def _standard_form(event: dict[str, Any]) -> dict[str, Any]:
     for alias, name in _ALIASES.get(event["type"], {}).items():
         if alias in event and (value := event.pop(alias)) is not None and event.get(name) is None:
             event[name] = value
-    if (arguments := event.pop("arguments", None)) is not None:
-        event["arguments"] = arguments_of(arguments)
+    if event.get("arguments") is None:
+        event.pop("arguments", None)
     return event
 
 

@@ -19,7 +19,7 @@ from tests.support.needs import ROOT
 from versalist.errors import Refusal
 
 with atheris.instrument_imports(include=["versalist"]):
-    from benchmarks.fuzz import case_files, providers, redaction, results, scoring, skills, traces  # noqa: F401
+    from benchmarks.fuzz import case_files, conversations, providers, redaction, results, scoring, skills, traces  # noqa: F401
     from benchmarks.fuzz.targets import TARGETS
 
 FINDINGS = ROOT / "build" / "fuzz"

@@ -16,7 +16,7 @@ MAX_CPU_SECONDS = 15
 
 def main():
     from benchmarks.harness import report
-    from benchmarks.limits import in_files, over_http  # noqa: F401
+    from benchmarks.limits import conversations, in_files, over_http  # noqa: F401
     from benchmarks.limits.capped import CAP_MB
     from benchmarks.limits.doors import CAPPED, Doors
     from benchmarks.limits.probes import PROBES

@@ -9,7 +9,7 @@ import pytest
 from runs.models import HeldAnswer, Trial
 from tests.corpus.test_records import replayed
 from tests.runs.test_otlp import send, span
-from tests.support.chats import CALLS, OWN, REFUND, asks, calls_of, refund_case, says, sent_trial, tool_says, user_says
+from tests.support.chats import CALLS, OWN, REFUND, asks, calls_of, refund_case, says, tool_says, user_says
 from tests.support.model_server import failure
 from tests.support.people import EXACT, ok
 from tests.support.stored import columns_holding
@@ -18,6 +18,15 @@ REFUNDED = [asks("refund", amount=30), tool_says("ok"), says("Done")]
 JUDGE = {"id": "judged", "scorer": {"kind": "judge", "model_id": "local/echo", "criteria": "Fine?"}}
 PASSES = json.dumps({"score": 1, "reasoning": "Fine."})
 NEVER = {"input": "Say hi", "forbidden_calls": ["refund"]}
+
+
+def sent_trial(owner, challenge, **step):
+    """The trial that one step becomes, once any job has scored it. Its run's id is beside it."""
+    begun = owner.begin(challenge)
+    ok(owner.send(begun, [{"case": 0, **step}]))
+    run = owner.complete(begun)
+    run = owner.execute(run["id"]) if run["status"] in ("pending", "running") else run
+    return run["steps"][0]["trials"][0] | {"run_id": run["id"]}
 
 
 def test_a_runner_gets_what_it_needs_to_act_and_nothing_that_is_expected(owner):
@@ -74,6 +83,7 @@ def test_never_called_passes_only_where_the_calls_are_known(owner, step, status)
         ({"scores": {"own": {"reason": "Fine"}}}, "score: this is required"),
         ({"messages": [{"role": "model", "parts": [1]}]}, "steps[1]: messages[0]: `parts`"),
         ({"messages": REFUNDED, "trajectory": [{"type": "message"}]}, "not both"),
+        ({"messages": [asks("refund", rows=[0] * 500_000)]}, "500,000 values"),
         ({"messages": [says("x" * 1_100_000)]}, "1 MB"),
     ],
     ids=lambda value: str(value)[:40],

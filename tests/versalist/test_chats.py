@@ -6,7 +6,7 @@ import random
 import orjson
 import pytest
 
-from tests.support.chats import asks, calls_of, says, tool_call, tool_says, user_says
+from tests.support.chats import ARGUMENTS, ASKED, FORMATS, asks, calls_of, says, tool_call, tool_says, user_says
 from versalist import limits
 from versalist.client.runner.results import result_in
 from versalist.conversations.chats import conversation_of
@@ -14,59 +14,6 @@ from versalist.conversations.storing import storable_trial
 from versalist.errors import Invalid
 from versalist.records import TrialRecord, TrialStatus, Verdict
 from versalist.scoring.reasoning import part_reasoning
-
-ASKED = [user_says("Refund 30")]
-ARGUMENTS = {"amount": 30}
-TEXT = json.dumps(ARGUMENTS)
-NULLS = dict.fromkeys(["refusal", "audio", "function_call", "tool_calls", "annotations"])
-LANGCHAIN = [
-    {"type": "human", "content": "Refund 30", "additional_kwargs": {}, "name": None},
-    {
-        "type": "ai",
-        "content": [{"type": "tool_use", "id": "c1", "name": "refund", "input": ARGUMENTS}],
-        "additional_kwargs": {"tool_calls": [tool_call("refund", TEXT)], "refusal": None},
-        "tool_calls": [{"name": "refund", "args": ARGUMENTS, "id": "c1", "type": "tool_call"}],
-        "invalid_tool_calls": [],
-    },
-    {"type": "tool", "content": "ok", "tool_call_id": "c1", "name": "refund", "status": "success"},
-    {"type": "ai", "content": "Done", "tool_calls": []},
-]
-FORMATS = {
-    "openai": [
-        {"role": "developer", "content": "Be brief."},
-        {"role": "user", "content": [{"type": "text", "text": "Refund 30"}]},
-        NULLS | asks("refund", amount=30) | {"reasoning_content": "Hm."},
-        tool_says([{"type": "text", "text": "ok"}]),
-        NULLS | says([{"type": "text", "text": "Do"}, {"type": "text", "text": "ne"}]) | {"reasoning": "Say so."},
-    ],
-    "legacy": [
-        {"role": "assistant", "content": None, "function_call": {"name": "refund", "arguments": TEXT}},
-        {"role": "function", "name": "refund", "content": "ok"},
-        says("Done"),
-    ],
-    "ollama": [
-        {"role": "assistant", "content": "", "tool_calls": [{"function": {"name": "refund", "arguments": ARGUMENTS}}]},
-        {"role": "tool", "content": "ok", "tool_name": "refund"},
-        says("Done"),
-    ],
-    "anthropic": [
-        *ASKED,
-        says([{"type": "thinking", "thinking": "Hm.", "signature": "x"}, LANGCHAIN[1]["content"][0]]),
-        user_says([{"type": "tool_result", "tool_use_id": "c1", "content": [{"type": "text", "text": "ok"}]}]),
-        {"type": "message", **says([{"type": "text", "text": "Done", "citations": None}])},
-    ],
-    "responses": [
-        *ASKED,
-        {"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": "Hm."}]},
-        {"type": "function_call", "id": "fc_1", "call_id": "c1", "name": "refund", "arguments": TEXT},
-        {"type": "function_call_output", "call_id": "c1", "output": "ok"},
-        {"type": "reasoning", "id": "rs_2", "summary": []},
-        {"type": "message", **says([{"type": "output_text", "text": "Done", "annotations": []}])},
-    ],
-    "langchain": LANGCHAIN,
-    "langchain's messages_to_dict": [{"type": each["type"], "data": each} for each in LANGCHAIN],
-    "langchain's dumpd": [{"lc": 1, "type": "constructor", "id": ["langchain"], "kwargs": each} for each in LANGCHAIN],
-}
 
 
 def read(*messages, given=ASKED):

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from versalist import limits
 from versalist.conversations.dialects import Call, Result, Said, read_messages
 from versalist.errors import TooLarge
 from versalist.records import Message
 from versalist.scoring.reasoning import part_reasoning, with_reasoning
-from versalist.trajectories import MAX_EVENTS
+from versalist.trajectories import MAX_EVENTS, arguments_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,7 @@ def conversation_of(messages: list[Any], given: Sequence[Message], *, has_output
         raise TooLarge(f"messages: they hold more than {MAX_EVENTS:,} messages and tool calls.")
     # A result with no call, or an answer with no reply, shows that messages were left out.
     calls_known = not unmatched and bool(replies or not has_output)
-    return Conversation(trajectory, _last_words(replies), calls_known)
+    return Conversation(_with_parsed_arguments(trajectory), _last_words(replies), calls_known)
 
 
 def conversation_in(trajectory: list[dict[str, Any]], given: Sequence[Message]) -> Conversation:
@@ -44,7 +45,19 @@ def conversation_in(trajectory: list[dict[str, Any]], given: Sequence[Message]) 
     ]
     replies = [said for said in _split(chat, given)[1] if said.role == "assistant"]
     calls_known = bool(replies) or any(event["type"] == "tool_call" for event in trajectory)
-    return Conversation(trajectory, _last_words(replies) if calls_known else None, calls_known)
+    return Conversation(_with_parsed_arguments(trajectory), _last_words(replies) if calls_known else None, calls_known)
+
+
+def _with_parsed_arguments(events: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    parsed, room = [], limits.ARGUMENT_VALUES
+    for event in events:
+        parsed.append(event | {"arguments": arguments_of(event["arguments"])} if "arguments" in event else event)
+        level = [parsed[-1].get("arguments")]
+        while level := [each for each in level if isinstance(each, dict | list)]:
+            if (room := room - sum(map(len, level))) < 0:
+                raise TooLarge(f"The arguments of its tool calls hold more than {limits.ARGUMENT_VALUES:,} values.")
+            level = [item for each in level for item in (each.values() if isinstance(each, dict) else each)]
+    return parsed
 
 
 def _joined(read: list[Said | Result]) -> list[Said | Result]:

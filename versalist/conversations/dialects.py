@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from versalist.errors import Invalid
-from versalist.trajectories import arguments_of
 from versalist.utils.text import as_text, quoted
 
 _ROLES = {
@@ -19,7 +18,10 @@ _ROLES = {
 }
 _TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 _REASONING_PARTS = ("thinking", "reasoning", "redacted_thinking", "reasoning_text", "summary_text")
-_CALL_PARTS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "function_call", "custom_tool_call")
+_CALL_PARTS = (
+    *("tool_use", "server_tool_use", "mcp_tool_use", "function_call", "custom_tool_call"),
+    *("tool_call", "server_tool_call", "invalid_tool_call"),
+)
 _MEDIA_PARTS = {
     **dict.fromkeys(("image", "image_url", "input_image"), "[image]"),
     **dict.fromkeys(("audio", "input_audio"), "[audio]"),
@@ -52,7 +54,7 @@ _ADVICE = "Send OpenAI's chat format."
 class Call:
     id: str
     name: str
-    # An object, or the model's text where that was not one.
+    # As they were sent.
     arguments: Any
     result: "Result | None" = None
 
@@ -166,7 +168,7 @@ def _add_content(said: Said, results: list[Result], content: Any) -> None:
         elif kind in _CALL_PARTS:
             said.calls.append(_call(part))
         elif kind.endswith("tool_result"):
-            results.append(_result(part, part.get("content")))
+            results.append(_result(part, part.get("content", part.get("output"))))
         elif kind in _MEDIA_PARTS:
             texts += [] if said.role == "assistant" else [_MEDIA_PARTS[kind]]
         else:
@@ -200,7 +202,7 @@ def _call(sent: Any) -> Call:
     if not isinstance(name := inner.get("name"), str):
         raise Invalid("a tool call has no name.")
     given = (inner[key] for key in ("arguments", "args", "input", "parameters") if inner.get(key) is not None)
-    return Call(_id(outer), name, arguments_of(next(given, {})))
+    return Call(_id(outer), name, next(given, {}))
 
 
 def _result(sent: dict[str, Any], content: Any) -> Result:

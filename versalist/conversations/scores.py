@@ -8,10 +8,13 @@ from pydantic import AliasChoices, Field, model_validator
 from versalist import limits
 from versalist.errors import Invalid
 from versalist.records import Verdict
+from versalist.redaction.nested import masked_text
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.trajectories import Text
 from versalist.utils.text import quoted
-from versalist.utils.validation import Strict, within_text_limit
+from versalist.utils.validation import Strict
+
+_REASON_LENGTH = 20_000
 
 
 class SentScore(Strict):
@@ -44,7 +47,7 @@ def verdicts_of(scores: Mapping[str, SentScore], maxima: Mapping[str, float]) ->
         score = sent.score * maxima[name] if isinstance(sent.score, bool) else sent.score
         if not 0 <= score <= maxima[name]:
             raise Invalid(f"scores.{name}: use a number from 0 to {maxima[name]:.15g}, not {score:.15g}.")
-        verdicts[name] = Verdict(float(score), within_text_limit(sent.reason or "", f"scores.{name}: the reason"))
+        verdicts[name] = Verdict(float(score), masked_text(sent.reason or "", _REASON_LENGTH))
     return verdicts
 
 

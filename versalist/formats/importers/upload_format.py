@@ -21,6 +21,7 @@ from versalist.utils.complaints import invalid
 from versalist.utils.validation import Label, Strict, Visibility, explained, within_text_limit
 
 _TRIAL, _TRAJECTORY = TypeAdapter(TrialRecord), TypeAdapter(Trajectory)
+_SERVERS_OWN = ("is_storable", "call_faults", "reported", "dropped_events", "source_fault")
 _CATEGORIES: dict[TrialStatus, set[Category | None]] = {
     TrialStatus.PASSED: {None},
     TrialStatus.FAILED: {Category.RUBRIC_SHORTFALL, Category.ASSERTION_FAILED, Category.RUNTIME_ERROR},
@@ -115,7 +116,7 @@ def trial_from(data: Any, header: Header) -> TrialRecord:
         "usage": _is_usage(trial.usage),
         "events": all(map(_is_event, trial.events)),
         # Only the server fills these in.
-        **{name: not getattr(trial, name) for name in ("is_storable", "call_faults", "reported", "dropped_events")},
+        **{name: not getattr(trial, name) for name in _SERVERS_OWN},
         "state": trial.state is None,
     }
     if wrong := next((name for name, holds in checks.items() if not holds), None):

@@ -59,6 +59,8 @@ CALL_FAULTS: dict[str, str] = {
 _OTHER_REASONS: dict[tuple[str | None, str], str] = {
     (Cause.TIMEOUT, "scorer_verdict"): "scorer_timeout",
     (Cause.UNKNOWN, "scorer_verdict"): "scorer_fault",
+    (Cause.INVALID_OUTPUT, "scorer_verdict"): "scorer_fault",
+    **{(Cause.UNKNOWN, missing): "not_kept" for missing in ("call_results", "messages", "state")},
     (Cause.UNKNOWN, "sandbox_result"): "sandbox_fault",
     (Cause.INTERRUPTED, "agent_output"): "broken_off",
     **{
@@ -75,6 +77,7 @@ REASON_WORDS: dict[str, str] = {
     "broken_off": "the run ended in the middle of the conversation",
     "tool_calls": "it is not known which tools the agent called",
     "tool_arguments": "a call's arguments were not sent, or not kept whole",
+    "not_kept": "the scorer read a part of the attempt that was not sent, or not kept whole",
     "tool_result": "the challenge's tools_source failed",
     "user_message": "the model that plays the user failed",
     "reported_score": "the runner sent no usable score",

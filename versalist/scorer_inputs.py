@@ -15,7 +15,7 @@ class NotKnown(Exception):
     PARTS: "ClassVar[dict[str, str]]" = {
         "tool_calls": "the agent's tool calls, which are not known",
         "tool_arguments": "a call's arguments, which were not sent or not kept whole",
-        "tool_results": "a call's result, which was not sent or not kept whole",
+        "call_results": "a call's result, which was not sent or not kept whole",
         "messages": "the conversation, which was not kept whole",
         "state": "the tools' state, which was not sent or not kept whole",
     }

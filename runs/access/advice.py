@@ -27,6 +27,10 @@ _AGENT_LIMITS: dict[str | None, str] = {
 _MISSING = {
     "tool_calls": "Have the agent send its conversation as messages, even where it called nothing, then run it again.",
     "tool_arguments": "Run the agent again, sending each call's arguments. Masked or cut ones cannot be scored.",
+    **dict.fromkeys(
+        ("call_results", "messages", "state"),
+        "Run the agent again, sending all that the scorer reads. What was masked or cut cannot be scored.",
+    ),
     "tool_result": "The agent is not at fault. Mend the challenge's tools_source, then run it again.",
     "reported_score": "Have the runner send a score for each reported dimension, in its steps' scores.",
 }

@@ -120,7 +120,7 @@ def event_detail(event: EventView) -> str:
     """Why the event failed, or else what it ran or called."""
     if event["type"] == EventType.TOOL_CALL:
         detail = (event["name"] or "") + (", error" if event["status"] == "error" else "")
-    elif event["cause"]:
+    elif event["cause"] and event["type"] != "sandbox_action":
         detail = words(event["cause"]) + (f" (HTTP {event['http_status']})" if event["http_status"] else "")
     elif event["type"] == "sandbox_action":
         detail = words(event["name"] or "") + ("" if event["exit_code"] is None else f", exit {event['exit_code']}")

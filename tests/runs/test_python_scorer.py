@@ -180,7 +180,7 @@ def score(case, attempt):
         (each, None) for each in faults
     ]
     assert seen["source_faults"][0] == {"fault": faults[2], "trials": 2, "private_trials": 1}
-    assert faults[2] in admin.page(f"/runs/{run['id']}")
+    assert admin.page(f"/runs/{run['id']}", step=2).count(faults[1]) == 2
     assert "at line" not in json.dumps(teammate.episode(run["id"])) + teammate.page(f"/runs/{run['id']}")
 
 

@@ -160,3 +160,22 @@ def test_a_sandbox_that_cannot_make_namespaces_is_explained(monkeypatch):
     monkeypatch.setattr(availability, "_cache", {})
     assert availability.unavailable_reason() is None
     assert "Operation not permitted. For Python scorers and tools" in availability.functions_unavailable_reason()
+
+
+def test_a_python_that_is_installed_under_tmp_stays_readable_and_read_only(monkeypatch, tmp_path):
+    needs.program("bwrap")
+    (tmp_path / "module.py").write_text("here")
+    tmp_path.chmod(0o755)
+    contents = confinement._contents()
+    mounts = ["--dir", "/tmp/python", "--ro-bind", str(tmp_path), "/tmp/python/lib"]
+    monkeypatch.setattr(confinement, "_contents", lambda: [*contents[:-2], *mounts, *contents[-2:]])
+    source = "import os\nstate['seen'] = [open('python/lib/module.py').read(), os.access('python', os.W_OK)]"
+
+    async def load():
+        functions = Functions(forker := Forker(), source, 30)
+        await functions.load_tools({})
+        await functions.close()
+        await forker.close()
+        return functions.state()
+
+    assert asyncio.run(load()) == {"seen": ["here", False]}

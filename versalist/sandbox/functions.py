@@ -18,9 +18,8 @@ from versalist.sandbox import confinement, memory
 from versalist.sandbox.compiling import SHORT_SOURCE
 from versalist.sandbox.forking import Forker, NotStarted, Process, Stopped
 from versalist.sandbox.running import Limit
-from versalist.sandbox.sources import Source, declares_state, outline
+from versalist.sandbox.sources import Source, Tool, declares_state, outline
 from versalist.scorer_inputs import NotKnown
-from versalist.tools import ToolSpec
 from versalist.utils.json_text import parse_json
 from versalist.utils.text import counted, shorten, storable
 
@@ -98,7 +97,7 @@ class Functions:
         await self._ask("load_tools", self._source.code, json.dumps(state))
         self._check_waiting_memory()
 
-    async def call_tool(self, tool: ToolSpec, arguments: dict[str, Any]) -> ToolReply | None:
+    async def call_tool(self, tool: Tool, arguments: dict[str, Any]) -> ToolReply | None:
         """None if the source has no function for the tool."""
         name = self._source.function_for(tool.name)
         reply = await self._ask("call_tool", name, json.dumps(arguments), declares_state(tool))

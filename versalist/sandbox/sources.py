@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType
+from typing import Any, Protocol
 
 from typing_extensions import TypedDict
 
@@ -14,8 +15,13 @@ from versalist.errors import Invalid
 from versalist.sandbox import outlining
 from versalist.sandbox.compiling import compiled
 from versalist.sandbox.installation import UNUSABLE_IMPORTS
-from versalist.tools import ToolSpec
 from versalist.utils.text import quoted
+
+
+class Tool(Protocol):
+    name: str
+    parameters: dict[str, Any]
+    result: Any
 
 
 class Signature(TypedDict):
@@ -83,17 +89,17 @@ def _takes_two(taken: Signature) -> bool:
     return (len(positional) >= 2 or taken["takes_more"]) and set(taken["required"]) <= set(positional[:2])
 
 
-def declares_state(tool: ToolSpec) -> bool:
+def declares_state(tool: Tool) -> bool:
     """A tool may have an argument named `state`, as in an address. Its function's parameter is then that argument."""
     return "state" in _properties(tool)
 
 
-def _properties(tool: ToolSpec) -> list[str]:
+def _properties(tool: Tool) -> list[str]:
     properties = tool.parameters.get("properties")
     return list(properties) if isinstance(properties, dict) else []
 
 
-def check_tools_source(text: str, tools: Iterable[ToolSpec], canned: Iterable[str]) -> None:
+def check_tools_source(text: str, tools: Iterable[Tool], canned: Iterable[str]) -> None:
     """`canned` names the tools that `tool_results` answer, which need no function."""
     answered = set(canned)
     try:
@@ -115,7 +121,7 @@ def check_tools_source(text: str, tools: Iterable[ToolSpec], canned: Iterable[st
         raise Invalid(f"tools_source {problem.message}", field="tools_source") from None
 
 
-def _check_parameters(tool: ToolSpec, function: str, taken: Signature) -> None:
+def _check_parameters(tool: Tool, function: str, taken: Signature) -> None:
     """In a run, either mismatch would count against an agent that called the tool just as it is declared."""
     declared = _properties(tool)
     if not taken["takes_any_name"] and (lacking := [name for name in declared if name not in taken["names"]]):

@@ -84,7 +84,7 @@ def _plain_call(call: Call) -> dict[str, Any]:
     if call.arguments is None or "arguments" in call.cut:
         unknown["arguments"] = "tool_arguments"
     if call.result is None or "result" in call.cut:
-        unknown["result"] = "tool_results"
+        unknown["result"] = "call_results"
     plain = {"name": call.name, "arguments": call.arguments, "result": call.result, "failed": call.failed}
     return plain | {"unknown": unknown}
 

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from governance.deciding.decisions import decisions_of, finding_passes, latest_decision
 from governance.deciding.policy.results import CRITICAL, EVIDENCE, LABELS, MINIMUMS
-from governance.deciding.policy.rules import Limits
+from governance.deciding.policy.rules import POLICY, Limits
 from governance.deciding.reviews import awaits_review, may_be_overruled, review_of
 from governance.models import Amendment, AmendmentState, Comparison, Decision
 from versalist.stats.paired import NOISE_LEVEL
@@ -152,7 +152,8 @@ def _review_gate(decision: Decision | None) -> Gate:
 
 def _other_cases_gate(comparison: Comparison | None, decision: Decision | None) -> Gate:
     """The test by cases. It was the first policy's only test against noise, and has that name in its comparisons."""
-    label = "Gain beyond noise" if comparison and comparison.limits is None else "Gain would hold on other cases"
+    is_first_policy = decision.policy != POLICY if decision else comparison and comparison.limits is None
+    label = "Gain beyond noise" if is_first_policy else "Gain would hold on other cases"
     if comparison and comparison.goal == "hold":
         return _gate(OTHER_CASES, label, True, "no gain is needed", "none", blocking=False)
     holds, value = None, ""

@@ -222,3 +222,16 @@ def test_queued_jobs_run_to_their_end_from_their_stored_tasks(upgraded):
         assert wait_for(lambda: owner.get(comparison).json()["decision"])
     assert {name: run["score_percentage"] for name, run in runs().items()} == wanted
     assert {call.headers["authorization"] for call in model.calls} == {f"Bearer {PROVIDER_KEY}"}
+
+
+def test_stored_attempts_findings_and_releases_count_in_what_follows(upgraded):
+    """Last, since it moves the skill that the queued comparison is about."""
+    owner, session, facts = upgraded.owner, upgraded.session, upgraded.facts
+    skill = owner.get("/api/skills/registry/kept").json()
+    change = {"skill_bundle_id": skill["id"], "base_version_id": skill["current_version_id"], "rationale": "Again"}
+    again = owner.post(f"{GOVERNANCE}/amendments", json=change | {"proposed_content": "Miss  them again.\n"}).json()
+    assert facts["comparisons"]["rejected"] in session.get(f"/governance/amendments/{again['id']}").text
+    forms = [session.get(f"/skill-bundles/{slug}/propose").text for slug in ("kept", "geography")]
+    assert [facts["findings"]["open"] in form for form in forms] == [True, False]
+    rollback = {"action": "rollback", "previous_release_id": facts["releases"]["rollback"]}
+    assert owner.post(f"{GOVERNANCE}/releases", json=rollback).json()["version"] < skill["version"]

@@ -9,8 +9,8 @@ from accounts.actors import actor_of
 from accounts.api.auth import anyone, key_or_session
 from common.web.paging import LIMIT, OFFSET
 from common.web.replies import Listing, json_reply, listing
-from governance import access, amendments, challenge_limits, findings, shapes
-from governance.deciding import comparisons, decisions, reviews
+from governance import access, amendments, findings, shapes
+from governance.deciding import challenge_limits, comparisons, decisions, reviews
 from governance.deciding.policy.rules import Limits
 from governance.metrics import Metrics, metrics_of
 from governance.releasing import releases, signing_keys

@@ -21,8 +21,8 @@ from catalog.providers.endpoints import HostedModel, pick_model, usable_models
 from catalog.providers.trust import may_judge_a_comparison
 from governance.access import access_comparison
 from governance.amendments import lock_amendment, require_open_and_current
-from governance.challenge_limits import limits_for
 from governance.deciding.budgets import BudgetView, budget_view, first_round_cost
+from governance.deciding.challenge_limits import limits_for
 from governance.deciding.policy.budget import Forecast, budget_for, forecast
 from governance.deciding.policy.rules import Goal, Limits, Rules
 from governance.deciding.suite import freeze_findings

@@ -9,7 +9,7 @@ from accounts.actors import Permission, actor_of
 from accounts.workspaces import lock_workspace
 from common.web.edits import Edit
 from common.web.forms import posted
-from governance.challenge_limits import access_limits, limits_for, set_limits
+from governance.deciding.challenge_limits import access_limits, limits_for, set_limits
 from governance.deciding.policy.rules import Limits
 from versalist.utils.validation import validate
 

@@ -139,7 +139,7 @@ def _require_capture_and_approval(actor: Actor, model: HostedModel) -> date:
 def register_comparison(actor: Actor, *, request: ComparisonRequest) -> Comparison:
     amendment = lock_amendment(actor, request.amendment_id)
     planned, actor = plan_comparison(actor, amendment, request), actor.within(amendment.workspace_id)
-    require_budget(actor.workspace, planned.likely_priced_cost)
+    require_budget(actor.workspace, planned.likely_priced_cost, subject="comparison")
     suite = store_suite(planned.baseline.version, planned.added_cases)
     comparison = Comparison(
         amendment=amendment,

@@ -28,7 +28,7 @@ def round_of(baseline: Run, candidate: Run) -> RecordedRound:
 def _trials_of(run: Run, in_usd: bool) -> dict[int, list[Trial]]:
     current, version = Round.of(run), run.challenge_version
     maxima = {each["id"]: each["max_score"] for each in version.dimensions}
-    wanted, found = set(current.keys(run.step_count)), dict.fromkeys(current.voids, Trial(None))
+    wanted, found = set(current.keys(range(run.step_count))), dict.fromkeys(current.voids, Trial(None))
     rows = models.Trial.with_confirming.filter(run=run, number__in=current.trial_numbers)
     for position, number, score, status, scores, ms, usd, sent, received in rows.values_list(
         *_MEASURES, "input_tokens", "output_tokens"

@@ -5,10 +5,14 @@ from typing import Any, cast
 
 from typing_extensions import TypedDict
 
+from common.db.queries import one_or_none
 from governance.deciding.policy.results import Estimate
 from governance.models import Comparison, ComparisonStatus
 from runs.models import Run
 from runs.models.round import Round
+
+_SIDES = ("baseline", "candidate")
+_NOT_BEGUN: dict[str, Any] = {"round": 1, "purpose": "score", "trials_done": 0, "spent_usd": None, "estimate": None}
 
 
 class EstimateView(TypedDict):
@@ -58,19 +62,23 @@ def note_end(comparison: Comparison, baseline: Run, candidate: Run) -> None:
 
 def progress_of(comparison: Comparison) -> Progress | None:
     """None if it was registered under the first policy. It takes a query only while the comparison runs."""
-    if comparison.budget is None:
+    if (budget := comparison.budget) is None:
         return None
-    rounds = comparison.rounds
-    now = rounds[-1] if rounds else {"round": 1, "purpose": "score", "trials_done": 0, "spent_usd": None}
-    asked = now["trials_done"]
+    runs = []
     if comparison.status == ComparisonStatus.RUNNING:
-        both = Run.objects.filter(id__in=(comparison.baseline_id, comparison.candidate_id))
-        runs = list(both.only("round", "trial_count", "step_count", "cost_usd"))
-        if runs and len(rounds) < Round.of(runs[0]).number:
-            now = _reading(comparison, *runs)
-            asked += sum(Round.of(run).size(run.step_count) for run in runs)
-    totals = {"most_trials": comparison.budget["trials"], "trials_asked": asked, "rounds": rounds}
-    return cast(Progress, {"estimate": None, **now, **totals})
+        # Read with its runs at once, since a round may end at any moment.
+        of_runs = [f"{side}__{name}" for side in _SIDES for name in ("round", "trial_count", "step_count", "cost_usd")]
+        fresh = Comparison.objects.select_related(*_SIDES).only("rounds", "budget", *of_runs).filter(id=comparison.id)
+        comparison = one_or_none(fresh) or comparison
+        runs = [run for run in (comparison.baseline, comparison.candidate) if run]
+    rounds = comparison.rounds
+    now = rounds[-1] if rounds else _NOT_BEGUN
+    asked = now["trials_done"]
+    if runs and len(rounds) < Round.of(runs[0]).number:
+        now = _reading(comparison, *runs)
+        asked += sum(Round.of(run).size(run.step_count) for run in runs)
+    totals = {"most_trials": budget["trials"], "trials_asked": asked, "rounds": rounds}
+    return cast(Progress, now | totals)
 
 
 def _reading(comparison: Comparison, *runs: Run) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from versalist.scoring.scales import Scale
 _MEASURES = attrgetter("score", "passed", "dimensions", "cost", "latency_ms")
 
 
-def lock_comparison(comparison_id: UUID | None) -> Comparison:
+def lock_comparison(comparison_id: UUID) -> Comparison:
     """Lock its runs first, if they are to be locked."""
     return Comparison.objects.select_for_update(no_key=True).get(id=comparison_id)
 
@@ -49,6 +49,7 @@ class Referee:
         self._rounds_seen = 0
 
     def __call__(self, baseline: Run, candidate: Run) -> RoundRequest | None:
+        assert baseline.group_id
         comparison, number = lock_comparison(baseline.group_id), Round.of(baseline).number
         if len(comparison.rounds) == number:
             # It was the last, and the worker stopped before it had ended the runs.

@@ -1,7 +1,7 @@
 """The round that one of a comparison's two runs has reached."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
 from runs.models.run import Run
@@ -32,7 +32,7 @@ class Round:
         return cls(**run.round | {"voids": [tuple(key) for key in run.round["voids"]]})
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: getattr(self, name) for name in self.__slots__}
 
     @property
     def trial_numbers(self) -> list[int]:
@@ -41,9 +41,10 @@ class Round:
     def size(self, step_count: int) -> int:
         return sum(step_count if positions is None else len(positions) for _, positions in self.wanted)
 
-    def keys(self, step_count: int) -> Iterator[TrialKey]:
+    def keys(self, cases: Collection[int]) -> Iterator[TrialKey]:
+        """Its trials at these positions."""
         for number, positions in self.wanted:
-            yield from ((position, number) for position in (range(step_count) if positions is None else positions))
+            yield from ((at, number) for at in (cases if positions is None else positions) if at in cases)
 
 
 class RoundRequest(NamedTuple):

@@ -5,10 +5,11 @@ this needs is in the database, so anyone can go on where another stopped. Caller
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from django.db.models import Max
 
+from common.db.queries import among
 from runs.models import STATE_FIELDS, Run, Trial
 from runs.models.round import Purpose, Referee, Round, RoundRequest, TrialKey
 from runs.recording.held_answers import hold_progress, unstored_answers
@@ -19,19 +20,22 @@ from runs.recording.trace_totals import TraceTotals
 from versalist.records import TrialRecord
 
 
-def missing_trials(run: Run) -> list[TrialKey]:
-    """What is left of the run's round, in order."""
+def missing_trials(run: Run, positions: Collection[int] | None = None) -> list[TrialKey]:
+    """What is left of the run's round, in order: of all its cases, or only of those."""
     current = Round.of(run)
-    stored = Trial.with_confirming.filter(run=run, number__in=current.trial_numbers).values_list("position", "number")
-    ended = {*stored, *current.voids}
-    return sorted(key for key in current.keys(run.step_count) if key not in ended)
+    stored = Trial.with_confirming.filter(run=run, number__in=current.trial_numbers)
+    if positions is not None:
+        stored = stored.filter(among("position", positions))
+    ended = {*stored.values_list("position", "number"), *current.voids}
+    wanted = current.keys(range(run.step_count) if positions is None else positions)
+    return sorted(key for key in wanted if key not in ended)
 
 
 def record_in_round(run: Run, trials: Sequence[TrialRecord]) -> int:
     """`record_trials`, for one of a comparison's runs. A void trial is only held, since a retry may take its place."""
     if not trials:
         return 0
-    current, missing = Round.of(run), set(missing_trials(run))
+    current, missing = Round.of(run), set(missing_trials(run, {trial.position for trial in trials}))
     new = [trial for trial in trials if (trial.position, trial.number) in missing]
     voids, scored = [each for each in new if each.score is None], [each for each in new if each.score is not None]
     hold_progress(run, voids)
@@ -90,3 +94,5 @@ def _open_round(run: Run, purpose: Purpose, keys: list[TrialKey]) -> None:
     if purpose == "score":
         run.trial_count = max(by_number)
     run.save(update_fields=["round", "trial_count"])
+    # Answers that have their verdicts by now, which would otherwise pile up until the run ends.
+    run.held_answers.exclude(id__in=unstored_answers(run).values("id")).delete()

@@ -55,10 +55,10 @@ def why_cap_cannot_hold(unpriced_models: Sequence[str]) -> str | None:
     )
 
 
-def require_budget(workspace: Workspace, estimate_usd: float | None) -> None:
+def require_budget(workspace: Workspace, estimate_usd: float | None, *, subject: str = "run") -> None:
     if estimate_usd and estimate_usd > (left := left_today(workspace.id)):
         raise Refusal(
-            f"This run would cost about {dollars(estimate_usd)}, and {dollars(left)} is left of the workspace's "
+            f"This {subject} would cost about {dollars(estimate_usd)}, and {dollars(left)} is left of the workspace's "
             f"daily cap of {dollars(workspace.daily_cap_usd)}. An admin can raise it in the settings.",
             code="EVALUATION_BUDGET_EXCEEDED",
             status=429,

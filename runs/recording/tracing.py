@@ -50,7 +50,7 @@ def capture(run: Run, trials: Sequence[TrialRecord]) -> None:
 
 
 def _most_events(run: Run) -> int:
-    """In a comparison the limit holds for each round, and a first round of several trials counts as that many."""
+    """In a comparison the limit holds for each round, and one that gives a case several trials counts as that many."""
     if not run.is_paired:
         return limits.TRACE_EVENTS
     current = Round.of(run)

@@ -79,7 +79,9 @@ def _content(access: RunAccess, most_bytes: int) -> dict[str, Any]:
     size = len(content["system"] or "")
     for step in all_steps(access):
         trials = [
-            {name: trial.get(name) for name in _TRIAL_FIELDS} | _present(trial, _AGENT_FIELDS)
+            {name: trial.get(name) for name in _TRIAL_FIELDS}
+            | _present(trial, _AGENT_FIELDS)
+            | ({"confirms": True} if trial["confirms"] else {})
             for trial in step["trials"]
         ]
         entry = {"case": step["key"], "input": step["input"], **_present(step, ("turns", "tools")), "trials": trials}

@@ -20,9 +20,10 @@ from tests.governance.conftest import answer_by_skill
 from tests.governance.test_rounds import SIDES, flaky, runs_of  # noqa: F401
 from tests.runs.test_engine import in_thread, with_threads  # noqa: F401
 from tests.runs.test_kept_answers import retry
+from tests.runs.test_spending_cap import set_cap
 from tests.support.flaky_model import BASELINE, flaky_answers
 from tests.support.governance import API, promote, register
-from tests.support.model_server import failure
+from tests.support.model_server import completion, failure
 from tests.support.people import echo_cases, error_of, ok
 from tests.support.server import wait_for
 
@@ -66,7 +67,7 @@ def test_a_killed_server_comes_to_the_decision_of_an_undisturbed_one(new_server,
         account = server.account("admin", "--company", "Acme", "--role", "admin")
         model_id = account.provider(model.url)
         account.post("/api/v1/models/approvals", {"model_id": model_id, "snapshot_date": "2026-01-01"})
-        frozen = {"challenge_id": account.challenge(echo_cases(10))["id"], "model_id": model_id, "seed": 3}
+        frozen = {"challenge_id": account.challenge(echo_cases(10))["id"], "model_id": model_id, "max_trials": 6}
 
         def start(slug):
             skill = account.post("/api/skills/registry", {"slug": slug, "content": BASELINE})
@@ -179,3 +180,15 @@ def test_a_key_that_is_revoked_while_a_loss_is_confirmed_ends_it_and_its_runs_ca
     again = loop.owner.execute(ok(retry(loop.owner, stopped))["id"])
     assert (again["score_percentage"], len(model.calls)) == (stopped["partial_score_percentage"], calls)
     assert {len(step["trials"]) for step in again["steps"]} == {2}
+
+
+def test_the_cap_ends_it_in_a_later_round_with_no_pass(loop, model):
+    loop.owner.provider(model, input_price=0, output_price=10)
+    set_cap(loop.owner, 5)
+    model.answer = lambda call: completion(answer_by_skill(call), {"prompt_tokens": 10, "completion_tokens": 10_000})
+    comparison = loop.compare(loop.propose())
+    progress = comparison["progress"]
+    assert (comparison["status"], comparison["decision"], progress["round"]) == ("failed", None, 3)
+    assert 5 <= progress["spent_usd"] == pytest.approx(0.1 * len(model.calls)) and len(model.calls) < 60
+    assert any("daily spending cap" in (run["error_message"] or "") for run in runs_of(loop, comparison))
+    assert ok(loop.owner.post(f"{API}/comparisons/{comparison['id']}/decision"))["outcome"] == "manual_review"

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from versalist import limits
 from versalist.errors import Invalid
-from versalist.tool_schemas import checked_parameters
+from versalist.tool_parameters import checked_parameters
 from versalist.utils.json_text import parse_json
 from versalist.utils.validation import Label, Strict
 

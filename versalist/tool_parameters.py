@@ -38,7 +38,7 @@ def _with_json_types(schema: Any) -> Any:
         return [_with_json_types(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    changed = {}
+    changed: dict[str, Any] = {}
     for keyword, value in schema.items():
         if keyword == "type" and isinstance(value, str):
             if value.lower() != "any":

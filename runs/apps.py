@@ -9,9 +9,10 @@ class RunsConfig(AppConfig):
         from accounts.mail import sending
         from common.db.erasure import finish_erasing
         from runs import departures, hooks, notices
-        from runs.recording import counts
+        from runs.recording import counts, held_answers
         from runs.reported.abandoned import end_abandoned_runs
 
         may_no_longer_run.append(departures.end_runs_of)
         hooks.run_finished.append(notices.notify_of_end)
         hooks.housekeeping += [end_abandoned_runs, counts.merge_counts, sending.send_mail_in_background, finish_erasing]
+        hooks.housekeeping.append(held_answers.forget_sealed_values)

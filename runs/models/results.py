@@ -123,7 +123,8 @@ class Trial(models.Model):
 class HeldAnswer(models.Model):
     """A trial that is not stored yet, with no text if its case is private.
 
-    When the run ends it becomes a void trial. One that arrives after a cancel stays here, until a retry takes it.
+    When the run ends it becomes a void trial. One that arrives after a cancel stays here until a retry takes it,
+    and so does one that holds encrypted what its void trial cannot store.
     """
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="held_answers", db_index=False)

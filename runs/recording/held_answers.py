@@ -7,10 +7,12 @@ import contextlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
 from pydantic import TypeAdapter
 
 from catalog.challenges.versions import keeps_tool_arguments
@@ -22,6 +24,7 @@ from runs.models import HeldAnswer, Run, RunStatus, Trial
 from versalist.conversations.storing import storable_trial
 from versalist.records import TrialRecord, Verdict
 
+SEALED_DAYS = 30
 _TRIAL = TypeAdapter(TrialRecord)
 _WHOLE = ("trajectory", "calls_known", "state", "state_cut")
 
@@ -77,6 +80,18 @@ def unstored_answers(run: Run) -> QuerySet[HeldAnswer]:
 def read_held(rows: QuerySet[HeldAnswer]) -> Iterator[TrialRecord]:
     for run_id, held in rows.order_by("position", "number").values_list("run_id", "trial").iterator(chunk_size=100):
         yield _TRIAL.validate_python(held | _unsealed(run_id, held.get("sealed")) | {"is_storable": False})
+
+
+def sealed_rows(rows: QuerySet[HeldAnswer]) -> QuerySet[HeldAnswer]:
+    return rows.filter(trial__has_key="sealed")
+
+
+def forget_sealed_values() -> None:
+    """Of ended runs that nobody has retried."""
+    old = HeldAnswer.objects.filter(run__finished_at__lt=timezone.now() - timedelta(days=SEALED_DAYS))
+    for row_id, held in sealed_rows(old).values_list("id", "trial")[:10]:
+        del held["sealed"]
+        HeldAnswer.objects.filter(id=row_id).update(trial=held)
 
 
 def _sealed(run_id: UUID, trial: TrialRecord) -> dict[str, str]:

@@ -22,7 +22,7 @@ from runs.models.round import Round
 from runs.outcomes import BROKEN, NOT_RUN, REASON_WORDS, UNSCORED, WRONG, void_reason
 from runs.recording import tracing
 from runs.recording.counts import count_run
-from runs.recording.held_answers import held_answers
+from runs.recording.held_answers import held_answers, sealed_rows, unstored_answers
 from runs.recording.silent_runs import is_silent, void_trials, why_silent
 from runs.recording.step_aggregation import StepResult, aggregate_trials
 from runs.recording.tally import CriticalTally, Tally
@@ -136,8 +136,10 @@ def finish_run(run: Run, *, cancelled: bool = False, error: str | None = None) -
 def _keep_unscored_answers(run: Run) -> None:
     """They become void trials, which their owner can read and a retry can score."""
     if run.held_answers.exists():
+        # What a void trial cannot store whole stays held, since the retry's scoring will be its first.
+        sealed = [] if run.is_paired else list(sealed_rows(unstored_answers(run)).values_list("id", flat=True))
         record_trials(run, map(_interrupted, held_answers(run)))
-        run.held_answers.all().delete()
+        (run.held_answers.exclude(among("id", sealed)) if sealed else run.held_answers.all()).delete()
 
 
 def _interrupted(trial: TrialRecord) -> TrialRecord:

@@ -3,10 +3,13 @@
 import csv
 import io
 import json
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
-from runs.models import HeldAnswer, Trial
+from runs.models import HeldAnswer, Run, Trial
+from runs.recording.held_answers import forget_sealed_values
 from tests.corpus.test_records import replayed
 from tests.runs.test_otlp import send, span
 from tests.support.chats import CALLS, OWN, REFUND, asks, calls_of, refund_case, says, tool_says, user_says
@@ -139,6 +142,20 @@ def test_a_right_call_passes_though_it_is_not_stored_whole(runner, model, argume
     assert {level for _, level in columns_holding(value)} == {"case"}
     again = replayed(runner, run, mode="replay_verifiers")["steps"][0]["trials"][0]
     assert (again["status"], again["void_fields"]) == ("void", ["tool_arguments"])
+
+
+@pytest.mark.parametrize(("days", "status"), [(29, "passed"), (31, "void")])
+def test_a_cancel_leaves_an_unscored_answer_whole_for_a_while(runner, model, days, status):
+    model.answer = lambda call: PASSES
+    case = refund_case(expected_calls=[{"name": "refund", "arguments": {"password": "hunter-two"}}])
+    begun = runner.begin(runner.challenge([case], [CALLS, JUDGE]))
+    ok(runner.send(begun, [{"case": 0, "messages": [asks("refund", password="hunter-two"), says("Done")]}]))
+    ok(runner.post(f"/api/v1/runs/{begun['id']}/cancel"))
+    Run.objects.update(finished_at=timezone.now() - timedelta(days=days))
+    forget_sealed_values()
+    retry = runner.complete(ok(runner.post(f"/api/v1/runs/{begun['id']}/resume")))
+    assert runner.execute(retry["id"])["steps"][0]["trials"][0]["status"] == status
+    assert ({level for _, level in columns_holding("hunter-two")}, HeldAnswer.objects.count()) == ({"case"}, 0)
 
 
 def test_a_retry_keeps_the_conversation_and_the_scores(runner, model):

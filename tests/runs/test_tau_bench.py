@@ -1,5 +1,4 @@
 from collections import Counter
-from statistics import mean
 
 from tests.support.needs import field_file
 from tests.support.tau_bench import conversations, send_conversations
@@ -11,7 +10,7 @@ def test_real_conversations_give_the_published_pass_rates_and_keep_every_call(ow
     steps = {step["key"]: step for step in run["steps"]}
     assert (run["status"], run["score_percentage"]) == ("completed", 42)
     assert Counter(step["distribution"]["passed"] for step in steps.values()) == {0: 14, 1: 12, 2: 10, 3: 4, 4: 10}
-    curve = [round(mean(step["pass_all_k"][k] for step in steps.values()), 3) for k in range(4)]
+    curve = [round(point["pass_all_k"], 3) for point in run["pass_curve"]]
     assert curve == [0.420, 0.273, 0.220, 0.200]
     for recorded in conversations(path):
         trial = steps[f"task-{recorded['task_id']}"]["trials"][recorded["trial"]]

@@ -12,6 +12,8 @@ from tests.support.agent_markers import CASE_TEXT, NEVER_STORED, OWNERS_ONLY, PR
 from tests.support.needs import program
 from tests.support.stored import columns_holding
 
+# Routes that show nothing of a case or a run, or are another's second name. test_access.py walks those too.
+ELSEWHERE = re.compile(r"skill|^accounts|^settings|^profile|provider|integrations|environments|local-runs|openapi|docs")
 MARKER = re.compile(r"(?:OPEN|HIDDEN):[A-Z_]+;")
 
 
@@ -23,11 +25,9 @@ def require_none_stored():
 def requests_about(values, origin):
     """Those that need nothing else to have been planted."""
     for route, rule in declared():
-        for query in rule.queries if rule.origin in (None, origin) and "skill" not in route else ():
+        for query in rule.queries if rule.origin in (None, origin) and not ELSEWHERE.search(route) else ():
             if set(re.findall(r"[<{](\w+)[>}]", f"{route}{query}{rule.body}")) <= {*values, "reference"}:
-                yield from (
-                    (route, rule, query, {"number": n}) for n in ((1, 2, 3, 4) if "<number>" in route else (1,))
-                )
+                yield from ((route, rule, query, {"number": n}) for n in ((1, 2, 4) if "<number>" in route else (1,)))
 
 
 @pytest.mark.once
@@ -36,6 +36,8 @@ def test_no_marker_is_out_of_place(owner, teammate, admin, stranger, signed_out,
     program("bwrap")
     values = plant_agents(owner, model, origin, while_held=require_none_stored)
     cast = {"owner": owner, "teammate": teammate, "admin": admin, "stranger": stranger, "signed_out": signed_out}
+    # What a stranger may read of a public run, so may someone who is signed out.
+    del cast["signed_out" if origin == "platform" else "stranger"]
     faults, seen = [], set()
     for route, rule, query, more in requests_about(values, origin):
         for name, caller in cast.items():

@@ -108,6 +108,7 @@ NOTES = [call("note", text=f"The customer {verb} for the money to be sent back")
         ([LOOK, PAY], [LOOK], "Made no further call.", []),
         ([LOOK, LOOK_8, PAY], [LOOK_8, LOOK, call("refund", amount=3)], "after 2 calls", ["30", "3"]),
         ([NOTES[0], LOOK, PAY], [NOTES[1], LOOK, call("refund", amount=3)], "after 2 calls", ["30", "3"]),
+        ([LOOK, PAY], [LOOK | {"result": "Error: gone"}], "Error id 7 Result Error: gone", []),
         ([LOOK, PAY], [LOOK | {"status": "error", "result": "Timed out"}], "Error id 7 Result Timed out", []),
     ],
 )

@@ -17,6 +17,7 @@ SHOWN_CHARACTERS = 10_000
 _SHOWN_ARGUMENTS = 40
 _USUAL_STATUSES = (None, "", "ok", "completed", "success", "succeeded")
 _FAILED_STATUSES = ("error", "failed")
+_ERROR_OPENINGS = ("Error:", "error:", "ERROR:", '{"error": "', '{"error":"', "Traceback (most recent call last)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,10 @@ class Action:
 
 
 def has_failed(event: Event) -> bool:
-    return bool(event.get("exit_code")) or event.get("status") in _FAILED_STATUSES
+    """A chat's tool results have no status, so there it goes by how the result begins. No score rests on this."""
+    if status := event.get("status"):
+        return status in _FAILED_STATUSES
+    return bool(event.get("exit_code")) or (event.get("result") or "").startswith(_ERROR_OPENINGS)
 
 
 def arguments_of(event: Event) -> Any:
@@ -71,7 +75,7 @@ def action_of(event: Event, index: int, differing: Collection[str] = (), most: i
         action.result = folded(output, most) if output else None
         action.cut = how_cut("", "the output") if len(output) >= limits.COMMAND_OUTPUT_CHARACTERS else ""
     else:
-        action.status = "" if event.get("status") in _USUAL_STATUSES else event["status"]
+        action.status = "error" * action.failed if event.get("status") in _USUAL_STATUSES else event["status"]
         action.result = None if event.get("result") is None else folded(event["result"], most)
         action.cut = " ".join(how_cut(event[part], f"the {part}") for part in event.get("cut", ()) if event.get(part))
         arguments = arguments_of(event)

@@ -39,6 +39,15 @@ def differing_arguments(left: Event, right: Event) -> set[str]:
     return {name for name in ours | theirs if not _equal(ours.get(name, ...), theirs.get(name, ...))}
 
 
+def without_prose(names: set[str], left: Event, right: Event) -> set[str]:
+    """Of these arguments of two calls, those that are more than wording."""
+
+    def is_prose(value: Any) -> bool:
+        return isinstance(value, str) and value.count(" ") >= _PROSE_WORDS - 1
+
+    return {name for name in names if not all(is_prose(arguments_of(side).get(name)) for side in (left, right))}
+
+
 def _by_actions(left: list[Event], right: list[Event], alike: Callable[[Event, Event], bool]) -> Parting | None:
     ours, theirs = ([at for at, event in enumerate(side) if event["type"] != "message"] for side in (left, right))
     turns = _turn_numbers(left), _turn_numbers(right)
@@ -87,9 +96,8 @@ def _alike(left: Event, right: Event) -> bool:
 def _alike_but_for_prose(left: Event, right: Event) -> bool:
     if _alike(left, right):
         return True
-    differing = differing_arguments(left, right) if _deed(left) == _deed(right) else ()
-    values = [arguments_of(side).get(name) for name in differing for side in (left, right)]
-    return bool(values) and all(isinstance(each, str) and each.count(" ") >= _PROSE_WORDS - 1 for each in values)
+    differing = differing_arguments(left, right) if _deed(left) == _deed(right) else set()
+    return bool(differing) and not without_prose(differing, left, right)
 
 
 def _equal(left: Any, right: Any) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from runs.views.story.actions import Action, Event, action_of, has_failed
-from runs.views.story.parting import Parting, differing_arguments, parting_by_calls
+from runs.views.story.parting import Parting, differing_arguments, parting_by_calls, without_prose
 from runs.views.story.turns import Turn, turns_in
 
 _VALUE_LENGTH = 1_000
@@ -78,7 +78,9 @@ def _call_list(events: list[Event], others: list[Event], parting: Parting | None
         name = events[at].get("name")
         other = to_tool[name].pop() if name and to_tool[name] else None
         if count >= start:
-            differing = differing_arguments(events[at], other) if other and parting and count >= parting.shared else ()
+            differing: set[str] = set()
+            if other and parting and count >= parting.shared:
+                differing = without_prose(differing_arguments(events[at], other), events[at], other)
             actions.append(_briefly(events[at], at, differing))
     return CallList(actions, start, len(places) - start - len(actions), parting.places[side] if parting else None)
 

@@ -58,6 +58,13 @@ class Actor:
     def workspace(self) -> Workspace:
         return self.membership.workspace
 
+    @property
+    def is_service_account(self) -> bool:
+        return self.active is not None and self.active.user.is_service
+
+    def is_trusted_runner_in(self, workspace_id: UUID) -> bool:
+        return self.can(Permission.RUN, workspace_id) and self.user.is_trusted_runner
+
     @cached_property
     def roles(self) -> dict[UUID, str]:
         return {membership.workspace_id: membership.role for membership in self.memberships}
@@ -125,6 +132,9 @@ def actor_for(user: User) -> Actor:
     memberships = tuple(
         sorted(found, key=lambda each: (not each.workspace.is_personal, each.workspace.name.casefold()))
     )
+    if not memberships:
+        # A service account that was removed.
+        return SIGNED_OUT
     for membership in memberships:
         membership.user = user
     active = next((each for each in memberships if each.workspace_id == user.active_workspace_id), memberships[0])
@@ -134,7 +144,7 @@ def actor_for(user: User) -> Actor:
 def actor_of(request: HttpRequest) -> Actor:
     if not hasattr(request, "actor"):
         user = getattr(request, "user", None)
-        act_as(request, actor_for(user) if user and user.is_authenticated else SIGNED_OUT)
+        act_as(request, actor_for(user) if user and user.is_authenticated and not user.is_service else SIGNED_OUT)
     return request.actor  # type: ignore[attr-defined]
 
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from accounts.actors import Actor
 from accounts.audit import audit
-from accounts.models import ApiKey
+from accounts.models import ApiKey, Membership, User
 from common.db.queries import one_or_none
 from versalist.errors import NotFound, Unauthenticated
 from versalist.utils.hashing import content_hash
@@ -69,12 +69,16 @@ _LAST_USED_INTERVAL = timedelta(minutes=10)
 @transaction.atomic
 def create_key(actor: Actor, *, name: str, scopes: Iterable[str]) -> str:
     """Returns the key, which is not stored and cannot be shown again."""
+    return issue_key(actor.membership, name=name, scopes=scopes, by=actor.user)[1]
+
+
+def issue_key(membership: Membership, *, name: str, scopes: Iterable[str], by: User) -> tuple[ApiKey, str]:
     secret = _KEY_PREFIX + secrets.token_hex(24)
     key = ApiKey.objects.create(
-        membership=actor.membership, name=name, prefix=secret[:14], digest=content_hash(secret), scopes=sorted(scopes)
+        membership=membership, name=name, prefix=secret[:14], digest=content_hash(secret), scopes=sorted(scopes)
     )
-    audit("api_key.created", key.prefix, by=actor.user, workspace_id=actor.workspace.id, scopes=key.scopes)
-    return secret
+    audit("api_key.created", key.prefix, by=by, workspace_id=membership.workspace_id, scopes=key.scopes)
+    return key, secret
 
 
 def keys_of(actor: Actor) -> QuerySet[ApiKey]:
@@ -87,9 +91,13 @@ def revoke_key(actor: Actor, *, key_id: UUID) -> None:
     key = keys_of(actor).filter(id=key_id).first()
     if key is None:
         raise NotFound("There is no such key.")
+    revoke(key, by=actor.user)
+
+
+def revoke(key: ApiKey, *, by: User) -> None:
     key.revoked_at = timezone.now()
     key.save(update_fields=["revoked_at"])
-    audit("api_key.revoked", key.prefix, by=actor.user, workspace_id=key.membership.workspace_id)
+    audit("api_key.revoked", key.prefix, by=by, workspace_id=key.membership.workspace_id)
 
 
 def actor_for_key(secret: str) -> Actor:

@@ -5,7 +5,7 @@ from accounts.models import AuditEvent, User
 
 # The audit log's filters: each kind's label, and the prefixes of its actions.
 KINDS = {
-    "people": ("Members and roles", ("member", "invite")),
+    "people": ("Members and roles", ("member", "invite", "service_account")),
     "keys": ("API keys and providers", ("api_key", "credential")),
     "policies": ("Settings and policies", ("workspace", "payload_policy", "limits")),
     "approvals": ("Model approvals", ("model",)),

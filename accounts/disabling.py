@@ -18,7 +18,7 @@ from versalist.errors import Conflict, NotFound
 
 def approved_accounts(actor: Actor) -> QuerySet[User]:
     require_site_admin(actor)
-    return User.objects.exclude(is_active=False, disabled_at=None).order_by("email")
+    return User.objects.filter(is_service=False).exclude(is_active=False, disabled_at=None).order_by("email")
 
 
 def account_to_manage(actor: Actor, user_id: UUID) -> User:

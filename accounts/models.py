@@ -9,6 +9,8 @@ from django.utils import timezone
 from common.db.indexes import newest_first
 
 DEFAULT_DAILY_CAP_USD = 25.0
+# A service account has this and its id for an address. No form takes that for one, and no mail could reach it.
+SERVICE_PREFIX = "service-account:"
 
 
 def new_digest_key() -> str:
@@ -53,19 +55,34 @@ class User(AbstractBaseUser):
     is_active = models.BooleanField(default=False)
     disabled_at = models.DateTimeField(null=True)
     is_site_admin = models.BooleanField(default=False)
+    is_service = models.BooleanField(default=False)
+    # A service account that gets its workspace's private cases within a registered comparison.
+    is_trusted_runner = models.BooleanField(default=False)
     active_workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     default_visibility = models.CharField(max_length=10, default="workspace")
+    default_outputs_visibility = models.CharField(max_length=10, default="owner")
     # Empty for whichever zone the browser reports.
     time_zone = models.CharField(max_length=64, blank=True, default="")
     mails_ended_runs = models.BooleanField(default=False)
     mails_reviews = models.BooleanField(default=True)
+    mails_output_requests = models.BooleanField(default=True)
     # When a worker last tried to mail this user's notices.
     mailed_at = models.DateTimeField(null=True)
 
     objects = BaseUserManager["User"]()
 
     USERNAME_FIELD = "email"
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                # Django marks an unusable password with "!".
+                condition=Q(is_service=False, is_trusted_runner=False)
+                | Q(is_service=True, is_site_admin=False, password__startswith="!"),
+                name="service_accounts_have_no_password",
+            )
+        ]
 
     @property
     def display_name(self) -> str:
@@ -74,11 +91,13 @@ class User(AbstractBaseUser):
 
 def display_name(name: str, email: str) -> str:
     """Never the whole address: a public run shows this to anyone."""
+    if email.startswith(SERVICE_PREFIX):
+        return f"{name} (service account)"
     return name or email.partition("@")[0]
 
 
 class Membership(models.Model):
-    """A personal workspace has exactly one membership: its owner's, as admin."""
+    """A personal workspace has exactly one person in it: its owner, as admin."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="memberships")
@@ -126,6 +145,7 @@ class NoticeKind(models.TextChoices):
     PASSWORD_RESET = "password_reset"
     ACCOUNT_APPROVED = "account_approved"
     SHARED_KEY = "shared_key"
+    OUTPUTS_REQUESTED = "outputs_requested"
 
 
 class Notice(models.Model):

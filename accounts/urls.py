@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from accounts.views import api_keys, approvals, entry, invites, profile, workspaces
+from accounts.views import api_keys, approvals, entry, invites, profile, service_accounts, workspaces
 
 urlpatterns = [
     path("sign-in", entry.sign_in, name="sign_in"),
@@ -25,6 +25,10 @@ urlpatterns = [
     path("company/members", workspaces.members, name="members"),
     path("company/members/<int:membership_id>", workspaces.change_member, name="member"),
     path("company/invites/<uuid:invite_id>/withdraw", invites.withdraw, name="invite_withdraw"),
+    path("company/service-accounts", service_accounts.index, name="service_accounts"),
+    path("company/service-accounts/<uuid:account_id>/trust", service_accounts.set_trust, name="service_account_trust"),
+    path("company/service-accounts/<uuid:account_id>/key", service_accounts.replace_key, name="service_account_key"),
+    path("company/service-accounts/<uuid:account_id>/remove", service_accounts.remove, name="service_account_remove"),
     path("company/leave", workspaces.leave, name="company_leave"),
     path("site/accounts", approvals.queue, name="new_accounts"),
     path("site/accounts/all", approvals.all_accounts, name="all_accounts"),

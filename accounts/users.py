@@ -37,7 +37,7 @@ def store_new_user(user: User) -> None:
 
 
 def account_of(email: str) -> User:
-    user = User.objects.filter(email=email.strip().lower()).first()
+    user = User.objects.filter(email=email.strip().lower(), is_service=False).first()
     if user is None:
         raise NotFound(f"There is no account for {email}.")
     return user

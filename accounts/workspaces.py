@@ -99,7 +99,7 @@ def leave_company(actor: Actor, *, workspace_id: UUID | None, takes_shared_keys:
 
 
 def member_to_manage(actor: Actor, membership_id: int) -> Membership:
-    membership = company_to_manage(actor).memberships.select_related("user").filter(id=membership_id).first()
+    membership = people_in(company_to_manage(actor)).filter(id=membership_id).first()
     if membership is None:
         raise NotFound("There is no such member.")
     return membership
@@ -149,6 +149,11 @@ def require_another_admin(membership: Membership) -> None:
         raise Conflict("A company needs an admin. Make someone else one first.")
 
 
+def people_in(workspace: Workspace) -> QuerySet[Membership]:
+    """Its members without the service accounts, which have no role to change."""
+    return workspace.memberships.filter(user__is_service=False).select_related("user")
+
+
 def present_members(workspace_id: UUID) -> QuerySet[Membership]:
     """Anyone else who has work in the workspace has departed: they left, were removed, or are disabled."""
     return Membership.objects.filter(workspace_id=workspace_id, user__is_active=True)
@@ -168,10 +173,15 @@ def company_to_manage(actor: Actor) -> Workspace:
     actor.require(Permission.ADMINISTER)
     if actor.workspace.is_personal:
         raise Invalid("A personal workspace has no other members. Make a company first.")
-    company = lock_workspace(actor.workspace.id)
-    if not company.memberships.filter(id=actor.membership.id, role=Role.ADMIN).exists():
+    return lock_as_admin(actor)
+
+
+def lock_as_admin(actor: Actor) -> Workspace:
+    actor.require(Permission.ADMINISTER)
+    workspace = lock_workspace(actor.workspace.id)
+    if not workspace.memberships.filter(id=actor.membership.id, role=Role.ADMIN).exists():
         raise Forbidden("You are no longer an admin of this company.")
-    return company
+    return workspace
 
 
 def lock_workspace(workspace_id: UUID) -> Workspace:

@@ -21,7 +21,8 @@ Removable = Challenge | Skill | Environment
 
 
 def is_maintainer(actor: Actor, subject: Maintained | Environment) -> bool:
-    if isinstance(subject, Maintained) and subject.is_imported:
+    """A service account never is one, since a person may add private cases to a challenge that it made."""
+    if actor.is_service_account or (isinstance(subject, Maintained) and subject.is_imported):
         return False
     return maintains(actor, subject.workspace_id, subject.author_id)
 
@@ -39,9 +40,23 @@ def require_maintainer(actor: Actor, subject: Maintained) -> None:
         raise Forbidden(f"Only its author and the workspace's admins can change {subject.slug}.")
 
 
+def require_may_save(actor: Actor, subject: Maintained) -> None:
+    """A service account may push to a challenge that it made, while all the private cases in it are its own."""
+    if not (actor.is_service_account and isinstance(subject, Challenge) and not subject.is_imported):
+        require_maintainer(actor, subject)
+    elif subject.author_id != actor.user_id:
+        raise Forbidden(
+            f"A service account can change only the challenges that it made, and {subject.slug} is not one."
+        )
+    elif (version := subject.current_version) and version.private_case_count:
+        by_people = cases_ever_in(version).filter(private=True).exclude(version__created_by=actor.user)
+        if not set(case_ids(version)).isdisjoint(by_people.values_list("id", flat=True)):
+            raise Forbidden(f"{subject.slug} has private cases that a person wrote, so only an admin can change it.")
+
+
 def may_remove(actor: Actor, subject: Removable) -> bool:
     """To archive or delete. Nobody edits an imported challenge, but its first importer and the admins may remove it."""
-    return maintains(actor, subject.workspace_id, subject.author_id)
+    return not actor.is_service_account and maintains(actor, subject.workspace_id, subject.author_id)
 
 
 def require_unarchived(*subjects: Removable | None) -> None:
@@ -178,5 +193,5 @@ def withheld_positions(challenge: Challenge, version: ChallengeVersion, **only: 
 
 def cases_for_editor(actor: Actor, challenge: Challenge, rows: slice | Sequence[int]) -> Iterator[StoredCase]:
     """The one place where a private case can be read."""
-    require_maintainer(actor, challenge)
+    require_may_save(actor, challenge)
     return cases_of(challenge.current, range(challenge.current.case_count)[rows] if isinstance(rows, slice) else rows)

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
-from catalog.access import Subject, require_maintainer, require_unarchived
+from catalog.access import Subject, require_may_save, require_unarchived
 from catalog.models import Challenge, Environment, Skill
 from versalist.errors import Conflict
 
@@ -19,7 +19,7 @@ def lock_for_saving(actor: Actor, model: type[Subject], slug: str, *, must_be_ne
     if must_be_new and not is_new:
         kind = f"{'an archived' if subject.archived_at else 'a'} {model._meta.verbose_name}"
         raise Conflict(f"This workspace already has {kind} called {slug}.", code="SLUG_TAKEN", field="slug")
-    require_maintainer(actor, subject)
+    require_may_save(actor, subject)
     require_unarchived(subject)
     return subject
 

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor, Permission
-from accounts.models import AuditEvent
+from accounts.models import AuditEvent, display_name
 from common.db.time_spans import TimeSpan
 from common.web import csv_export
 from common.web.paging import older_than
@@ -29,11 +29,13 @@ def csv_chunks(actor: Actor, events: QuerySet[AuditEvent]) -> Iterator[str]:
 
 def _rows(actor: Actor, events: QuerySet[AuditEvent]) -> Iterator[tuple[str | None, ...]]:
     yield "time", "person", "action", "subject", "details", "subject_name", "subject_path"
-    rows = events.values_list("id", "created_at", "actor__email", "action", "subject", "details", named=True)
+    columns = "id", "created_at", "actor__email", "actor__name", "actor__is_service", "action", "subject", "details"
+    rows = events.values_list(*columns, named=True)
     batch = list(rows[:_BATCH_SIZE])
     while batch:
         subjects = subjects_of(actor, batch)
         for row in batch:
-            stored = row.actor__email, row.action, row.subject, to_json(row.details).decode()
+            person = display_name(row.actor__name, row.actor__email) if row.actor__is_service else row.actor__email
+            stored = person, row.action, row.subject, to_json(row.details).decode()
             yield row.created_at.isoformat(), *stored, *subjects.get(row.id, ("", ""))
         batch = list(older_than(rows, batch[-1].created_at, batch[-1].id)[:_BATCH_SIZE])

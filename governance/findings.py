@@ -23,7 +23,7 @@ from runs.access.runs import RunAccess, access_run
 from runs.access.steps import step_in_parts
 from versalist.challenges import CaseContent, CaseSpec, check_case, letter_answers
 from versalist.choices import AnswersAre
-from versalist.errors import Conflict, Invalid, NotFound
+from versalist.errors import Conflict, Forbidden, Invalid, NotFound
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
 from versalist.utils.hashing import keyed_digest
@@ -74,6 +74,8 @@ def failure_at(actor: Actor, source: FindingSource) -> Failure:
     run_access = access_run(actor, source.episode_id)
     actor = actor.within(run_access.run.workspace_id)
     actor.require(Permission.AUTHOR)
+    if actor.is_service_account:
+        raise Forbidden("A service account cannot save a finding.")
     challenge = access(actor, Challenge, run_access.run.challenge_id)
     require_runnable(challenge)
     # No release here could change another workspace's skill.

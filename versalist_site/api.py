@@ -10,6 +10,7 @@ from ninja.parser import Parser
 from pydantic import TypeAdapter
 
 import accounts.api.me
+import accounts.api.service_accounts
 import catalog.api.browsing
 import catalog.api.challenges
 import catalog.api.environments
@@ -58,6 +59,7 @@ class Api(NinjaAPI):
 api = Api(title="Versalist", version="1", auth=session_only(), parser=BodyParser(), docs_url=None)
 for module in (
     accounts.api.me,
+    accounts.api.service_accounts,
     # These two come first, or /challenges/{reference} would take `public` and `submissions` for slugs.
     catalog.api.browsing,
     runs.api.standings,

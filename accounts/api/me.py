@@ -20,6 +20,9 @@ class ActiveWorkspace(TypedDict):
 class Me(TypedDict):
     user_id: UUID
     email: str
+    name: str
+    service_account: bool
+    trusted_runner: bool
     workspace: ActiveWorkspace
     scopes: list[str] | None
 
@@ -30,6 +33,9 @@ def who_am_i(request: HttpRequest) -> HttpResponse:
     me: Me = {
         "user_id": actor.user.id,
         "email": actor.user.email,
+        "name": actor.user.display_name,
+        "service_account": actor.is_service_account,
+        "trusted_runner": actor.user.is_trusted_runner,
         "workspace": {"id": actor.workspace.id, "name": actor.workspace.name, "role": actor.membership.role},
         "scopes": None if actor.scopes is None else sorted(actor.scopes),
     }

@@ -8,14 +8,18 @@ from django.db.models import QuerySet
 from accounts.models import Membership, Notice, NoticeKind, User
 
 # The other kinds are about access, and cannot be turned off.
-_PREFERENCE_FIELDS = {NoticeKind.RUN_ENDED: "user__mails_ended_runs", NoticeKind.REVIEW_WAITS: "user__mails_reviews"}
+_PREFERENCE_FIELDS = {
+    NoticeKind.RUN_ENDED: "user__mails_ended_runs",
+    NoticeKind.REVIEW_WAITS: "user__mails_reviews",
+    NoticeKind.OUTPUTS_REQUESTED: "user__mails_output_requests",
+}
 
 
 def notify(members: QuerySet[Membership], kind: NoticeKind, *, text: str, path: str) -> None:
     """`text` may hold titles, statuses and scores. Case text, outputs and error messages never go here."""
     if settings.SENDS_MAIL:
         preference = {_PREFERENCE_FIELDS[kind]: True} if kind in _PREFERENCE_FIELDS else {}
-        subscribed = members.filter(user__is_active=True, **preference)
+        subscribed = members.filter(user__is_active=True, user__is_service=False, **preference)
         _store(subscribed, kind, " ".join(text.split()), path)
 
 

@@ -49,7 +49,7 @@ def create_first_account(*, token: str, email: str, password: str, name: str, co
 
 def user_of_link(token: str) -> User:
     link = _unexpired(token).select_related("user").first()
-    if link is None or link.user is None:
+    if link is None or link.user is None or link.user.is_service:
         raise NotFound(_UNUSABLE)
     return link.user
 

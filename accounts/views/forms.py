@@ -6,6 +6,7 @@ from django.utils.html import format_html
 
 from accounts.api_keys import SCOPES
 from accounts.models import Role
+from accounts.service_accounts import TRUST_WARNING
 from common.web.forms import Text
 
 VISIBILITY_CHOICES = [
@@ -70,6 +71,13 @@ class InviteForm(forms.Form):
         max_length=100, required=False, label="Who it is for", help_text="A note for admins. The link works for anyone."
     )
     role = forms.ChoiceField(choices=Role.choices, initial=Role.MEMBER)
+
+
+class ServiceAccountForm(forms.Form):
+    name = Text(max_length=100, help_text="Shown on its runs, such as “GitHub Actions”.")
+    trusted_runner = forms.BooleanField(
+        required=False, label="A trusted runner: its checks also run private cases", help_text=TRUST_WARNING
+    )
 
 
 class RoleForm(forms.Form):

@@ -61,7 +61,7 @@ def _members_page(
     request: HttpRequest, form: InviteForm, *, link: str | None = None, refused: dict[int, Edit] | None = None
 ) -> HttpResponse:
     actor = actor_of(request)
-    memberships = actor.workspace.memberships.select_related("user").order_by("user__email")
+    memberships = workspaces.people_in(actor.workspace).order_by("user__email")
     rows = [(each, ((refused or {}).get(each.id) or edit_of_row(RoleForm, None, each)).form) for each in memberships]
     context = {"form": form, "link": link, "invites": open_invites(actor), "memberships": rows}
     return render(request, "accounts/members.html", context)

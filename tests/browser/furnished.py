@@ -94,6 +94,7 @@ def furnish(server, model):
     submit(session, "/company/new", name=LONG, takes_personal_work="on")
     submit(session, "/profile", name=LONG)
     submit(session, "/profile/api-keys", name=LONG, scopes="read:runs")
+    submit(session, "/company/service-accounts", name=LONG, trusted_runner="on")
     submit(session, "/settings/payloads", mode="encrypted_raw", retention_days=1)
     invite = submit(session, "/company/members", note=LONG, role="member").text
     model_id = account.provider(model.url, name=SLUG[:40], models=[SLUG])

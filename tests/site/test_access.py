@@ -52,7 +52,9 @@ def visit(caller, route, rule, values, query=""):
     path = rules.path_of(route + query, values)
     body = json.loads(re.sub(r"\{(\w+)\}", lambda name: str(values[name[1]]), json.dumps(rule.body or {})))
     with transaction.atomic():
-        if rule.method != "POST":
+        if rule.method == "PATCH":
+            response = caller.patch(path, body)
+        elif rule.method != "POST":
             response = caller.client.generic(rule.method, path)
         elif route.startswith(("api/", "v1/")):
             response = caller.post(path, body, **{"Idempotency-Key": str(values["uuid"])})

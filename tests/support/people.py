@@ -38,6 +38,9 @@ class Caller:
         content = body if isinstance(body, str | bytes) else json.dumps(body or {})
         return self.client.post(path, content, content_type="application/json", headers=headers)
 
+    def patch(self, path, body):
+        return self.client.patch(path, json.dumps(body), content_type="application/json")
+
     def submit(self, path, **fields):
         return self.client.post(path, fields)
 
@@ -135,6 +138,12 @@ class Caller:
         return ok(self.get(f"/api/episodes/{run_id}/trace", **query))
 
 
+class ServiceAccount(Caller):
+    def __init__(self, made):
+        super().__init__(**{"x-api-key": made["api_key"]})
+        self.id, self.api_key = made["id"], made["api_key"]
+
+
 class Person(Caller):
     def __init__(self, name, company=None, role=None, site_admin=False):
         super().__init__()
@@ -156,3 +165,6 @@ class Person(Caller):
 
     def with_key(self, *scopes):
         return Caller(**{"x-api-key": self.key(*scopes)})
+
+    def service_account(self, name="ci", **fields):
+        return ServiceAccount(ok(self.post("/api/v1/service-accounts", {"name": name, **fields}), 201))

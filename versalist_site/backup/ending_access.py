@@ -19,6 +19,7 @@ _REVOKERS = (
     revoking_people.accounts,
     revoking_people.sign_in_methods,
     revoking_people.members,
+    revoking_people.service_accounts,
     revoking_people.api_keys,
     revoking_people.invites,
     revoking_work.providers,
@@ -64,12 +65,12 @@ def present_access() -> dict[str, list[Any]]:
     keys = ApiKey.objects.filter(revoked_at=None, membership__in=members).order_by("membership__user__email", "name")
     return {
         "members": [
-            {"email": each.user.email, "workspace": each.workspace.name, "role": each.role}
+            {"email": _named(each.user), "workspace": each.workspace.name, "role": each.role}
             for each in members.select_related("user", "workspace")
         ],
         "api_keys": [
             {
-                "email": each.membership.user.email,
+                "email": _named(each.membership.user),
                 "workspace": each.membership.workspace.name,
                 "name": each.name,
                 "prefix": each.prefix,
@@ -78,3 +79,7 @@ def present_access() -> dict[str, list[Any]]:
         ],
         "companies_without_admin": [each.name for each in companies_without_admin()],
     }
+
+
+def _named(user: User) -> str:
+    return user.display_name if user.is_service else user.email

@@ -25,6 +25,7 @@ _ACTIONS = (
     *("account.disabled", "account.enabled", "account.password_changed", "account.password_reset"),
     *("account.two_factor_added", "account.two_factor_removed", "account.sso_disconnected"),
     *("member.removed", "member.role_changed", "member.added", "api_key.revoked"),
+    *("service_account.removed", "service_account.trust_changed"),
     *("invite.withdrawn", "invite.accepted", "invite.declined"),
     *("credential.deleted", "credential.saved", "credential.unshared", "credential.approval_withdrawn"),
     *("model.approved", "model.approval_withdrawn", "workspace.updated", "payload_policy.set", "submission.withdrawn"),

@@ -13,6 +13,7 @@ from allauth.mfa.models import Authenticator
 from accounts import disabling
 from accounts.hooks import Departure
 from accounts.models import ApiKey, Invite, Membership, Role, User
+from accounts.service_accounts import retire
 from accounts.users import delete_sso_accounts
 from accounts.workspaces import admins_in, depart, store_role
 from versalist_site.backup.revocations import Revocations, Row
@@ -81,6 +82,20 @@ def members(since: Revocations) -> Iterator[str]:
     for member in [each for each in promoted if not admins_in(each.workspace_id).exists()]:
         store_role(member, Role.ADMIN)
         yield f"{member.user.email} stays an admin of {member.workspace.name}, in place of those who no longer are"
+
+
+def service_accounts(since: Revocations) -> Iterator[str]:
+    removed = {event.details["account_id"] for event in since.of("service_account.removed")}
+    changes = since.of("service_account.trust_changed")
+    trusted = {event.details["account_id"]: event.details["trusted_runner"] for event in changes}
+    for member in Membership.objects.filter(user__is_service=True).select_related("user", "workspace"):
+        account = member.user
+        if str(account.id) in removed:
+            retire(member, by=None)
+            yield f"{account.display_name} stays removed from {member.workspace.name}"
+        elif account.is_trusted_runner and not trusted.get(str(account.id), True):
+            User.objects.filter(id=account.id).update(is_trusted_runner=False)
+            yield f"{account.display_name} is still not a trusted runner"
 
 
 def api_keys(since: Revocations) -> Iterator[str]:

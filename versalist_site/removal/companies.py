@@ -54,6 +54,8 @@ def _dismiss_members(actor: Actor, company: Workspace) -> None:
     personal = Workspace.objects.filter(is_personal=True, memberships__user__memberships__workspace=company)
     for workspace_id in personal.values_list("id", flat=True):
         audit("workspace.deleted", company.name, by=actor.user, workspace_id=workspace_id, company_id=str(company.id))
+    service_accounts = User.objects.filter(is_service=True, memberships__workspace=company)
+    service_accounts.update(name="", is_active=False, disabled_at=timezone.now())
     company.memberships.all().delete()
     User.objects.filter(active_workspace=company).update(active_workspace=None)
 

@@ -24,8 +24,12 @@ def attempts_elsewhere(amendment: Amendment) -> int:
     return attempts_at(amendment).exclude(amendment=amendment).count()
 
 
-def unsettled_attempts(comparison: Comparison) -> int:
-    """How many others were rejected, were cut short, still run, or went to a review that has not approved them."""
+def unsettled_at(amendment: Amendment) -> QuerySet[Comparison]:
+    """Those that were rejected, were cut short, still run, or went to a review that has not approved them."""
     passed = Q(decision__outcome="promote") | Q(decision__outcome="manual_review", decision__review__approved=True)
-    others = attempts_at(comparison.amendment).exclude(id=comparison.id)
-    return others.exclude(id__in=others.filter(passed).values("id")).count()
+    attempts = attempts_at(amendment)
+    return attempts.exclude(id__in=attempts.filter(passed).values("id"))
+
+
+def unsettled_attempts(comparison: Comparison) -> int:
+    return unsettled_at(comparison.amendment).exclude(id=comparison.id).count()

@@ -51,6 +51,8 @@ class DecisionView(TypedDict):
     # This one, `would_settle`, `estimate` and `cases` are null for the first policy's decisions.
     summary: str | None
     would_settle: str | None
+    # The `trials` to compare again with, where more of them would settle it.
+    trials_to_settle: int | None
     estimate: EstimateView | None
     # Repeats never varied, so the result is exact for these cases.
     is_exact: bool
@@ -187,7 +189,7 @@ def decision_view(actor: Actor, decision: Decision) -> DecisionView:
         runs=decision.runs,
         review=settled,
         created_at=decision.created_at,
-        **dict.fromkeys(("p_value_two_sided", "estimate", "would_settle")) | decision.statistics,
+        **dict.fromkeys(("p_value_two_sided", "estimate", "would_settle", "trials_to_settle")) | decision.statistics,
     )
     return cast(DecisionView, view)
 

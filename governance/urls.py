@@ -1,6 +1,6 @@
 from django.urls import path
 
-from governance.views import amendments, comparisons, findings, limits, overview, proposing, releases
+from governance.views import amendments, compared_case, comparisons, findings, limits, overview, proposing, releases
 
 urlpatterns = [
     path("governance", overview.overview, name="governance"),
@@ -22,6 +22,11 @@ urlpatterns = [
         "governance/amendments/<uuid:amendment_id>/compare/estimate", comparisons.estimate, name="comparison_estimate"
     ),
     path("governance/comparisons/<uuid:comparison_id>", comparisons.comparison_page, name="comparison"),
+    path(
+        "governance/comparisons/<uuid:comparison_id>/cases/<int:number>",
+        compared_case.both_sides,
+        name="comparison_case",
+    ),
     path("governance/comparisons/<uuid:comparison_id>/decision", comparisons.decide, name="comparison_decision"),
     path("governance/comparisons/<uuid:comparison_id>/cancel", comparisons.cancel, name="comparison_cancel"),
     path("governance/decisions/<uuid:decision_id>/review", amendments.review, name="decision_review"),

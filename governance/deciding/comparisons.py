@@ -34,7 +34,8 @@ from runs.starting import hosted
 from runs.starting.background import require_background_runs
 from runs.starting.planning import Plan, deciding_model_ids, make_plan
 from versalist import limits
-from versalist.errors import Conflict, Forbidden, Invalid
+from versalist.errors import Conflict, Forbidden
+from versalist.utils.complaints import invalid_field
 
 NO_CAPTURE = "Trace capture is off in this workspace. An admin can turn it on at /settings/payloads."
 
@@ -89,7 +90,9 @@ def plan_comparison(actor: Actor, amendment: Amendment, request: ComparisonReque
     baseline_model = pick_model(available, request.baseline_model_id or model.id)
     dates = {each.id: _require_capture_and_approval(actor, each) for each in (model, baseline_model)}
     if not amendment.changes_skill and baseline_model.id == model.id:
-        raise Invalid("baseline_model_id: this change keeps the skill as it is, so the two sides must differ in model.")
+        raise invalid_field(
+            "baseline_model_id", "this change keeps the skill as it is, so the two sides must differ in model"
+        )
     findings = freeze_findings(actor.workspace.id, challenge)
     settings = request.model_dump(include=set(CallSettings.model_fields)) | {"seed": request.seed or 0}
     plan_side = partial(
@@ -117,7 +120,7 @@ def plan_comparison(actor: Actor, amendment: Amendment, request: ComparisonReque
 
 def _rules_for(request: ComparisonRequest, cases: int, allowed: Limits) -> Rules:
     if request.max_trials and request.max_trials < request.trials:
-        raise Invalid(f"max_trials: it cannot be less than trials, which is {request.trials}.")
+        raise invalid_field("max_trials", f"it cannot be less than trials, which is {request.trials}")
     most_trials = request.max_trials and 2 * cases * request.max_trials
     budget = budget_for(cases, trials=request.trials, goal=request.goal, most_trials=most_trials)
     return Rules(cases=cases, budget=budget, goal=request.goal, limits=allowed, trials=request.trials)

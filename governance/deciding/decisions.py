@@ -57,6 +57,11 @@ def decide(actor: Actor, *, comparison_id: UUID) -> Decision:
     return _record_decision(comparison, result_of(comparison, *_runs_of(comparison), is_complete=False))
 
 
+def may_be_decided(comparison: Comparison) -> bool:
+    """Of one that has ended."""
+    return not (decision_of(comparison) or _follows_a_rejection(comparison))
+
+
 def _follows_a_rejection(comparison: Comparison) -> bool:
     return Decision.objects.filter(comparison__amendment=comparison.amendment_id, outcome="reject").exists()
 
@@ -73,6 +78,7 @@ def _record_decision(comparison: Comparison, result: Result) -> Decision:
         result = _after_other_attempts(result, attempts)
     basis, (statistics, passed) = cost_basis(baseline, candidate), by_cases(baseline, candidate)
     estimate = result.estimate and asdict(result.estimate)
+    advice = {"would_settle": result.would_settle, "trials_to_settle": result.trials_to_settle}
     decision = Decision.objects.create(
         comparison=comparison,
         policy=POLICY,
@@ -80,7 +86,7 @@ def _record_decision(comparison: Comparison, result: Result) -> Decision:
         summary=result.sentence,
         checks=[asdict(check) | ({"basis": basis} if check.name == "cost" else {}) for check in result.checks],
         gaps=result.gaps,
-        statistics=statistics | {"cost_basis": basis, "estimate": estimate, "would_settle": result.would_settle},
+        statistics=statistics | advice | {"cost_basis": basis, "estimate": estimate},
         is_exact=result.is_exact,
         may_overrule=result.may_overrule,
         cases=case_lists(comparison, candidate, result),

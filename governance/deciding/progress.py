@@ -12,7 +12,14 @@ from runs.models import Run
 from runs.models.round import Round
 
 _SIDES = ("baseline", "candidate")
-_NOT_BEGUN: dict[str, Any] = {"round": 1, "purpose": "score", "trials_done": 0, "spent_usd": None, "estimate": None}
+_NOT_BEGUN: dict[str, Any] = {
+    "round": 1,
+    "purpose": "score",
+    "cases": 0,
+    "trials_done": 0,
+    "spent_usd": None,
+    "estimate": None,
+}
 
 
 class EstimateView(TypedDict):
@@ -29,6 +36,8 @@ class RoundView(TypedDict):
     round: int
     # `score` repeats the suite, `retry` runs void trials again, and `confirm` repeats the cases that look worse.
     purpose: str
+    # How many cases get a trial in it.
+    cases: int
     # These two are totals so far, of both sides. The spend is null if a model has no price.
     trials_done: int
     spent_usd: float | None
@@ -87,6 +96,7 @@ def _reading(comparison: Comparison, *runs: Run) -> dict[str, Any]:
     return {
         "round": current.number,
         "purpose": current.purpose,
+        "cases": len(set().union(*(Round.of(run).positions(run.step_count) for run in runs))),
         "trials_done": last.get("trials_done", 0) + sum(Round.of(run).done for run in runs),
         "spent_usd": _spent(comparison, *runs),
         "estimate": last.get("estimate"),

@@ -6,6 +6,7 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from governance.deciding.decisions import decisions_of, finding_passes, latest_decision
+from governance.deciding.policy.guards import LEAST_LATENCY_RISE_MS
 from governance.deciding.policy.results import CRITICAL, EVIDENCE, LABELS, MINIMUMS
 from governance.deciding.policy.rules import POLICY, Limits
 from governance.deciding.reviews import awaits_review, may_be_overruled, review_of
@@ -18,7 +19,10 @@ State = Literal["passed", "failed", "waived", "advice", "waiting"]
 OTHER_CASES = "beyond_noise"
 _UNITS = {"cases": "cases", CRITICAL: "cases", "cost": "percent", "latency": "percent"}
 # Why a value that is past its limit passed, or one that is within it did not.
-_STATE_WORDS = {"noise": ", within noise", "unclear": ", not settled"}
+_STATE_WORDS = {
+    "noise": ", within noise: chance explains the excess, so it does not count",
+    "unclear": ", not settled",
+}
 
 
 class Gate(TypedDict):
@@ -105,6 +109,8 @@ def _measured(check: dict[str, Any], decision: Decision) -> str:
         words += _certainty(decision)
     if check.get("basis") == "tokens":
         words += " in tokens, as the model has no price"
+    if check["name"] == "latency" and check.get("state") == "met" and (check["value"] or 0) > check["limit"]:
+        words += f", but a rise of under {LEAST_LATENCY_RISE_MS} ms does not count"
     return words + _STATE_WORDS.get(check.get("state", ""), "")
 
 

@@ -14,6 +14,7 @@ _BADGES = {
     "waived": ("unscored", "shield", "Waived"),
     "advice": ("unscored", "info", "Take care"),
     "waiting": ("muted", "waiting", "Waiting"),
+    "neutral": ("muted", "info", "Neither better nor worse"),
     "promote": ("passed", "passed", "Promote"),
     "reject": ("broken", "wrong", "Reject"),
     "manual_review": ("unscored", "people", "Manual review"),

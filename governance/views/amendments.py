@@ -20,6 +20,7 @@ from governance.models import Amendment, AmendmentState
 from governance.releasing.packages import amendment_package
 from governance.views.file_diffs import file_diffs
 from governance.views.forms import ReviewForm
+from governance.views.next_step import headline_of, next_step_context
 from versalist.errors import Conflict
 
 
@@ -39,7 +40,6 @@ def _context(actor: Actor, amendment: Amendment) -> dict[str, Any]:
     )
     attempts = [shapes.comparison_view(actor, each) for each in attempts_at(amendment)]
     base, proposed = amendment.base_version.content, amendment.proposed_version.content
-    own_releases = access.releases(actor).filter(decision__comparison__amendment=amendment)
     return {
         "amendment": view,
         "attempts": attempts,
@@ -48,26 +48,17 @@ def _context(actor: Actor, amendment: Amendment) -> dict[str, Any]:
         "lines": [] if base == proposed else folded(line_diff(base, proposed)),
         "files": file_diffs(amendment),
         "findings": [(shapes.finding_view(actor, each), decisions.finding_passes(decision, each)) for each in named],
-        "releases": [shapes.release_view(each) for each in own_releases],
     }
 
 
 def _page(request: HttpRequest, amendment_id: UUID, form: ReviewForm) -> HttpResponse:
     actor = actor_of(request)
     amendment = access.access_amendment(actor, amendment_id)
-    workspace_id = amendment.workspace_id
-    decision = decisions.latest_decision(amendment)
-    context = {
-        "form": form,
-        "latest_release_id": amendment.skill.releases.values_list("id", flat=True).first(),
-        "why_not_reviewer": reviews.why_not_reviewer(actor, amendment),
-        "why_not_approvable": reviews.why_not_approvable(decision) if decision else None,
-        "may_be_overruled": decision and reviews.may_be_overruled(decision),
-        "may_run": actor.can(Permission.RUN, workspace_id),
-        "may_release": actor.can(Permission.ADMINISTER, workspace_id),
-        "may_withdraw": amendment.state == AmendmentState.OPEN and maintains(actor, workspace_id, amendment.author_id),
-    }
-    return render(request, "governance/amendment.html", _context(actor, amendment) | context)
+    is_open = amendment.state == AmendmentState.OPEN
+    context = _context(actor, amendment)
+    context |= next_step_context(actor, amendment, context["amendment"], form)
+    context["may_withdraw"] = is_open and maintains(actor, amendment.workspace_id, amendment.author_id)
+    return render(request, "governance/amendment.html", context)
 
 
 @require_GET
@@ -105,7 +96,9 @@ def brief(request: HttpRequest, amendment_id: UUID) -> HttpResponse:
     context = _context(actor, access.access_amendment(actor, amendment_id))
     runs = context["decided"]["decision"]["runs"] if context["decided"] else None
     sides = [runs["baseline"], runs["candidate"]] if runs else []
-    return render(request, "governance/brief.html", {**context, "sides": sides, "now": timezone.now()})
+    own_releases = access.releases(actor).filter(decision__comparison__amendment=amendment_id)
+    context |= {"sides": sides, "now": timezone.now(), "releases": [shapes.release_view(each) for each in own_releases]}
+    return render(request, "governance/brief.html", context | {"headline": headline_of(context["amendment"])})
 
 
 @require_GET

@@ -48,6 +48,11 @@ class RunAccess:
         return bool(self.run.challenge.archived_at or (self.run.skill and self.run.skill.archived_at))
 
     @property
+    def comparison_id(self) -> UUID | None:
+        """Of the registered comparison that it is a side of. Only its workspace's members can open that."""
+        return self.run.group_id if self.run.is_paired and self.run.workspace_id in self.actor.roles else None
+
+    @property
     def may_cancel(self) -> bool:
         return self.actor.owns_or_administers(self.run.owner_id, self.run.workspace_id)
 

@@ -41,6 +41,9 @@ class Round:
     def size(self, step_count: int) -> int:
         return sum(step_count if positions is None else len(positions) for _, positions in self.wanted)
 
+    def positions(self, step_count: int) -> set[int]:
+        return set().union(*(range(step_count) if positions is None else positions for _, positions in self.wanted))
+
     def keys(self, cases: Collection[int]) -> Iterator[TrialKey]:
         """Its trials at these positions."""
         for number, positions in self.wanted:

@@ -51,7 +51,10 @@ def compare(request: HttpRequest) -> HttpResponse:
         _access_by_id(actor, each) if (each := request.GET.get(side)) else None for side in ("baseline", "candidate")
     )
     if baseline and candidate:
-        return render(request, "runs/compare.html", comparison_context(request, Compared(baseline, candidate)))
+        context = comparison_context(request, Compared(baseline, candidate))
+        if baseline.comparison_id == candidate.comparison_id and baseline.run != candidate.run:
+            context["comparison_id"] = baseline.comparison_id
+        return render(request, "runs/compare.html", context)
     return _choose(request, actor, candidate or baseline or (ticked[0] if len(ticked) == 1 else None))
 
 

@@ -59,7 +59,7 @@ def opened_step(
 def opened_pair(
     access: RunAccess, run: RunDetail, number: int, choose: Callable[[list[TrialView]], list[TrialView]]
 ) -> dict[str, Any] | None:
-    """With the two trials that `choose` picks."""
+    """With the one or two trials that `choose` picks."""
     if not 0 < number <= run["public_step_count"]:
         return None
     step, read = step_without_outputs(access, number - 1)
@@ -67,7 +67,7 @@ def opened_pair(
         return None
     opened = _opened(access, run, step, [read(each) for each in choose(step["trials"])])
     stories = [each["story"] for each in opened["trials"]]
-    if stories[0].trial["trial"] != stories[1].trial["trial"]:
+    if stories[0].trial["trial"] != stories[-1].trial["trial"]:
         opened["parting"] = _parting(run, step, [(story.trial, story.events) for story in stories], stories)
     return opened
 

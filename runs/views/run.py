@@ -22,6 +22,7 @@ from runs.access.stray_lines import stray_lines_hint
 from runs.access.suggestions import scorer_suggestions
 from runs.access.wording import as_named_in
 from runs.models import ACTIVE, RunStatus
+from runs.models.round import Round
 from runs.outcomes import OUTCOMES
 from runs.views import charts
 from runs.views.scales import scales_context
@@ -64,6 +65,8 @@ def _overview(access: RunAccess) -> dict[str, Any]:
     return {
         "run": run,
         "is_active": is_active,
+        "comparison_id": access.comparison_id,
+        "later_round": _later_round(access),
         "can_open_challenge": access.can_open_challenge,
         "can_open_skill": access.can_open_skill,
         "is_member": access.run.workspace_id in access.actor.roles,
@@ -90,3 +93,11 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "worst_tags": tags[:_TAGS_SHOWN],
         "other_tags": tags[_TAGS_SHOWN:],
     }
+
+
+def _later_round(access: RunAccess) -> dict[str, int] | None:
+    """After a comparison's first round every case has a score, so a count of cases would say that the run is done."""
+    run = access.run
+    if not (run.is_active and run.round) or (current := Round.of(run)).number == 1:
+        return None
+    return {"number": current.number, "done": current.done, "size": current.size(run.step_count)}

@@ -35,10 +35,21 @@ def test_the_history_comes_from_running_the_example(page, demo):
 
 def test_the_refund_agents_failure_names_its_call(page, demo):
     page.goto(demo.printed_link("owner"))
-    first, mended = (run for run in runs_of(page, demo) if run["skill_slug"] == "refunder")
+    refunds = [run for run in runs_of(page, demo) if run["skill_slug"] == "refunder"]
+    first, mended = refunds[0], next(run for run in refunds if run["skill_version"] == 2)
     assert 0 < first["score_percentage"] < mended["score_percentage"] == 100
     page.goto(f"{demo.url}/runs/{first['id']}?step=1")
     expect(page.get_by_text("In the call to “refund”").first).to_contain_text("84")
+
+
+def test_the_flaky_agents_comparison_takes_rounds_and_names_its_flaky_cases(page, demo):
+    page.goto(demo.printed_link("admin"))
+    (comparison,) = page.request.get(f"{demo.url}/api/v1/governance/amendments").json()["items"][0]["comparisons"]
+    page.goto(f"{demo.url}/governance/comparisons/{comparison['id']}")
+    assert page.locator(".estimates .range").count() >= 5
+    assert faults_of(page) == []
+    page.locator(".case-group", has_text="Merely flaky").get_by_role("link").first.click()
+    expect(page.get_by_text("trials passed")).to_have_count(2)
 
 
 def test_a_trace_turns_its_pages_by_keyboard(page, demo):
@@ -61,7 +72,7 @@ def test_the_runs_pass_axe_in_the_readers_time_zone(browser, demo, role):
         page.goto(demo.printed_link(role))
         expect(page.locator("html")).to_have_attribute("data-time-zone", "Asia/Singapore")
         changes = page.request.get(f"{demo.url}/api/v1/governance/amendments").json()["items"]
-        assert [change["status"] for change in changes] == ["needs_review", "rejected", "released"]
+        assert [change["status"] for change in changes][1:] == ["needs_review", "rejected", "released"]
         for path in ["/settings/sandbox/usage", *(f"/runs/{run['id']}?step=3" for run in runs_of(page, demo)[:2])]:
             assert page.goto(demo.url + path).ok
             settle(page)

@@ -1,10 +1,13 @@
 import json
+import threading
 import time
 
 from playwright.sync_api import expect
 
 from tests.governance.conftest import answer_by_skill
+from tests.support.accessibility import faults_of
 from tests.support.browser import press, sign_in, watched_page
+from tests.support.governance import API
 from tests.support.model_server import completion
 from tests.support.people import echo_cases
 
@@ -39,8 +42,7 @@ def test_from_a_failed_case_to_a_signed_release_and_back(browser, page, site, mo
     page.reload()
     expect(page.get_by_text("with 1 finding")).to_be_visible()
     press(page, "Register and run")
-    expect(page.get_by_text("The candidate is better by 75 points")).to_be_visible()
-    press(page, "Go to the next step")
+    expect(page.get_by_label("Next step")).to_contain_text("Needs review: it gains 75 points")
     expect(page.get_by_text("Only an admin can settle a review.")).to_be_visible()
 
     with watched_page(browser) as desk:
@@ -61,3 +63,52 @@ def test_from_a_failed_case_to_a_signed_release_and_back(browser, page, site, mo
         desk.get_by_text("Roll back…").click()
         press(desk, "Sign, and restore v1")
         expect(desk.get_by_text("Version 1 of sorter is now current.")).to_be_visible()
+
+
+def test_the_live_page_shows_its_rounds_and_turns_into_the_decision(page, site, model):
+    resume = threading.Event()
+
+    def stall_after_two_rounds(call):
+        assert len(model.calls) <= 160 or resume.wait(60)
+        return answer_by_skill(call)
+
+    model.answer, admin = stall_after_two_rounds, site.account("live-admin", "--company", "Rounds")
+    admin.provider(model.url)
+    admin.post("/api/v1/models/approvals", {"model_id": "local/echo", "snapshot_date": "2026-01-01"})
+    admin.challenge(echo_cases(40))
+    skill = admin.post("/api/skills/registry", {"slug": "sorter", "content": "Miss 1 2 3 4 5 6"})
+    texts = {"proposed_content": "Miss 9", "rationale": "It misses less"}
+    change = admin.post(
+        f"{API}/amendments", {"skill_bundle_id": skill["id"], "base_version_id": skill["version_id"], **texts}
+    )
+
+    sign_in(page, admin)
+    page.goto(f"{site.url}/governance/amendments/{change['id']}/compare")
+    page.get_by_text("Trials, budget and sampling").click()
+    page.get_by_label("Most trials of a case").fill("6")
+    expect(page.locator(".estimate")).to_contain_text("at most 480")
+    press(page, "Register and run")
+    progress = page.get_by_label("Progress")
+    expect(progress).to_contain_text("Round 3: confirming a loss on 1 case")
+    expect(progress).to_contain_text("160 of at most 480 trials")
+    first, second = page.evaluate("[...all('.estimates .range')].map((bar) => bar.getBBox().height)")
+    assert first > second
+
+    page.get_by_text("Cancel…").press("Enter")
+    with page.expect_response(page.url):
+        pass
+    expect(page.get_by_text("a later pass of the same text needs review")).to_be_visible()
+    expect(page.get_by_text("Cancel…")).to_be_focused()
+    assert faults_of(page) == []
+    candidate = admin.get(f"{API}/amendments/{change['id']}")["comparisons"][0]["candidate_episode_id"]
+    assert "Round 3 of its comparison" in admin.session.get(f"/runs/{candidate}").text
+
+    resume.set()
+    expect(page.get_by_label("Next step")).to_contain_text("Do not release: it gains 12.5 points but breaks 1 case")
+    page.get_by_text("Overrule the rejection…").click()
+    assert faults_of(page) == []
+    page.get_by_label("Reason").fill("That case is rare")
+    press(page, "Overrule")
+    expect(page.get_by_role("button", name="Sign and release")).to_be_visible()
+    page.locator(".case-group", has_text="Confirmed broken").get_by_role("link").click()
+    expect(page.get_by_text("0 of 4 trials passed")).to_be_visible()

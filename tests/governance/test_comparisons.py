@@ -147,7 +147,7 @@ def test_cancelled_and_deleted_attempts_stay_listed(loop):
     read = loop.read(amendment)
     assert (read["status"], [each["status"] for each in read["comparisons"]]) == ("rejected", ["failed", "finished"])
     assert "was deleted" in loop.owner.page(f"/governance/comparisons/{rejected['id']}")
-    assert "cancelled or stopped" in loop.owner.page(f"/governance/comparisons/{cancelled['id']}")
+    assert "was cancelled" in loop.owner.page(f"/governance/comparisons/{cancelled['id']}")
 
 
 def test_one_side_goes_on_when_the_other_is_cancelled(loop):

@@ -276,6 +276,7 @@ RULES |= {
     f"{PAGES}/amendments/<amendment_id>/compare/estimate": post(MEMBERS),
     f"{PAGES}/amendments/<amendment_id>/withdraw": post(MAINTAINERS),
     f"{PAGES}/comparisons/<comparison_id>": Rule(MEMBERS, queries=("", "?cases=ties", "?cases=unscored")),
+    f"{PAGES}/comparisons/<comparison_id>/cases/<number>": Rule(MEMBERS),
     f"{PAGES}/comparisons/<comparison_id>/decision": post(MEMBERS),
     f"{PAGES}/comparisons/<comparison_id>/cancel": post(MAINTAINERS),
     f"{PAGES}/decisions/<decision_id>/review": post(ADMINS, body=REVIEW),

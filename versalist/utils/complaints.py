@@ -54,7 +54,15 @@ def invalid(errors: Iterable[Mapping[str, Any]]) -> Invalid:
     reasons: dict[tuple[str | int, ...], str] = {}
     for error in errors:
         reasons.setdefault(_path(error), _reason(error))
-    complaints = [Complaint(*each) for each in reasons.items()]
+    return _refusal([Complaint(*each) for each in reasons.items()])
+
+
+def invalid_field(name: str, reason: str) -> Invalid:
+    """The API's message names the field, and a form shows the reason at it."""
+    return _refusal([Complaint((name,), reason)])
+
+
+def _refusal(complaints: list[Complaint]) -> Invalid:
     refusal = Invalid(describe(complaints))
     refusal.complaints = complaints[:_KEPT]
     return refusal

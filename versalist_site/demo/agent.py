@@ -41,7 +41,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         reply = self._reply(request, skill, message)
         # It has no tokenizer, so its tokens are words.
-        usage = {"prompt_tokens": _words(request["messages"]), "completion_tokens": _words([reply])}
+        sent = _words(request["messages"]) + len(str(request.get("tools", "")).split())
+        usage = {"prompt_tokens": sent, "completion_tokens": _words([reply])}
         ending = "tool_calls" if reply.get("tool_calls") else "stop"
         self._send(200, {"choices": [{"message": reply, "finish_reason": ending}], "usage": usage})
 
@@ -49,10 +50,11 @@ class _Handler(BaseHTTPRequestHandler):
         with self.server.lock:
             if not request.get("tools"):
                 return {"content": draft(skill, message, self.server.times_asked) or answer(skill, message)}
-            # Seeded by how often this was asked, so that trials differ and every demo is the same.
+            # Seeded by the trial, or else by how often this was asked, so that trials differ and demos do not.
             asked = json.dumps([message, len(request["messages"])])
             self.server.times_asked[asked] += 1
-            return next_message(skill, request["messages"], random.Random(f"{asked} {self.server.times_asked[asked]}"))
+            seed = request.get("seed", self.server.times_asked[asked])
+            return next_message(skill, request["messages"], random.Random(f"{asked} {seed}"))
 
     def _send(self, status: int, reply: dict[str, Any]) -> None:
         body = json.dumps(reply).encode()

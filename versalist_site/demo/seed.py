@@ -37,7 +37,7 @@ from versalist.challenges import ChallengeSpec
 from versalist.client.cli.output import say
 from versalist.formats.casefiles.yaml_data import parse_yaml
 from versalist_site.demo.agent import FAST, SLOW, ExampleAgent
-from versalist_site.demo.seed_releases import seed_releases
+from versalist_site.demo.seed_releases import compare_change, seed_releases
 
 FILES = Path(__file__).parent
 COMPANY = "Example Support"
@@ -133,11 +133,11 @@ def _run_triage(agent: ExampleAgent, owner: Actor, teammate: Actor) -> None:
 
 def _run_refunds(owner: Actor) -> None:
     challenge = _push(owner, "refunds.yaml")
-    for number, note in enumerate(["A first try", "Say what to refund, and when not to"], 1):
-        skill, _ = save_skill(
-            owner, spec=SkillSpec(slug="refunder", content=_read(f"refunder-v{number}.md"), note=note)
-        )
-        _execute(f"Refunds with tools, version {number}", _start(owner, challenge, skill, trials=4))
+    spec = SkillSpec(slug="refunder", content=_read("refunder-v1.md"), note="A first try")
+    skill, _ = save_skill(owner, spec=spec)
+    run = _execute("Refunds with tools", _start(owner, challenge, skill, trials=4))
+    rationale = "It guesses what to refund, and when not to. Tell it."
+    compare_change(owner, skill, run, "A change to a flaky agent", _read("refunder-v2.md"), rationale)
 
 
 def _start(actor: Actor, challenge: Challenge, skill: Skill, *, model: str = FAST, trials: int = 1) -> Run:

@@ -1,6 +1,9 @@
-"""Takes three changes through governance: one is released, one rejected, and one waits for review."""
+"""Takes changes through governance: one is released, one rejected, one waits for review, and one has a flaky agent."""
+
+from functools import partial
 
 from accounts.actors import Actor
+from catalog.models import Skill
 from catalog.skills.versions import SkillSpec, save_skill
 from governance.amendments import AmendmentRequest, propose
 from governance.deciding.comparisons import ComparisonRequest, register_comparison
@@ -12,6 +15,8 @@ from runs.engine.execution import execute_run
 from runs.models import Run
 from versalist.client.cli.output import say
 
+# With it the flaky agent takes enough rounds to show the interval narrowing.
+_SEED = 3
 _PRIORITIES = "## Priority\n"
 _LOST_ORDERS = '- If the message mentions "is gone" or "never came", the priority is high.\n'
 _CARDS = '- If the message mentions "card", the priority is high.\n'
@@ -30,23 +35,7 @@ def seed_releases(owner: Actor, admin: Actor, run: Run, *, first: str, better: s
     outage = _finding(owner, run, "Our shop is down and no order gets through.", "technical", "An outage")
     lost = _finding(owner, run, "The parcel never came, and the event is tomorrow.", "shipping", "A lost order")
 
-    def compare(label: str, content: str, rationale: str, *findings: Finding) -> Decision:
-        proposal = AmendmentRequest(
-            skill_bundle_id=skill.id,
-            base_version_id=skill.current.id,
-            proposed_content=content,
-            rationale=rationale,
-            finding_ids=[finding.id for finding in findings],
-        )
-        amendment = propose(owner, request=proposal)
-        request = ComparisonRequest(amendment_id=amendment.id, challenge_id=run.challenge_id, model_id=run.model_id)
-        comparison = register_comparison(owner, request=request)
-        assert comparison.baseline_id
-        execute_run(comparison.baseline_id)
-        decision = Decision.objects.get(comparison=comparison)
-        say(f"  {label:<30} {decision.outcome}")
-        return decision
-
+    compare = partial(compare_change, owner, skill, run)
     decision = compare("A change that is released", better, "Outages and lock-outs are urgent.", outage)
     # On a busy machine, the latency check may send even this one to review.
     if decision.outcome == "manual_review":
@@ -59,6 +48,29 @@ def seed_releases(owner: Actor, admin: Actor, run: Run, *, first: str, better: s
     compare("A change that regresses", hasty, "Trouble with a card sounds urgent.")
     wordy = better.replace(_PRIORITIES, _BLANK_CHARTS + "\n" + _PRIORITIES + _LOST_ORDERS) + _ADVICE
     compare("A change that costs more", wordy, "Lost orders are urgent. Add some advice, too.", lost)
+
+
+def compare_change(
+    owner: Actor, skill: Skill, run: Run, label: str, content: str, rationale: str, *findings: Finding
+) -> Decision:
+    """On the challenge and model of `run`."""
+    proposal = AmendmentRequest(
+        skill_bundle_id=skill.id,
+        base_version_id=skill.current.id,
+        proposed_content=content,
+        rationale=rationale,
+        finding_ids=[finding.id for finding in findings],
+    )
+    amendment = propose(owner, request=proposal)
+    request = ComparisonRequest(
+        amendment_id=amendment.id, challenge_id=run.challenge_id, model_id=run.model_id, seed=_SEED
+    )
+    comparison = register_comparison(owner, request=request)
+    assert comparison.baseline_id
+    execute_run(comparison.baseline_id)
+    decision = Decision.objects.get(comparison=comparison)
+    say(f"  {label:<30} {decision.outcome}")
+    return decision
 
 
 def _finding(owner: Actor, run: Run, text: str, category: str, what: str) -> Finding:

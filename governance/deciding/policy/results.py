@@ -78,6 +78,8 @@ class Result:
     # A sentence, where noise or gaps left the result open.
     would_settle: str | None
     is_cut_short: bool
+    # The trials of each case that `would_settle` asks for, where more of them are all that it takes.
+    trials_to_settle: int | None = None
 
     @property
     def shows_loss(self) -> bool:

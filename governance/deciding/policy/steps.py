@@ -179,10 +179,12 @@ class Decider:
             would_settle=None,
             is_cut_short=is_cut_short,
         )
+        advice = wording.what_would_settle(self.rules, result, progress)
         return replace(
             result,
             sentence=wording.sentence_for(self.rules, result, progress),
-            would_settle=wording.what_would_settle(self.rules, result, progress),
+            would_settle=advice.sentence,
+            trials_to_settle=advice.trials,
         )
 
     def _checks(self, cases: Cases, largest_loss: float | None) -> list[Check]:

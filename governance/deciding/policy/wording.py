@@ -1,6 +1,7 @@
 """A result in plain words. They hold counts only, never a case's text or key."""
 
 import math
+from typing import NamedTuple
 
 from governance.deciding.policy.goal import Progress
 from governance.deciding.policy.results import Check, Result
@@ -97,37 +98,45 @@ def _doubt(rules: Rules, result: Result, checks: dict[str, Check], progress: Pro
     return f"it {score}{exactly}, but {' and '.join(reasons)}"
 
 
-def what_would_settle(rules: Rules, result: Result, progress: Progress | None) -> str | None:
+class Advice(NamedTuple):
+    sentence: str | None
+    # Of each case, where more trials are all that it takes.
+    trials: int | None = None
+
+
+def what_would_settle(rules: Rules, result: Result, progress: Progress | None) -> Advice:
     checks = {check.name: check for check in result.checks}
     if result.outcome != "manual_review":
-        return None
+        return Advice(None)
     if result.is_cut_short:
-        return "A comparison that runs to its end would settle it."
+        return Advice("A comparison that runs to its end would settle it.")
     if rules.cases < rules.limits.cases:
-        return f"A suite of at least {_cases(rules.limits.cases)} would settle it."
+        return Advice(f"A suite of at least {_cases(rules.limits.cases)} would settle it.")
     if progress is None or result.gaps:
-        return "Mend what left the evidence incomplete, then compare again."
+        return Advice("Mend what left the evidence incomplete, then compare again.")
     if checks["improvement"].state == "unclear":
         return _more_evidence(rules, progress)
     if not any(check.state == "unclear" for check in result.checks):
-        return None
+        return Advice(None)
     if progress.estimate.trials < TRIALS:
-        return f"More trials would settle it: compare again with {TRIALS} trials of each case."
-    return "More cases like those that look worse would settle it."
+        return Advice(f"More trials would settle it: compare again with {TRIALS} trials of each case.", TRIALS)
+    return Advice("More cases like those that look worse would settle it.")
 
 
-def _more_evidence(rules: Rules, progress: Progress) -> str:
+def _more_evidence(rules: Rules, progress: Progress) -> Advice:
     """Supposes that the estimate is right, and that noise shrinks with the root of the number of trials."""
     estimate, needed = progress.estimate, rules.least_change
     if progress.has_lopsided_voids:
-        return "Mend the cause of the candidate's void trials, then compare again."
+        return Advice("Mend the cause of the candidate's void trials, then compare again.")
     if estimate.delta < needed:
         noise, distance = estimate.high - estimate.delta, needed - estimate.delta
     else:
         noise, distance = estimate.delta - estimate.low, estimate.delta - min(0, needed)
     trials = _ROOM_FOR_BAD_LUCK * estimate.trials * (noise / distance) ** 2 if distance else math.inf
     if trials <= TRIALS:
-        return f"About {math.ceil(trials)} trials of each case would likely settle it."
+        return Advice(f"About {math.ceil(trials)} trials of each case would likely settle it.", math.ceil(trials))
     if (cases := rules.cases * trials / TRIALS) > HOSTED_CASES:
-        return "The change is too near the limit for more trials to settle it. Add cases that it should affect."
-    return f"About {_cases(10 * math.ceil(cases / 10))} like these, with {TRIALS} trials each, would likely settle it."
+        return Advice("The change is too near the limit for more trials to settle it. Add cases that it should affect.")
+    return Advice(
+        f"About {_cases(10 * math.ceil(cases / 10))} like these, with {TRIALS} trials each, would likely settle it."
+    )

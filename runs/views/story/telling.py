@@ -35,6 +35,8 @@ class Story:
     # Events that must be on the page as it opens, besides the misses.
     asked_for: int | None = None
     parts_at: int | None = None
+    # Keeps anchors apart on a page that shows the same trial of two runs.
+    prefix: str = ""
     events: list[Event] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -42,7 +44,7 @@ class Story:
 
     @property
     def anchor(self) -> str:
-        return f"event-{self.step['number']}-{self.trial['trial']}"
+        return f"{self.prefix}event-{self.step['number']}-{self.trial['trial']}"
 
     @cached_property
     def events_url(self) -> str:

@@ -42,6 +42,8 @@ ARCHIVE_ENTRIES = 500_000
 UNPACKED_FILES = 200_000
 FOLDER_DEPTH = 40
 TRACE_EVENTS = 100_000
+# Those that a runner keeps of one call to a Python function.
+TRIAL_SPANS = 10_000
 LISTED_TOTAL = 10_000
 COMMAND_SECONDS = 86_400
 # In the arguments of one step's calls. Scoring takes hundreds of bytes for each.

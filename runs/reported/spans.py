@@ -17,13 +17,14 @@ from runs.recording.results import BATCH, lock_run
 from runs.recording.trace_totals import TraceTotals
 from runs.recording.tracing import event_row
 from runs.reported.call_events import give_way_to_spans
-from runs.reported.span_tree import NO_PLACE, Node, Place, inherited_places, orphan_count, repeating_usage
 from runs.reported.stored_spans import stored_relatives
 from runs.reported.twin_spans import USAGE_COLUMNS, Call, repeated_calls, stored_calls
 from versalist import limits
 from versalist.errors import Forbidden, Invalid, Refusal, TooLarge
 from versalist.formats.otlp.events import event_of, problem_with, response_digest, whole_number
+from versalist.formats.otlp.span_tree import NO_PLACE, Node, Place, inherited_places, orphan_count, repeating_usage
 from versalist.formats.otlp.spans import CASE_KEY, RUN_ID, TRIAL, Span
+from versalist.providers.prices import priced
 from versalist.records import NO_USAGE, EventRecord, EventType, Usage
 from versalist.utils.batching import batched
 from versalist.utils.text import storable
@@ -92,6 +93,7 @@ def _store(run: Run, spans: list[Span], receipt: Receipt) -> None:
             receipt.rejected[f"the run already has {limits.TRACE_EVENTS:,} events"] += 1
             continue
         event = new.setdefault(span.trace_id, {})[span.span_id] = event_of(span)
+        event.usage = priced(event.usage, event.model)
         trace[span.span_id] = Node(event.parent_span_id, event.usage is not NO_USAGE, _place(span, positions))
         if event.usage is not NO_USAGE and (digest := response_digest(span, run_id)):
             calls.append(Call(digest, span.trace_id, span.span_id, event.started_us, event.latency_ms, event.usage))

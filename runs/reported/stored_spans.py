@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from runs.models import Run, TraceEvent
 from runs.recording.results import BATCH
-from runs.reported.span_tree import Node
+from versalist.formats.otlp.span_tree import Node
 from versalist.formats.otlp.spans import Span
 from versalist.utils.batching import batched
 

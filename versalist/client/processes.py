@@ -12,6 +12,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import IO, Any
 
 import psutil
@@ -47,6 +48,7 @@ def run_shell(
     stdout: IO[bytes],
     stderr: IO[bytes],
     env: Mapping[str, str] | None = None,
+    folder: Path | None = None,
     timeout: float,
     stop: threading.Event | None = None,
 ) -> Finished:
@@ -54,7 +56,7 @@ def run_shell(
 
     `env` replaces the whole environment. If a `write` raises, the command is killed and the error is re-raised.
     """
-    tree = _ProcessTree()
+    tree = ProcessTree()
     started = time.monotonic()
     # Use pipes, not the files themselves: `echo > /dev/stderr` would truncate a file.
     with (
@@ -62,6 +64,7 @@ def run_shell(
         subprocess.Popen(
             command,
             shell=True,
+            cwd=folder,
             stdin=subprocess.DEVNULL if stdin is None else stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -125,7 +128,7 @@ class _Copier:
                 selector.unregister(ready.fd)
 
 
-class _ProcessTree:
+class ProcessTree:
     """A command's processes: those in its session, those that inherited its marker variable, and their descendants."""
 
     def __init__(self) -> None:

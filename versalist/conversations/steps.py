@@ -102,11 +102,11 @@ def trial_of(step: SentStep, position: int, case: Case, rubric: list[DimensionSp
     trial.model_ms, trial.sandbox_ms = step.model_ms, step.sandbox_ms
     trial.usage = Usage(**step.usage.__dict__) if step.usage else NO_USAGE
     trial.trajectory, trial.command_count = conversation.trajectory, command_count(conversation.trajectory)
-    trial.calls_known, trial.state = conversation.calls_known, _checked_state(step.state)
+    trial.calls_known, trial.state = conversation.calls_known, checked_state(step.state)
     return trial, has_answer
 
 
-def _checked_state(state: dict[str, Any] | None) -> dict[str, Any] | None:
+def checked_state(state: dict[str, Any] | None) -> dict[str, Any] | None:
     if state:
         within_text_limit(as_text(state), "A state")
         if not fits_a_reply(state):

@@ -24,6 +24,14 @@ def shell_command(text: str) -> str:
     return text.strip()
 
 
+def python_function(text: str) -> str:
+    module, _, name = text.rpartition(":")
+    names = [*name.split("."), *([] if module.endswith(".py") else module.replace("-", "_").split("."))]
+    if not all(map(str.isidentifier, names)):
+        raise argparse.ArgumentTypeError("give MODULE:FUNCTION, such as agent:answer")
+    return text
+
+
 def points(text: str) -> float:
     if not 0 <= (number := _number(text)) <= 100:
         raise argparse.ArgumentTypeError("give a number from 0 to 100")

@@ -4,7 +4,7 @@ import uuid
 from typing import TYPE_CHECKING, Any
 
 from versalist import limits
-from versalist.client.cli.arguments import VISIBILITIES, points, shell_command, timeout_seconds
+from versalist.client.cli.arguments import VISIBILITIES, points, python_function, shell_command, timeout_seconds
 from versalist.client.cli.interruption import Interruption
 from versalist.client.cli.output import add_json_flag, report, report_refusal
 from versalist.client.cli.progress import show_progress
@@ -15,8 +15,11 @@ from versalist.errors import Invalid, Refusal
 from versalist.utils.text import counted
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from versalist.client.remote.client import Client
     from versalist.client.remote.patience import PatientClient
+    from versalist.client.runner.agents import Agent, OpenRun
 
 LOW_SCORE = 3
 _OLLAMA = "ollama/"
@@ -30,6 +33,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("slug", metavar="SLUG", help="the challenge's slug or id")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--command", type=shell_command, help="gets a case's input on stdin, and answers on stdout")
+    where.add_argument(
+        "--python", type=python_function, metavar="MODULE:FUNCTION", help="a function, called in one kept process"
+    )
     where.add_argument("--hosted", action="store_true", help="the server calls the model, and private cases count")
     parser.add_argument(
         "--io",
@@ -37,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="text",
         help="json: the command gets the whole case as JSON, and prints {output?, messages?, scores?}",
     )
-    parser.add_argument("--model", metavar="ID", help="ollama/NAME, a hosted model's id, or a name for your command")
+    parser.add_argument("--model", metavar="ID", help="ollama/NAME, a hosted model's id, or a name for your agent")
     parser.add_argument("--skill", metavar="S", help="a skill's slug or id, with @N for an earlier version")
     parser.add_argument(
         "--trials",
@@ -48,7 +54,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"attempts at each case, up to {limits.TRIALS}",
     )
     parser.add_argument(
-        "--concurrency", type=int, choices=range(1, 257), metavar="N", help="default: 4, or 2 for Ollama"
+        "--concurrency",
+        type=int,
+        choices=range(1, 257),
+        metavar="N",
+        help="default: 4 for a command, 1 for a plain function, 8 for an async one, 2 for Ollama",
     )
     parser.add_argument(
         "--timeout", type=timeout_seconds, metavar="SECONDS", help="for one attempt; default: 900, hosted 120"
@@ -75,13 +85,14 @@ def _run_id(written: str) -> str:
 
 
 def run_challenge(options: argparse.Namespace) -> int:
-    from versalist.client.cli.own_run import run_here
     from versalist.client.remote.challenges import challenge_path
     from versalist.client.remote.client import Client
 
-    if not (options.command or options.hosted or (options.model or "").startswith(_OLLAMA)):
-        raise Invalid("Say what to run: --command CMD, --model ollama/NAME, or --hosted --model ID.")
-    if options.io == "json" and not options.command:
+    if not (options.command or options.python or options.hosted or (options.model or "").startswith(_OLLAMA)):
+        raise Invalid(
+            "Say what to run: --command CMD, --python MODULE:FUNCTION, --model ollama/NAME, or --hosted --model ID."
+        )
+    if options.io == "json" and not (options.command or options.python):
         raise Invalid("--io json says how to talk to a command, so it needs --command.")
     client = Client.configured()
     request = {
@@ -95,7 +106,7 @@ def run_challenge(options: argparse.Namespace) -> int:
     with Interruption() as interruption:
         server = patient(client, interruption.stop)
         try:
-            run = (_run_hosted if options.hosted else run_here)(server, request, options)
+            run = (_run_hosted if options.hosted else _run_here)(server, request, options)
         except Refusal as refusal:
             if interruption.exit_code is None:
                 raise
@@ -161,13 +172,52 @@ def _skill(client: "Client", written: str | None) -> dict[str, str]:
 
 def _require_same_run(run: dict[str, Any], request: dict[str, Any], options: argparse.Namespace) -> None:
     """Otherwise one run would mix two agents' answers."""
-    model = options.model or (run["model_id"] if options.hosted else "command")
+    model = options.model or (run["model_id"] if options.hosted else options.python or "command")
     if run["execution_origin"] != ("platform" if options.hosted else "local"):
         raise Invalid(f"--resume: that run was {'not ' if options.hosted else ''}started with --hosted.")
     if run["challenge_id"] != request["challenge_id"]:
         raise Invalid(f"--resume: that run is not of {options.slug}.")
     if run["model_id"] != model:
         raise Invalid(f"--resume: that run's model is {run['model_id']}, not {model}.")
+
+
+def _run_here(server: "PatientClient", request: dict[str, Any], options: argparse.Namespace) -> dict[str, Any]:
+    from versalist.client.cli.own_run import OwnRun, run_here
+    from versalist.client.runner.choosing import AgentChoice, open_agent
+
+    named = {name: getattr(options, name) for name in ("command", "io", "python", "timeout", "concurrency")}
+    choice = AgentChoice(**named, ollama=(options.model or "").removeprefix(_OLLAMA))
+
+    def open_chosen(run: dict[str, Any], opened: "OpenRun") -> "AbstractContextManager[Agent]":
+        if choice.protocol_io == "text" and (advice := _what_text_lacks(run, is_command=bool(options.command))):
+            server.tell(advice)
+        return open_agent(choice, run, opened, server, keeps_spans=True)
+
+    own = OwnRun(
+        open_agent=open_chosen,
+        identity=[options.command or options.python, options.model, options.skill],
+        model_id=options.model or options.python or "command",
+        io=choice.protocol_io,
+        resume=options.resume,
+    )
+    return run_here(server, request, own)
+
+
+def _what_text_lacks(run: dict[str, Any], *, is_command: bool) -> str | None:
+    as_json = "Add --io json: the command then gets the whole case as JSON, and prints {output?, messages?, scores?}."
+    unscored = "so its trials will not be scored"
+    if run["reported_dimensions"]:
+        fix = as_json if is_command else "Run your agent with --command and --io json."
+        return f"This challenge takes the runner's own `scores`. A plain answer has none, {unscored}. {fix}"
+    if not is_command:
+        return None
+    if run["scores_calls"]:
+        return f"This challenge scores tool calls. A plain answer does not say which were made, {unscored}. {as_json}"
+    if run["tools"] or run["user"] or any("tools" in case or "turns" in case for case in run["cases"]):
+        return (
+            f"This challenge has tools or further turns, and the agent gets only each case's first message. {as_json}"
+        )
+    return None
 
 
 def _run_hosted(server: "PatientClient", request: dict[str, Any], options: argparse.Namespace) -> dict[str, Any]:

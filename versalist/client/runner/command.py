@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -65,6 +66,7 @@ class CommandAgent:
     run: OpenRun
     skill: str | None
     io: CommandIO
+    folder: Path | None = None
 
     def answer_all(self, tasks: list[Task], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
         """If the command never starts, the run is broken. If it starts at least once, each failure scores zero."""
@@ -104,6 +106,7 @@ class CommandAgent:
                     stdout=stdout,
                     stderr=stderr,
                     env=environment,
+                    folder=self.folder,
                     timeout=self.timeout,
                     stop=stop,
                 )

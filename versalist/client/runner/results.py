@@ -7,15 +7,15 @@ from typing import Any
 
 from versalist.client.runner.agents import Step, Task
 from versalist.conversations.scores import verdicts_of
-from versalist.conversations.steps import SentStep, conversation_and_output
+from versalist.conversations.steps import SentStep, checked_state, conversation_and_output
 from versalist.errors import Invalid
 from versalist.trajectories import masked
 from versalist.utils.json_text import parse_json
 from versalist.utils.text import as_text, quoted
 from versalist.utils.validation import validate
 
-_RESULTS = ("output", "agent_output", "messages", "trajectory", "scores")
-_PASSED_ON = ("messages", "trajectory", "scores", "usage", "cut_off", "calls_known", "state")
+RESULTS = ("output", "agent_output", "messages", "trajectory", "scores")
+PASSED_ON = ("messages", "trajectory", "scores", "usage", "cut_off", "calls_known", "state")
 _SHAPE = "one JSON object with `output`, `messages` or `scores`"
 _OBJECT_START = re.compile(r'^(?=\{\s{0,200}")', re.MULTILINE)
 # Each costs a pass over the text before it.
@@ -42,10 +42,10 @@ def case_for_agent(task: Task, run: Mapping[str, Any]) -> dict[str, Any]:
 
 def result_in(printed: str) -> dict[str, Any]:
     """The result among what a command printed. Log lines before and after it are passed over. Raises Invalid."""
-    found = [each for each in _objects(printed.lstrip()) if not each.keys().isdisjoint(_RESULTS)]
+    found = [each for each in _objects(printed.lstrip()) if not each.keys().isdisjoint(RESULTS)]
     # A log line in JSON may have a field called `output` too, and will have others beside it.
     if len(found) > 1:
-        found = [each for each in found if each.keys() <= {*_RESULTS, *_PASSED_ON}] or found
+        found = [each for each in found if each.keys() <= {*RESULTS, *PASSED_ON}] or found
     if len(found) > 1:
         raise Invalid(f"It printed {len(found):,} results, and should print {_SHAPE}. Logs belong on stderr.")
     if not found:
@@ -83,9 +83,9 @@ def step_of(task: Task, result: Mapping[str, Any], maxima: Mapping[str, float]) 
 
     `maxima` are those of the dimensions that take the runner's scores.
     """
-    fields = {name: result[name] for name in _PASSED_ON if result.get(name) is not None}
+    fields = {name: result[name] for name in PASSED_ON if result.get(name) is not None}
     output = result.get("output", result.get("agent_output"))
-    if output is None and not any(map(fields.get, _RESULTS)):
+    if output is None and not any(map(fields.get, RESULTS)):
         output = ""
     sent = validate(SentStep, task.step(agent_output=output, **fields))
     conversation, output = conversation_and_output(sent, task.chat)
@@ -97,6 +97,7 @@ def step_of(task: Task, result: Mapping[str, Any], maxima: Mapping[str, float]) 
         calls_known=conversation.calls_known,
         scores={name: {"score": each.score, "reason": each.reason} for name, each in verdicts.items()},
         cut_off=sent.cut_off,
+        state=checked_state(sent.state),
         usage=sent.usage and sent.usage.model_dump(),
     )
 

@@ -1,15 +1,19 @@
 """Runs an agent, and sends its results in batches as trials finish."""
 
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any
 
-from versalist.client.remote.patience import PatientClient
+from versalist.client.remote.patience import PatientClient, is_outage
 from versalist.client.runner.agents import Agent, OpenRun, Task
+from versalist.client.runner.loops import in_thread
 from versalist.client.runner.outbox import Outbox
 from versalist.errors import Refusal
+from versalist.formats.otlp.json_form import request_of
+from versalist.formats.otlp.spans import Span
 
 IDLE_SECONDS = 120
 _HEARTBEAT_SECONDS = 10
@@ -55,32 +59,55 @@ class Sender:
     def _send_while_answering(
         self, agent: Agent, tasks: list[Task], on_progress: Callable[[int, int], None]
     ) -> str | None:
-        """Returns why the agent gave up, if it did. It goes on answering while the server is away."""
-        sent, total, last_sent = 0, len(tasks) + len(self.outbox), time.monotonic()
-        with ThreadPoolExecutor(1) as thread:
-            answering = thread.submit(agent.answer_all, tasks, self.outbox.add, self.server.stop)
-            try:
-                while not answering.done() or self.outbox:
-                    wait([answering], _SEND_SECONDS)
-                    while self.outbox or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
-                        sent += self._send_batch(is_busy=lambda: not answering.done())
-                        last_sent = time.monotonic()
-                    on_progress(sent, total)
-            except BaseException:
-                self.server.stop.set()
-                raise
-        return answering.result()
+        """Returns why the agent gave up, if it did. It works on this thread, and goes on while the server is away."""
+        answered, total = threading.Event(), len(tasks) + len(self.outbox)
+        sending = in_thread(self._send_until, answered, lambda sent: on_progress(sent, total))
+        try:
+            gave_up = agent.answer_all(tasks, self.outbox.add, self.server.stop)
+        except BaseException:
+            self.server.stop.set()
+            raise
+        finally:
+            answered.set()
+            wait([sending])
+        sending.result()
+        return gave_up
+
+    def _send_until(self, answered: threading.Event, on_progress: Callable[[int], None]) -> None:
+        sent, last_sent, is_done = 0, time.monotonic(), False
+        try:
+            while not is_done:
+                is_done = answered.wait(_SEND_SECONDS)
+                while self.outbox or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
+                    sent += self._send_batch(is_busy=lambda: not answered.is_set())
+                    last_sent = time.monotonic()
+                    on_progress(sent)
+                on_progress(sent)
+        except BaseException:
+            self.server.stop.set()
+            raise
 
     def _send_batch(self, is_busy: Callable[[], bool]) -> int:
         batch = self.outbox.next_batch()
+        steps = [{name: value for name, value in step.items() if name != "spans"} for step in batch]
         try:
-            self.server.post(f"/api/v1/runs/{self.run.id}/steps", {"steps": batch}, is_busy=is_busy)
+            self.server.post(f"/api/v1/runs/{self.run.id}/steps", {"steps": steps}, is_busy=is_busy)
         except Refusal as refusal:
             if refusal.code == "EPISODE_NOT_RUNNING" and self._move_to_retry():
                 return 0
             raise
+        self._send_spans([Span(**span) for step in batch for span in step.get("spans", ())], is_busy)
         self.outbox.acknowledge(batch)
         return len(batch)
+
+    def _send_spans(self, spans: list[Span], is_busy: Callable[[], bool]) -> None:
+        """A trace that is refused, as where capture is off, never fails a run."""
+        try:
+            if spans:
+                self.server.post("/v1/traces", request_of(spans), {"x-versalist-run-id": self.run.id}, is_busy)
+        except Refusal as refusal:
+            if is_outage(refusal):
+                raise
 
     def _move_to_retry(self) -> bool:
         """For a run that the server ended while this machine slept or was cut off, and that nobody cancelled."""

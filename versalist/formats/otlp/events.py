@@ -6,7 +6,6 @@ from typing import Any
 
 from versalist.formats.otlp import spans
 from versalist.formats.otlp.spans import Span
-from versalist.providers.prices import priced
 from versalist.records import NO_USAGE, EventRecord, EventType, Usage
 from versalist.trajectories import masked
 from versalist.utils.hashing import content_hash
@@ -48,7 +47,7 @@ def event_of(span: Span) -> EventRecord:
     attributes = span.attributes
     operation = str(_first(attributes, spans.OPERATION)).lower()
     model, tool = _identifier(_first(attributes, spans.MODEL)), _identifier(_first(attributes, spans.TOOL))
-    usage = _usage(attributes, model)
+    usage = _usage(attributes)
     kind = _TYPES.get(operation)
     if kind is None:
         is_call = model is not None or usage is not NO_USAGE
@@ -102,7 +101,7 @@ def _tokens(attributes: dict[str, str], names: tuple[str, ...]) -> int | None:
     return None if value is None else whole_number(value, _MAX_TOKENS)
 
 
-def _usage(attributes: dict[str, str], model: str | None) -> Usage:
+def _usage(attributes: dict[str, str]) -> Usage:
     sent, received = _tokens(attributes, spans.INPUT_TOKENS), _tokens(attributes, spans.OUTPUT_TOKENS)
     if sent is None and received is None:
         return NO_USAGE
@@ -111,4 +110,4 @@ def _usage(attributes: dict[str, str], model: str | None) -> Usage:
     if sent is not None and (of_cache := (cached or 0) + (written or 0)) > sent:
         # Some libraries pass on Anthropic's count, which leaves the cached tokens out.
         sent += of_cache
-    return priced(Usage(sent, received, cached, reasoning, cache_write_tokens=written), model)
+    return Usage(sent, received, cached, reasoning, cache_write_tokens=written)

@@ -1,0 +1,70 @@
+"""The event loop on which async functions run, where their caller gives none."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+_RESPONSE_SECONDS = 1.0
+_shared: asyncio.AbstractEventLoop | None = None
+
+
+class _DaemonThreads(ThreadPoolExecutor):
+    """Python waits for the usual executor's threads as it exits, so one hung `to_thread` would keep it alive."""
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
+        return in_thread(function, *arguments, **named)
+
+
+def in_thread(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
+    """The thread does not keep the process from exiting."""
+    future = Future[Any]()
+
+    def work() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(function(*arguments, **named))
+            except BaseException as error:
+                future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future
+
+
+def shared_loop() -> asyncio.AbstractEventLoop:
+    """It lasts as long as the process, since an agent's clients are bound to the loop that first used them."""
+    return _shared if _shared and responds(_shared) else new_shared_loop()
+
+
+def new_shared_loop() -> asyncio.AbstractEventLoop:
+    global _shared
+    loop = _shared = asyncio.new_event_loop()
+    loop.set_default_executor(_DaemonThreads())
+    threading.Thread(target=_run, args=[loop], daemon=True).start()
+    return loop
+
+
+def _run(loop: asyncio.AbstractEventLoop) -> None:
+    asyncio.set_event_loop(loop)
+    while True:
+        try:
+            loop.run_forever()
+        except (SystemExit, KeyboardInterrupt):
+            # A task that raises one of these stops its loop. Whoever awaits that task still gets it.
+            continue
+
+
+def responds(loop: asyncio.AbstractEventLoop) -> bool:
+    """False if a function blocks it."""
+    reached = threading.Event()
+    loop.call_soon_threadsafe(reached.set)
+    return reached.wait(_RESPONSE_SECONDS)
+
+
+def has_running_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

@@ -10,7 +10,7 @@ FIELDS = {
         "scored_step_count scored_public_step_count void_trial_count total_score percentage "
         "has_wrong_answers has_broken_programs has_unscored_trials cost_usd stopped_early is_qualified "
         "lowest_percentage highest_percentage output_checksum assumed_cost_usd trace_totals outcome_codes round",
-        authored="label",
+        authored="label commit branch pull_request is_clean",
         output="error_message snapshot tally",
     ),
     "Step": declare(

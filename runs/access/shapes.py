@@ -34,7 +34,12 @@ class RunSummary(TypedDict):
     skill_version: int | None
     environment_version_id: UUID | None
     model_id: str
+    # These five are the sender's claim, and are empty outside the run's workspace.
     label: str
+    commit: str | None
+    branch: str | None
+    pull_request: int | None
+    clean: bool | None
     comparison_role: str | None
     trials: int
     execution_mode: str

@@ -13,6 +13,7 @@ from runs.access.scales import caveat_of, caveats_of
 from runs.access.shapes import RunSummary, ScoreCaveat
 from runs.comparing.stated_scales import rescaling_of
 from runs.models import ACTIVE, Origin, Run, RunStatus
+from runs.models.source import SOURCE_COLUMNS
 
 _COLUMNS = (
     "id",
@@ -32,7 +33,7 @@ _COLUMNS = (
     "skill_version__number",
     "environment_version_id",
     "model_id",
-    "label",
+    *SOURCE_COLUMNS,
     "comparison_role",
     "trial_count",
     "execution_mode",
@@ -77,6 +78,8 @@ def _summary(actor: Actor, row: Mapping[str, Any], caveat: ScoreCaveat | None) -
     score_range = [row["lowest_percentage"], row["highest_percentage"]]
     started = row["started_at"]
     ended = timezone.now() if row["status"] in ACTIVE else row["finished_at"]
+    # A label may quote a prompt, and a branch may name unreleased work, so these stay within the workspace.
+    source = row if row["workspace_id"] in actor.roles else {}
     return {
         "id": row["id"],
         "status": row["status"],
@@ -92,8 +95,11 @@ def _summary(actor: Actor, row: Mapping[str, Any], caveat: ScoreCaveat | None) -
         "skill_version": row["skill_version__number"],
         "environment_version_id": row["environment_version_id"],
         "model_id": row["model_id"],
-        # A label may quote a prompt, so it stays within the workspace.
-        "label": row["label"] if row["workspace_id"] in actor.roles else "",
+        "label": source.get("label", ""),
+        "commit": source.get("commit"),
+        "branch": source.get("branch"),
+        "pull_request": source.get("pull_request"),
+        "clean": source.get("is_clean"),
         "comparison_role": row["comparison_role"],
         "trials": row["trial_count"],
         "execution_mode": row["execution_mode"],

@@ -49,6 +49,11 @@ class Run(RunProgress, RunTotals):
     environment_version = models.ForeignKey(EnvironmentVersion, models.PROTECT, null=True, db_index=False)
     model_id = models.CharField(max_length=300)
     label = models.CharField(max_length=200, blank=True)
+    # With the label, these are a `RunSource`.
+    commit = models.CharField(max_length=64, null=True)
+    branch = models.CharField(max_length=255, null=True)
+    pull_request = models.PositiveIntegerField(null=True)
+    is_clean = models.BooleanField(null=True)
     trial_count = models.PositiveSmallIntegerField(default=1)
     comparison_role = models.CharField(max_length=10, null=True)
     origin = models.CharField(max_length=10, choices=Origin, default=Origin.PLATFORM)

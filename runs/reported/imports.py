@@ -17,6 +17,7 @@ from catalog.challenges.imported import imported_challenge, imported_version
 from runs.comparing.stated_scales import rescaling_from, rescaling_of, snapshot_on
 from runs.deletion import remove_run
 from runs.models import Run
+from runs.models.source import source_columns
 from runs.reported.import_storage import (
     BATCH_TRIALS,
     add_trials,
@@ -170,7 +171,7 @@ def _open(
             actor, challenge, task=task, dimensions=rescaling.dimensions, max_score=max_score, cases=cases
         ),
         model_id=masked(header.model_id)[:300],
-        label=shorten(masked(header.label), 200),
+        **source_columns(header),
         trial_count=header.trials_per_case,
         visibility=header.visibility,
         import_identity=identity,

@@ -21,6 +21,7 @@ from common.web.parameters import whole_number
 from runs.access.runs import RunAccess, visible_run
 from runs.engine.queue import enqueue
 from runs.models import Origin, Run, RunStatus, Scope
+from runs.models.source import source_columns
 from runs.recording.held_answers import HeldRow, held_row, hold_rows
 from runs.recording.results import find_run, finish_run, lock_run, open_run, record_trials
 from runs.reported.call_events import add_call_events
@@ -34,6 +35,7 @@ from versalist.errors import Conflict, Forbidden, Invalid, Refusal
 from versalist.providers.prices import priced
 from versalist.questions import as_asked
 from versalist.records import Cause, TrialRecord, void_trial
+from versalist.run_source import RunSource
 from versalist.scoring.rubric import score_by_rules
 from versalist.trajectories import masked
 from versalist.utils.text import quoted
@@ -47,7 +49,7 @@ class Runner(Strict):
     tools_once: bool = Field(default=False, description="Leave the challenge's tools out of each case's `tools`")
 
 
-class OwnRunRequest(Runner):
+class OwnRunRequest(Runner, RunSource):
     challenge_id: UUID
     skill_bundle_id: UUID | None = None
     skill_bundle_version_id: UUID | None = None
@@ -92,6 +94,7 @@ def begin_run(actor: Actor, *, request: OwnRunRequest) -> Run:
         started_at=timezone.now(),
         awaits_results=True,
         snapshot=snapshot.model_dump(mode="json"),
+        **source_columns(request),
     )
     run.lease_expires_at = _idle_deadline(run)
     open_run(run)

@@ -11,6 +11,7 @@ from common.db.bulk import bulk_insert
 from runs.access.runs import RunAccess, access_run
 from runs.comparing.stated_scales import rescaling_of, snapshot_on
 from runs.models import Run, RunStatus, TraceEvent
+from runs.models.source import SOURCE_COLUMNS
 from runs.recording.results import BATCH
 from runs.recording.trials import stored_trials
 from runs.reported.import_storage import (
@@ -27,7 +28,7 @@ from versalist.errors import Conflict, Forbidden
 from versalist.formats.importers.rescaling import Rescaling
 from versalist.utils.batching import batched
 
-_KEPT = ("created_at", "model_id", "label", "trial_count", "visibility", "started_at", "finished_at")
+_KEPT = ("created_at", "model_id", *SOURCE_COLUMNS, "trial_count", "visibility", "started_at", "finished_at")
 _EVENT_COLUMNS = [field.attname for field in TraceEvent._meta.fields if field.name not in ("id", "run")]
 
 

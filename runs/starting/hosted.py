@@ -17,10 +17,12 @@ from runs.access.runs import access_run
 from runs.engine.queue import enqueue
 from runs.models import Run, Scope
 from runs.models.snapshot import Snapshot
+from runs.models.source import source_columns
 from runs.recording.results import finish_run, lock_run, open_run
 from runs.recording.spending import require_budget
 from runs.starting.planning import Plan, RunRequest, make_plan, plan_request
 from versalist.errors import Conflict, Forbidden, Refusal
+from versalist.run_source import SOURCE_FIELDS
 from versalist.utils.hashing import content_hash
 
 
@@ -36,9 +38,11 @@ def start_run(
         if check_run_limit:
             check_run_limit(actor)
         chosen = {"skill": skill, "visibility": request.visibility, "comparison_role": request.comparison_role}
+        chosen |= source_columns(request)
         return open_planned(actor, plan, is_background=check_run_limit is not None, **chosen, **identity)
 
-    return start_idempotently(actor, idempotency_key, request.model_dump(mode="json"), start)
+    unstated = {name for name in SOURCE_FIELDS if getattr(request, name) in (None, "")}
+    return start_idempotently(actor, idempotency_key, request.model_dump(mode="json", exclude=unstated), start)
 
 
 @transaction.atomic

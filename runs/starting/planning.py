@@ -22,11 +22,12 @@ from runs.starting.sandbox_policy import sandbox_seconds
 from versalist import limits
 from versalist.challenges import ExecutionMode
 from versalist.errors import Forbidden, Invalid, Refusal
+from versalist.run_source import RunSource
 from versalist.utils.text import quoted
 from versalist.utils.validation import Visibility
 
 
-class RunRequest(CallSettings):
+class RunRequest(CallSettings, RunSource):
     challenge_id: UUID
     skill_bundle_id: UUID | None = Field(default=None, description="Required, except for a baseline")
     skill_bundle_version_id: UUID | None = None

@@ -11,13 +11,14 @@ from runs.access.runs import RunAccess, access_run
 from runs.engine.carrying import carry_over
 from runs.models import Run
 from runs.models.snapshot import Snapshot
+from runs.models.source import SOURCE_COLUMNS
 from runs.recording.results import lock_run
 from runs.recording.spending import require_budget
 from runs.starting.hosted import open_planned, plan_again, require_still_public, start_idempotently
 from runs.starting.planning import Plan, scoring_snapshot
 from versalist.errors import Conflict, Forbidden, NotFound
 
-_PROVENANCE = ("skill", "visibility", "comparison_role", "origin")
+_PROVENANCE = ("skill", "visibility", "comparison_role", "origin", *SOURCE_COLUMNS)
 
 
 def retry_unscored(actor: Actor, *, run_id: UUID, idempotency_key: UUID) -> Run:

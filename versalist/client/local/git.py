@@ -1,22 +1,33 @@
+"""What git says of a folder. With no git, no repository or no commit, that is None."""
+
 import subprocess
+from pathlib import Path
 
 _TIMEOUT_SECONDS = 20
+# What running an agent leaves behind is no change to it. These pathspecs cover the whole repository from any folder.
+CODE_PATHS = (":/", *(f":(top,exclude,glob)**/{name}" for name in (".versalist/**", "__pycache__/**", "*.py[co]")))
 
 
-def revision() -> str | None:
-    return _git("rev-parse", "--verify", "HEAD")
+def revision(folder: Path | None = None) -> str | None:
+    return _git(folder, "rev-parse", "--verify", "HEAD")
 
 
-def is_dirty() -> bool | None:
-    changes = _git("status", "--porcelain")
+def branch(folder: Path | None = None) -> str | None:
+    """None too where the checkout is detached."""
+    return _git(folder, "branch", "--show-current") or None
+
+
+def is_dirty(folder: Path | None = None) -> bool | None:
+    changes = _git(folder, "status", "--porcelain", "--untracked-files=normal", "--", *CODE_PATHS)
     return None if changes is None else bool(changes)
 
 
-def _git(*arguments: str) -> str | None:
+def _git(folder: Path | None, *arguments: str) -> str | None:
     """Returns stdout, or None if Git is missing, fails or times out."""
     try:
         return subprocess.run(
             ["git", "--no-optional-locks", *arguments],
+            cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",

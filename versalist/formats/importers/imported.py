@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from versalist.records import TrialRecord
 
@@ -62,6 +62,8 @@ class ImportedRun:
     lowest_score: float = 0
     # Tells apart runs of one model, such as by their prompt or agent.
     label: str = ""
+    # The fields of `RunSource` that are known. A label here replaces the one above.
+    source: dict[str, Any] = field(default_factory=dict)
     ending: Literal["finished", "cancelled", "failed"] = "finished"
     error: str | None = None
     started_at: datetime | None = None

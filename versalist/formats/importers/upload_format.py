@@ -16,12 +16,14 @@ from versalist.errors import Invalid, TooLarge
 from versalist.formats.importers.imported import MAX_COMMANDS, MAX_MEASURE, ImportedRun
 from versalist.formats.importers.statements import Bound, Statements
 from versalist.records import Category, EventRecord, TrialRecord, TrialStatus, Usage
+from versalist.run_source import RunSource
 from versalist.trajectories import Trajectory
 from versalist.utils.complaints import invalid
 from versalist.utils.validation import Label, Strict, Visibility, explained, within_text_limit
 
 _TRIAL, _TRAJECTORY = TypeAdapter(TrialRecord), TypeAdapter(Trajectory)
 _SERVERS_OWN = ("is_storable", "call_faults", "reported", "dropped_events", "source_fault")
+_APART = ("cases", "trials", "source")
 _CATEGORIES: dict[TrialStatus, set[Category | None]] = {
     TrialStatus.PASSED: {None},
     TrialStatus.FAILED: {Category.RUBRIC_SHORTFALL, Category.ASSERTION_FAILED, Category.RUNTIME_ERROR},
@@ -52,7 +54,7 @@ class HeaderHeadline(Strict):
     percentage: float | None = None
 
 
-class Header(Statements):
+class Header(Statements, RunSource):
     tool: Annotated[
         str,
         Field(pattern=r"^[a-z][a-z0-9-]{0,29}$"),
@@ -80,7 +82,8 @@ class Header(Statements):
 
 
 def lines_of(run: ImportedRun, visibility: str, statements: Statements | None = None) -> Iterator[bytes]:
-    header = {each.name: getattr(run, each.name) for each in fields(run) if each.name not in ("cases", "trials")}
+    header = {each.name: getattr(run, each.name) for each in fields(run) if each.name not in _APART}
+    header |= run.source
     header |= {"case_count": len(run.cases), "trial_count": len(run.trials), "visibility": visibility}
     header["trials_per_case"] = max((trial.number for trial in run.trials), default=1)
     if statements:

@@ -7,6 +7,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from common.web.template_tags import dollars
 from governance.models import Comparison, Decision
 from tests.support.governance import API, approve_model, promote, register
 from tests.support.model_server import failure
@@ -50,6 +51,18 @@ def test_the_form_gives_the_budget_and_limits_that_are_then_frozen(loop):
     assert "may not settle" in usual and "may not settle" not in estimate(loop, amendment)
     loop.owner.challenge(echo_cases(3))
     assert "It cannot pass without a review" in estimate(loop, amendment)
+
+
+def test_a_priced_model_has_its_cost_on_the_form_the_live_page_and_the_decision(loop, model):
+    loop.owner.provider(model, input_price=100, output_price=100)
+    amendment = loop.propose()
+    form, comparison = estimate(loop, amendment), ok(register(loop.owner, amendment, loop.challenge))
+    likely, most = (dollars(comparison["budget"][f"{each}_cost_usd"]) for each in ("likely", "most"))
+    assert f"Likely cost {likely} at most about {most}" in form
+    assert f"$0.00 of about {most} at most" in read(loop.owner, page_of(comparison))
+    loop.owner.execute(comparison["candidate_episode_id"])
+    spent = loop.read(amendment)["comparisons"][0]["progress"]["spent_usd"]
+    assert spent and f"80 trials in 4 rounds for {dollars(spent)}" in read(loop.owner, page_of(comparison))
 
 
 def test_a_change_of_model_is_registered_from_the_form_and_names_both(loop, model):
@@ -129,6 +142,12 @@ def test_a_comparison_that_scored_nothing_leads_to_its_cause(loop, model):
     page = read(loop.admin, page_of(comparison))
     assert "could not be scored: the provider returned an error" in page and "Is it better" not in page
     assert page.index("Compare again") < page.index("Review it anyway")
+
+
+def test_a_viewer_reads_the_decision_and_is_offered_nothing_to_do(loop, viewer):
+    page = read(viewer, page_of(loop.compare(loop.propose())))
+    assert "Ready to release: it gains 50 points" in page and "An admin can release it." in page
+    assert "Compare again" not in page and "Sign and release" not in page
 
 
 def test_a_decision_outlives_its_runs(loop):

@@ -39,7 +39,9 @@ SCOPES = {
     "write:skills": ScopeMeaning(
         "Push, archive and delete skills, propose changes to them and report outcomes. Reads no run"
     ),
-    "read:runs": ScopeMeaning("Read runs, traces and exports, with your own private runs and outputs"),
+    "read:runs": ScopeMeaning(
+        "Read runs, traces and exports, with your own private runs, and your own and shared outputs"
+    ),
     "start:runs": ScopeMeaning(
         "Start, retry and cancel hosted runs, and read their estimates and today's spending", "models and judges"
     ),
@@ -50,7 +52,7 @@ SCOPES = {
     "write:submissions": ScopeMeaning("Submit and withdraw solutions. Reads only the submission that it makes"),
     "submit:solutions": ScopeMeaning(
         "Submit solutions, send results, and start background runs, sweeps, replays and scoring again. Reads runs, "
-        "traces and exports, with your own private runs and outputs",
+        "traces and exports, with your own private runs, and your own and shared outputs",
         "models and judges",
     ),
     "read:submissions": ScopeMeaning("Read your submissions"),

@@ -65,6 +65,9 @@ def _set_password(user: User, password: str | None) -> None:
 def update_profile(actor: Actor, **settings: object) -> None:
     User.objects.filter(id=actor.user.id).update(**settings)
     audit("account.updated", actor.user.email, by=actor.user, workspace_id=None, changed=sorted(settings))
+    if (readers := settings.get("default_outputs_visibility")) not in (None, actor.user.default_outputs_visibility):
+        action = "account.outputs_default_changed"
+        audit(action, actor.user.email, by=actor.user, workspace_id=None, outputs_visibility=readers)
 
 
 def require_site_admin(actor: Actor) -> None:

@@ -13,9 +13,9 @@ from corpus.records import access_record
 from corpus.rescoring import score_again
 from runs.access.runs import access_each
 from runs.models import Run
-from runs.models.source import SOURCE_COLUMNS
 from runs.recording.spending import require_budget
 from runs.starting import hosted
+from runs.starting.retrying import INHERITED
 from versalist import limits
 from versalist.errors import Conflict, Forbidden, Invalid, Refusal
 from versalist.utils.validation import Strict
@@ -48,8 +48,7 @@ def replay(actor: Actor, *, record_id: UUID, request: ReplayRequest, idempotency
     require_runnable(original.challenge)
 
     def start(identity: dict[str, Any]) -> Run:
-        kept = ("skill", "visibility", "comparison_role", "origin", *SOURCE_COLUMNS)
-        fields = {name: getattr(original, name) for name in kept}
+        fields = {name: getattr(original, name) for name in INHERITED}
         fields |= {"replay_of": original, "replay_mode": request.mode, **identity}
         if request.mode == "replay_verifiers":
             return score_again(actor, original, request.rubric, fields)

@@ -23,7 +23,7 @@ from runs.starting.planning import Plan, plan_request
 from versalist import limits
 from versalist.errors import Forbidden
 from versalist.utils.hashing import content_hash
-from versalist.utils.validation import Strict, Visibility
+from versalist.utils.validation import OutputsChoice, Strict, Visibility
 
 
 class SweepRequest(Strict):
@@ -31,6 +31,7 @@ class SweepRequest(Strict):
     model_ids: list[str] = Field(min_length=1, max_length=10)
     trials: int = Field(default=1, ge=1, le=limits.TRIALS)
     visibility: Visibility = "workspace"
+    outputs_visibility: OutputsChoice = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -103,7 +104,13 @@ def _create_sweep(actor: Actor, request: SweepRequest, planned: SweepPlan, **ide
     jobs = []
     for (row, column), (plan, skill) in planned.cells.items():
         run = hosted.open_planned(
-            actor, plan, skill=skill, visibility=request.visibility, is_background=True, group_id=sweep.id
+            actor,
+            plan,
+            skill=skill,
+            visibility=request.visibility,
+            outputs_visibility=request.outputs_visibility or "",
+            is_background=True,
+            group_id=sweep.id,
         )
         jobs.append(SweepJob(sweep=sweep, run=run, target_index=row, model_index=column))
     SweepJob.objects.bulk_create(jobs)

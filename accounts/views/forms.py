@@ -16,6 +16,14 @@ VISIBILITY_CHOICES = [
 ]
 
 
+class OutputsField(forms.TypedChoiceField):
+    """Who reads a run's outputs. Left out, it is None, and the person's default holds."""
+
+    def __init__(self, label: str = "Outputs", help_text: str = "Of public cases. A private run shares none.") -> None:
+        choices = [("owner", "Only you"), ("workspace", "Shared with the workspace")]
+        super().__init__(choices=choices, required=False, empty_value=None, label=label, help_text=help_text)
+
+
 class FirstAccountForm(forms.Form):
     name = Text(max_length=100, required=False, label="Your name")
     email = forms.EmailField(max_length=254)
@@ -96,9 +104,15 @@ def _time_zones() -> list[tuple[str, str]]:
 
 class PreferencesForm(forms.Form):
     default_visibility = forms.ChoiceField(
-        choices=VISIBILITY_CHOICES, help_text="What the Run and Import forms start with. Only you ever see outputs."
+        choices=VISIBILITY_CHOICES, help_text="What the Run and Import forms start with."
+    )
+    default_outputs_visibility = OutputsField(
+        "Outputs of new runs", "Also of those from the command line and the API. Earlier runs stay as they are."
     )
     time_zone = forms.ChoiceField(choices=_time_zones, required=False, help_text="For times and date filters on pages.")
+
+    def clean_default_outputs_visibility(self) -> str:
+        return self.cleaned_data["default_outputs_visibility"] or "owner"
 
 
 class NotificationsForm(forms.Form):
@@ -108,3 +122,4 @@ class NotificationsForm(forms.Form):
     mails_reviews = forms.BooleanField(
         required=False, label="A change waits for my review", help_text="In companies where you are an admin."
     )
+    mails_output_requests = forms.BooleanField(required=False, label="A teammate asks for the outputs of a run of mine")

@@ -84,6 +84,12 @@ def make_private(actor: Actor, challenge: Challenge, *, tool: str, task: str) ->
     Challenge.objects.filter(id=challenge.id).update(visibility="private", author=actor.user, import_key=key)
 
 
+def show_to_workspace(actor: Actor, challenge: Challenge, *, tool: str, task: str) -> None:
+    """For one whose run is no longer private. Later private imports of the task get another."""
+    key = _name(actor, tool, task, False) + secrets.token_hex(8)
+    Challenge.objects.filter(id=challenge.id, visibility="private").update(visibility="workspace", import_key=key)
+
+
 def _name(actor: Actor, tool: str, task: str, private: bool) -> str:
     return content_hash([tool, task, private and actor.user_id])[:48]
 

@@ -12,7 +12,7 @@ class Level(StrEnum):
     AUTHORED = "authored"
     # A case's text, which may be private.
     CASE = "case"
-    # A public case's output, for the run's owner alone.
+    # A public case's output, for the run's owner, and its workspace if they share it.
     OUTPUT = "output"
     # Keys, and what is stored only as a hash or as ciphertext.
     SECRET = "secret"

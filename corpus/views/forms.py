@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from accounts.actors import Actor
+from accounts.views.forms import OutputsField
 from catalog.models import EnvironmentVersion
 from common.db.time_spans import TimeSpan
 from common.web.forms import Day, Menu, Text, fill_menus, set_choices
@@ -77,9 +78,10 @@ class SweepForm(forms.Form):
     skills = _checkboxes("Skill versions", "Tick at least one skill version.")
     model_ids = _checkboxes("Approved models", "Tick at least one model.")
     trials = forms.IntegerField(min_value=1, max_value=limits.TRIALS, initial=1)
+    outputs_visibility = OutputsField()
 
     def __init__(self, actor: Actor, data: Any) -> None:
-        super().__init__(data)
+        super().__init__(data, initial={"outputs_visibility": actor.user.default_outputs_visibility})
         self.menus: dict[str, Menu] = {
             "challenges": runnable_challenges_menu(actor),
             "skills": [(version.id, version_label(version)) for version in recent_skill_versions(actor)[:MENU_LENGTH]],
@@ -92,4 +94,7 @@ class SweepForm(forms.Form):
         data = self.cleaned_data
         pairs = product(data["challenges"], data["skills"])
         targets = [{"challenge_id": challenge, "skill_bundle_version_id": version} for challenge, version in pairs]
-        return validate(SweepRequest, {"targets": targets, "model_ids": data["model_ids"], "trials": data["trials"]})
+        return validate(
+            SweepRequest,
+            {"targets": targets, **{name: data[name] for name in ("model_ids", "trials", "outputs_visibility")}},
+        )

@@ -36,6 +36,7 @@ from runs.starting.planning import Plan, deciding_model_ids, make_plan
 from versalist import limits
 from versalist.errors import Conflict, Forbidden
 from versalist.utils.complaints import invalid_field
+from versalist.utils.validation import OutputsChoice
 
 NO_CAPTURE = "Trace capture is off in this workspace. An admin can turn it on at /settings/payloads."
 
@@ -52,6 +53,7 @@ class ComparisonRequest(CallSettings):
         default=None, ge=1, le=limits.TRIALS, description="Lowers the budget to this many a case and side, on average"
     )
     seed: int | None = Field(default=None, ge=0, le=2_000_000_000, description="Each trial's own is derived from it")
+    outputs_visibility: OutputsChoice = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +162,7 @@ def register_comparison(actor: Actor, *, request: ComparisonRequest) -> Comparis
         findings=planned.findings,
     )
     pair = {"skill": amendment.skill, "group_id": comparison.id, "is_paired": True}
+    pair["outputs_visibility"] = request.outputs_visibility or ""
     comparison.baseline, comparison.candidate = (
         hosted.open_planned(actor, replace(plan, version=suite), comparison_role=role, **pair)
         for role, plan in (("baseline", planned.baseline), ("candidate", planned.candidate))

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from accounts.actors import Actor
+from accounts.views.forms import OutputsField
 from catalog.access import visible
 from catalog.models import Challenge
 from common.web.forms import set_choices
@@ -49,6 +50,7 @@ class ComparisonForm(forms.Form):
     temperature = forms.FloatField(
         required=False, min_value=0, max_value=2, help_text="Left empty, the provider's own."
     )
+    outputs_visibility = OutputsField()
 
     def __init__(self, actor: Actor, amendment: Amendment, data: Any, *, trials: int | None = None) -> None:
         super().__init__(data)
@@ -57,6 +59,7 @@ class ComparisonForm(forms.Form):
             last = next(iter(amendment.comparisons.all()), None)
             self.initial = _settings_after(last) if last else {"goal": "improve" if amendment.changes_skill else "hold"}
             self.initial |= {"trials": min(trials, limits.TRIALS)} if trials else {}
+            self.initial["outputs_visibility"] = actor.user.default_outputs_visibility
         of_findings = challenges_menu(visible(actor, Challenge).filter(finding__amendments=amendment, archived_at=None))
         authored = runnable_challenges_menu(actor)
         last_run = (

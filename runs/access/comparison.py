@@ -27,6 +27,7 @@ CHANGES = ("loss", "win", "unscored", "baseline_only", "candidate_only", "tie")
 
 
 class ComparedRun(RunSummary):
+    sees_outputs: bool
     tests_programs: bool
     # Over the paired cases. Cost, tokens and latency are per trial.
     paired_percentage: float | None
@@ -212,6 +213,7 @@ def _compared_run(access: RunAccess, sides: list[Side]) -> ComparedRun:
     compared = {
         **summary,
         **asdict(effort_of(run, sides)),
+        "sees_outputs": access.sees_outputs,
         "tests_programs": runs_tests(run.challenge_version),
         "paired_percentage": points(mean_share(scores, run.challenge_version.max_score)) if scores else None,
         "pass_rates": access.tally.pass_rates(run.trial_count) if run.trial_count > 1 and outcomes_hold else None,

@@ -40,11 +40,11 @@ class ConfusionTable:
 
 
 def confusion_tables(access: RunAccess) -> list[ConfusionTable]:
-    """Of public cases. What was chosen is an output, so they are for the owner alone."""
+    """Of public cases. What was chosen is an output, so they are withheld as outputs are."""
     dimensions = [
         each for each in access.run.challenge_version.dimensions if each.get("scorer", {}).get("kind") == "choice"
     ]
-    if not dimensions or not access.is_owner or access.run.is_active:
+    if not dimensions or not access.sees_outputs or access.run.is_active:
         return []
     trials = access.run.trials.filter(choices__isnull=False).exclude(position__in=access.hidden_outputs)
     counts: defaultdict[str, Counter[tuple[str, str | None]]] = defaultdict(Counter)

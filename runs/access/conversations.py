@@ -45,5 +45,5 @@ def _ids(access: RunAccess, keys: set[TrialKey]) -> dict[TrialKey | None, int]:
 
 
 def _readable(access: RunAccess, positions: Collection[int]) -> QuerySet[Trial]:
-    shown = set(positions) - access.hidden_outputs if access.is_owner else set()
+    shown = set(positions) - access.hidden_outputs if access.sees_outputs else set()
     return Trial.with_confirming.filter(among("position", shown), run_id=access.run.id, trajectory__isnull=False)

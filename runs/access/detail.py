@@ -44,6 +44,7 @@ def detail_of(access: RunAccess) -> RunDetail:
         dimension["better"] = stated.get(dimension["dimension_id"], dimension["better"])
     return {
         **summary,
+        "sees_outputs": access.sees_outputs,
         "diagnosis": diagnose(summary, dimensions, parts, tests_programs=tests_programs),
         "tests_programs": tests_programs,
         "score_interval": score_interval(tally, run.challenge_version.max_score),
@@ -67,7 +68,9 @@ def detail_of(access: RunAccess) -> RunDetail:
         "retried_by": access.retry_id,
         "replay_of": run.replay_of_id,
         "replay_mode": run.replay_mode,
-        "error_message": run.error_message if is_owner and not (run.error_message and access.hidden_outputs) else None,
+        "error_message": run.error_message
+        if access.sees_outputs and not (run.error_message and access.hidden_outputs)
+        else None,
         "source_faults": source_faults(access),
         "started_at": run.started_at,
         "finished_at": run.finished_at,
@@ -112,7 +115,7 @@ def _source(access: RunAccess) -> Source:
         "headline_percentage": theirs,
         "headline_differs": stored["headline"] is not None and not agrees,
         "skipped_count": stored["skipped_count"],
-        "notes": rescaling.notes_from(stored["notes"]) if access.is_owner else None,
+        "notes": rescaling.notes_from(stored["notes"]) if access.sees_outputs else None,
         "scales": scales_of(rescaling),
         "scales_note": scales_note(rescaling),
     }
@@ -133,7 +136,7 @@ def _dimension(access: RunAccess, dimension: dict[str, Any]) -> DimensionScore:
     scale = Scale.of(dimension)
     score, max_score, share = _out_of(totals, scale.max_score)
     won = totals.count * exact(scale.max_score) - totals.won if scale.lower_is_better else totals.won
-    shown = [each for each in totals.reasons if access.is_owner and each.position not in access.hidden_outputs]
+    shown = [each for each in totals.reasons if access.sees_outputs and each.position not in access.hidden_outputs]
     reasons = [reason for reason in shown if reason.missed] or shown
     return {
         "dimension_id": dimension["id"],

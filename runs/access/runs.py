@@ -6,10 +6,10 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet, prefetch_related_objects
 
-from accounts.actors import Actor, Permission
+from accounts.actors import RUN_READING_SCOPES, Actor, Permission
 from accounts.workspaces import present_members
 from catalog.access import can_open, is_maintainer, withheld_positions
-from runs.models import ACTIVE, Origin, Run, RunStatus
+from runs.models import ACTIVE, Origin, OutputsVisibility, Run, RunStatus
 from runs.recording.tally import Tally
 from versalist.errors import NotFound
 
@@ -23,7 +23,27 @@ class RunAccess:
 
     @property
     def is_owner(self) -> bool:
+        """The owner acts on the run, and alone gets its payload and its private cases' totals."""
         return self.actor.owns(self.run.owner_id, self.run.workspace_id)
+
+    @cached_property
+    def sees_outputs(self) -> bool:
+        """Of public cases: outputs, trajectories, reasoning, errors, and whatever is counted from them."""
+        is_shared = self.run.outputs_visibility == OutputsVisibility.WORKSPACE
+        return self.is_owner or (is_shared and self.could_be_shared_with)
+
+    @property
+    def could_be_shared_with(self) -> bool:
+        """Outputs and reasons quote their cases, so they go to nobody who cannot open the challenge."""
+        is_teammate = self.run.visibility != "private" and self.run.workspace_id in self.actor.roles
+        return is_teammate and self.actor.has_scope(*RUN_READING_SCOPES) and self.can_open_challenge
+
+    @property
+    def may_change(self) -> bool:
+        """Its readers and its label. A service account cannot sign in, so the admins stand in for it."""
+        if self.is_owner:
+            return self.actor.may_change_own(self.run.owner_id, self.run.workspace_id)
+        return self.actor.can(Permission.ADMINISTER, self.run.workspace_id) and self.run.owner.is_service
 
     @property
     def can_open_challenge(self) -> bool:
@@ -39,8 +59,8 @@ class RunAccess:
 
     @property
     def sees_case_text(self) -> bool:
-        """An imported run's case text is for its owner alone, like an output. Its keys and tags are not."""
-        return self.is_owner if self.run.origin == Origin.IMPORT else self.can_open_challenge
+        """An imported run's case text is withheld like an output. Its keys and tags are not."""
+        return self.sees_outputs if self.run.origin == Origin.IMPORT else self.can_open_challenge
 
     @property
     def is_archived(self) -> bool:
@@ -59,8 +79,8 @@ class RunAccess:
     @property
     def may_delete(self) -> bool:
         run = self.run
-        if self.is_owner:
-            return self.actor.may_change_own(run.owner_id, run.workspace_id)
+        if self.is_owner or run.owner.is_service:
+            return self.may_change
         is_admin = self.actor.can(Permission.ADMINISTER, run.workspace_id)
         return is_admin and not present_members(run.workspace_id).filter(user_id=run.owner_id).exists()
 

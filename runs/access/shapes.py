@@ -23,6 +23,7 @@ class RunSummary(TypedDict):
     id: UUID
     status: str
     visibility: str
+    outputs_visibility: str
     owner: str
     is_owner: bool
     challenge_id: UUID
@@ -171,6 +172,7 @@ class SourceFaultCount(TypedDict):
 
 
 class RunDetail(RunSummary):
+    sees_outputs: bool
     diagnosis: str
     # Its answers are programs, which `python_tests` runs.
     tests_programs: bool

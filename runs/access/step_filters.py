@@ -64,14 +64,14 @@ def _matching(access: RunAccess, wanted: StepFilter) -> QuerySet[Step]:
         tagged = steps.alias(tag_at=StrIndex("case__tag_lines", Value(tag_lines([wanted.tag])))).filter(tag_at__gt=0)
         steps = tagged if access.can_open_challenge else steps.none()
     if wanted.tool or wanted.fault:
-        steps = _with_call_fault(access, steps, wanted) if access.is_owner else steps.none()
+        steps = _with_call_fault(access, steps, wanted) if access.sees_outputs else steps.none()
     if text := wanted.text:
         found = Q(case__key__icontains=text) if access.can_open_challenge else Q(pk__in=[])
         if access.sees_case_text:
             found |= STILL_PUBLIC & (
                 Q(case__input__icontains=text) | Q(case__expected__icontains=text) | Q(case__details__icontains=text)
             )
-        if access.is_owner:
+        if access.sees_outputs:
             said = Q(output__icontains=text) | Q(error__icontains=text)
             found |= Q(case__hides_outputs=False) & Q(
                 Exists(access.run.trials.filter(said, position=OuterRef("position")))

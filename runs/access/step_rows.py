@@ -46,7 +46,7 @@ def trial_rows(
     columns += ["no_answer", "cut_off", "calls_known", "confirms", "retries"]
     columns += ["source_fault"] if all(access.maintains_challenge for access in runs) else []
     texts: dict[str, Any] = {}
-    if with_outputs and all(access.is_owner for access in runs):
+    if with_outputs and all(access.sees_outputs for access in runs):
         texts = {"agent_output": _output(length), "error_message": _cut("error", length)}
         texts["has_trajectory"] = Q(trajectory__isnull=False)
         columns += ["call_faults"] if length else ["state_cut", *DETAIL_COLUMNS]

@@ -33,7 +33,7 @@ def step_batches(
 def _sizes(runs: list[RunAccess], positions: Sequence[int], *, previews: bool) -> dict[int, int]:
     """By position. Counts only what the reader may see, as `step_rows` selects it."""
     trial = ["scores"]
-    if any(access.is_owner for access in runs):
+    if any(access.sees_outputs for access in runs):
         trial += ["output", "error"] if previews else ["output", "error", *DETAIL_COLUMNS]
     case = ["c.tag_lines", *(["c.input", "c.expected", "c.details"] if any(a.sees_case_text for a in runs) else [])]
     prompt = 0 if previews else max(len(access.run.challenge_version.prompt) for access in runs)

@@ -42,7 +42,7 @@ def step_without_outputs(access: RunAccess, position: int) -> tuple[StepView, Re
 
 
 def _whole_trial(access: RunAccess, position: int, length: int | None, trial: TrialView) -> TrialView:
-    if not access.is_owner:
+    if not access.sees_outputs:
         return trial
     return step_views(access, [position], length, only_trial=trial["trial"])[0]["trials"][0]
 
@@ -89,7 +89,7 @@ def with_all_steps(runs: list[RunAccess]) -> Iterator[tuple[RunAccess, Iterable[
             continue
         alike = defaultdict(list)
         for access in batch:
-            alike[access.is_owner, access.can_open_challenge, access.sees_case_text].append(access)
+            alike[access.sees_outputs, access.can_open_challenge, access.sees_case_text].append(access)
         views = ChainMap(*(views_by_run(group, Q(), None) for group in alike.values()))
         yield from ((access, views[access.run.id]) for access in batch)
 

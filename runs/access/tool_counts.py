@@ -1,4 +1,4 @@
-"""Which tools lost marks, and how. It comes from public cases' outputs, so it is for the run's owner alone."""
+"""Which tools lost marks, and how. It comes from public cases' outputs, so it is withheld as they are."""
 
 from collections import defaultdict
 
@@ -12,7 +12,7 @@ from runs.recording.tally import count_call_faults
 
 def tool_counts(access: RunAccess) -> list[ToolCount] | None:
     """Those in the most cases first."""
-    if not access.is_owner:
+    if not access.sees_outputs:
         return None
     hidden = _of_hidden_cases(access) if access.tally.call_faults else {}
     counts: list[ToolCount] = []

@@ -1,4 +1,4 @@
-"""The output that stands for a step in a comparison: that of its lowest-scored trial. It is for the owner alone."""
+"""The output that stands for a step in a comparison: that of its lowest-scored trial."""
 
 from collections.abc import Iterable
 
@@ -15,7 +15,7 @@ class WorstOutputs:
 
     def __init__(self, access: RunAccess, positions: Iterable[int]) -> None:
         self._access, self._trial_ids, self._sizes = access, dict[int, int](), dict[int, int]()
-        if access.is_owner and (shown := set(positions) - access.hidden_outputs):
+        if access.sees_outputs and (shown := set(positions) - access.hidden_outputs):
             # The last row for a position is the one that the dictionaries keep.
             trials = access.run.trials.filter(among("position", shown)).order_by(
                 F("score").desc(nulls_first=True), "-number"

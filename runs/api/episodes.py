@@ -18,10 +18,11 @@ from runs.access.shapes import RunSummary, RunWithSteps, Trace
 from runs.access.steps import steps_between, worst_steps
 from runs.access.stray_lines import stray_lines_hint
 from runs.access.suggestions import Suggestions, scorer_suggestions
-from runs.access.summaries import summaries
+from runs.access.summaries import summaries, summary_of
 from runs.access.trace import EventFilter, trace_of
 from runs.deletion import delete_run
 from runs.models import Run, RunStatus
+from runs.sharing import RunChange, change_run
 from runs.starting import hosted
 from runs.starting.options import RunOptions, run_options
 from runs.starting.planning import RunRequest
@@ -90,6 +91,17 @@ def read_episode(
     return long_json_reply(
         {**detail, "steps": steps, "next_steps_offset": stop if stop < detail["public_step_count"] else None}
     )
+
+
+@router.patch(
+    "/episodes/{uuid:run_id}",
+    auth=key_or_session("start:runs", "execute:runs", "submit:solutions"),
+    response=RunSummary,
+)
+def change_episode(request: HttpRequest, run_id: UUID, body: RunChange) -> HttpResponse:
+    """For its owner, or an admin if that is a service account."""
+    change_run(actor_of(request), run_id=run_id, change=body)
+    return json_reply(summary_of(access_run(actor_of(request), run_id)))
 
 
 @router.delete("/episodes/{uuid:run_id}", auth=session_only(), response={204: None})

@@ -27,6 +27,11 @@ class Scope(models.TextChoices):
     PUBLIC_ONLY = "public_only"
 
 
+class OutputsVisibility(models.TextChoices):
+    OWNER = "owner"
+    WORKSPACE = "workspace"
+
+
 _FILTERED_BY = (
     *("visibility", "owner", "status", "origin", "is_qualified"),
     *("has_wrong_answers", "has_broken_programs", "has_unscored_trials", "challenge", "skill", "model_id"),
@@ -40,6 +45,8 @@ class Run(RunProgress, RunTotals):
     workspace = models.ForeignKey(Workspace, models.CASCADE, db_index=False)
     owner = models.ForeignKey(User, models.PROTECT, db_index=False)
     visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.WORKSPACE)
+    # Left empty, it is settled as the run opens.
+    outputs_visibility = models.CharField(max_length=10, choices=OutputsVisibility)
     created_at = models.DateTimeField(default=timezone.now)
 
     challenge = models.ForeignKey(Challenge, models.PROTECT, db_index=False)

@@ -23,6 +23,7 @@ from runs.outcomes import BROKEN, NOT_RUN, REASON_WORDS, UNSCORED, WRONG, void_r
 from runs.recording import tracing
 from runs.recording.counts import count_run
 from runs.recording.held_answers import held_answers, sealed_rows, unstored_answers
+from runs.recording.readers import settle_readers
 from runs.recording.silent_runs import is_silent, void_trials, why_silent
 from runs.recording.step_aggregation import StepResult, aggregate_trials
 from runs.recording.tally import CriticalTally, Tally
@@ -44,6 +45,7 @@ def open_run(run: Run) -> None:
     """Stores a new run with a pending step for each case in its scope."""
     version, environment = run.challenge_version, run.environment_version
     require_unarchived(version.challenge, run.skill, environment.environment if environment else None)
+    settle_readers(run)
     run.public_step_count = version.public_case_count
     run.step_count = version.case_count if run.scope == Scope.FULL_SUITE else version.public_case_count
     run.outcome_codes = NOT_RUN.code * run.public_step_count

@@ -18,6 +18,7 @@ from runs.comparing.stated_scales import rescaling_from, rescaling_of, snapshot_
 from runs.deletion import remove_run
 from runs.models import Run
 from runs.models.source import source_columns
+from runs.recording.readers import check_readers
 from runs.reported.import_storage import (
     BATCH_TRIALS,
     add_trials,
@@ -29,6 +30,7 @@ from runs.reported.import_storage import (
 )
 from runs.reported.narrowing import narrow_imports
 from runs.reported.settling import check_stored_runs_fit, store_statements, with_statements
+from runs.sharing import RunChange, change_run
 from versalist import limits
 from versalist.challenges import CaseSpec
 from versalist.conversations.storing import mask_reasons, storable_trial
@@ -85,12 +87,18 @@ def _import(actor: Actor, source: _Lines) -> tuple[Run, bool]:
     own = Run.objects.filter(owner=actor.user, workspace=actor.workspace)
     earlier = own.filter(import_identity__range=(identity, same_run + "9" * 8))
     any_detail = own.filter(import_identity__range=(same_run + "0" * 8, same_run + "9" * 8))
-    narrow_imports(actor, any_detail, header.visibility, tool=header.tool, task=_task(header))
+    check_readers(actor.user, header.visibility, header.outputs_visibility)
+    narrow_imports(actor, any_detail, header.visibility)
     known = earlier.order_by("import_identity").last()
     if known and not _is_on_other_scales(actor, whole(known), stated):
         check_stored_runs_fit(known.challenge, stated)
         store_statements(actor, known.challenge, stated)
+        if header.outputs_visibility:
+            change_run(actor, run_id=known.id, change=RunChange(outputs_visibility=header.outputs_visibility))
         return known, False
+    # A run that stands in for an earlier import keeps what its owner chose for that one.
+    chosen: Any = any_detail.order_by("import_identity").values_list("outputs_visibility", flat=True).last()
+    header.outputs_visibility = header.outputs_visibility or chosen
     cases = _cases(source, header, actor.workspace.digest_key_bytes)
     try:
         run, rescaling = _open(actor, header, cases, stated, None if known else identity, known)
@@ -174,6 +182,7 @@ def _open(
         **source_columns(header),
         trial_count=header.trials_per_case,
         visibility=header.visibility,
+        outputs_visibility=header.outputs_visibility or "",
         import_identity=identity,
         replay_of=earlier,
         snapshot=snapshot_on(rescaling, snapshot),

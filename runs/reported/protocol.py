@@ -39,7 +39,7 @@ from versalist.run_source import RunSource
 from versalist.scoring.rubric import score_by_rules
 from versalist.trajectories import masked
 from versalist.utils.text import quoted
-from versalist.utils.validation import Strict, Visibility
+from versalist.utils.validation import OutputsChoice, Strict, Visibility
 
 
 class Runner(Strict):
@@ -56,6 +56,7 @@ class OwnRunRequest(Runner, RunSource):
     model_id: str = Field(min_length=1, max_length=300, description="Your own claim")
     trials: int = Field(default=1, ge=1, le=limits.TRIALS)
     visibility: Visibility = "workspace"
+    outputs_visibility: OutputsChoice = None
     idle_seconds: int | None = Field(
         default=None, ge=1, le=86_400, description="After this much silence, it has failed"
     )
@@ -88,6 +89,7 @@ def begin_run(actor: Actor, *, request: OwnRunRequest) -> Run:
         execution_mode=snapshot.execution_mode,
         trial_count=request.trials,
         visibility=request.visibility,
+        outputs_visibility=request.outputs_visibility or "",
         origin=Origin.LOCAL,
         scope=Scope.PUBLIC_ONLY,
         status=RunStatus.RUNNING,

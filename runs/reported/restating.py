@@ -28,7 +28,10 @@ from versalist.errors import Conflict, Forbidden
 from versalist.formats.importers.rescaling import Rescaling
 from versalist.utils.batching import batched
 
-_KEPT = ("created_at", "model_id", *SOURCE_COLUMNS, "trial_count", "visibility", "started_at", "finished_at")
+_KEPT = (
+    *("created_at", "started_at", "finished_at", "model_id", "trial_count"),
+    *("visibility", "outputs_visibility", *SOURCE_COLUMNS),
+)
 _EVENT_COLUMNS = [field.attname for field in TraceEvent._meta.fields if field.name not in ("id", "run")]
 
 

@@ -13,7 +13,7 @@ from runs.starting import hosted
 from runs.starting.planning import RunRequest
 from versalist import limits
 from versalist.errors import Refusal
-from versalist.utils.validation import Strict, Visibility
+from versalist.utils.validation import OutputsChoice, Strict, Visibility
 
 
 class Target(Strict):
@@ -37,6 +37,7 @@ class BackgroundRequest(Target):
     model_id: str = Field(max_length=300)
     trials: int = Field(default=1, ge=1, le=limits.TRIALS)
     visibility: Visibility = "workspace"
+    outputs_visibility: OutputsChoice = None
 
 
 def require_background_runs() -> None:
@@ -48,6 +49,7 @@ def require_background_runs() -> None:
 def start_background_run(actor: Actor, *, request: BackgroundRequest, idempotency_key: UUID) -> Run:
     require_background_runs()
     wanted = request.request(actor, model_id=request.model_id, trials=request.trials, visibility=request.visibility)
+    wanted.outputs_visibility = request.outputs_visibility
     return hosted.start_run(actor, request=wanted, idempotency_key=idempotency_key, check_run_limit=_check_run_limit)
 
 

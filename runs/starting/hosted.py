@@ -39,6 +39,7 @@ def start_run(
             check_run_limit(actor)
         chosen = {"skill": skill, "visibility": request.visibility, "comparison_role": request.comparison_role}
         chosen |= source_columns(request)
+        chosen["outputs_visibility"] = request.outputs_visibility or ""
         return open_planned(actor, plan, is_background=check_run_limit is not None, **chosen, **identity)
 
     unstated = {name for name in SOURCE_FIELDS if getattr(request, name) in (None, "")}

@@ -24,7 +24,7 @@ from versalist.challenges import ExecutionMode
 from versalist.errors import Forbidden, Invalid, Refusal
 from versalist.run_source import RunSource
 from versalist.utils.text import quoted
-from versalist.utils.validation import Visibility
+from versalist.utils.validation import OutputsChoice, Visibility
 
 
 class RunRequest(CallSettings, RunSource):
@@ -41,6 +41,7 @@ class RunRequest(CallSettings, RunSource):
     )
     trials: int = Field(default=1, ge=1, le=limits.TRIALS)
     visibility: Visibility = "workspace"
+    outputs_visibility: OutputsChoice = None
 
 
 @dataclass(frozen=True, slots=True)

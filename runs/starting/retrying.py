@@ -18,7 +18,7 @@ from runs.starting.hosted import open_planned, plan_again, require_still_public,
 from runs.starting.planning import Plan, scoring_snapshot
 from versalist.errors import Conflict, Forbidden, NotFound
 
-_PROVENANCE = ("skill", "visibility", "comparison_role", "origin", *SOURCE_COLUMNS)
+INHERITED = ("skill", "visibility", "outputs_visibility", "comparison_role", "origin", *SOURCE_COLUMNS)
 
 
 def retry_unscored(actor: Actor, *, run_id: UUID, idempotency_key: UUID) -> Run:
@@ -58,7 +58,7 @@ def open_retry(actor: Actor, original: Run, **fields: Any) -> Run:
         require_budget(actor.workspace, (plan.estimated_cost or 0) * share_left)
     else:
         fields |= {"replay_of_id": original.replay_of_id, "replay_mode": original.replay_mode, "scope": original.scope}
-    fields |= {name: getattr(original, name) for name in _PROVENANCE}
+    fields |= {name: getattr(original, name) for name in INHERITED}
     run = open_planned(actor, plan, retry_of=original, **fields)
     carry_over(original, run)
     return run

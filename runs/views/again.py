@@ -17,6 +17,7 @@ def choices_of(earlier: RunAccess) -> dict[str, Any]:
     return {
         "skill": run["skill_bundle_version_id"] or NO_SKILL,
         **{name: run.get(name) for name in ("model_id", "trials", "visibility")},
+        **({"outputs_visibility": run["outputs_visibility"]} if earlier.is_owner else {}),
         **(run["settings"] or {}),
     }
 

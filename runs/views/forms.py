@@ -6,7 +6,7 @@ from django.utils.formats import date_format
 from django.utils.timezone import localtime
 
 from accounts.actors import Actor
-from accounts.views.forms import VISIBILITY_CHOICES
+from accounts.views.forms import VISIBILITY_CHOICES, OutputsField
 from catalog.models import Challenge
 from catalog.providers.endpoints import usable_models
 from common.web.forms import Day, Menu, Text, fill_menus, set_choices, textarea
@@ -30,12 +30,17 @@ _RUNS_OFFERED = 50
 def _visibility_field() -> forms.ChoiceField:
     return forms.ChoiceField(
         choices=VISIBILITY_CHOICES,
-        help_text="Others see scores. Only you see outputs.",
+        help_text="Who sees the run and its scores.",
     )
+
+
+def default_readers(actor: Actor) -> dict[str, str]:
+    return {"visibility": actor.user.default_visibility, "outputs_visibility": actor.user.default_outputs_visibility}
 
 
 class ImportForm(forms.Form):
     visibility = _visibility_field()
+    outputs_visibility = OutputsField()
     lower_is_better = Text(required=False, label="Lower is better for", help_text="Such as error_rate")
     higher_is_better = Text(required=False, label="Higher is better for", help_text="Such as non_toxic")
     ranges = Text(required=False, help_text="Such as judge=1..5. Separate several with commas, in all three fields.")
@@ -63,6 +68,7 @@ class RunForm(forms.Form):
         min_value=1, max_value=limits.TRIALS, initial=1, help_text="Several attempts at each case show which are flaky."
     )
     visibility = _visibility_field()
+    outputs_visibility = OutputsField()
     temperature = forms.FloatField(
         required=False, min_value=0, max_value=2, help_text="Left empty, the provider's own."
     )
@@ -73,7 +79,7 @@ class RunForm(forms.Form):
     timeout_seconds = forms.FloatField(min_value=0.1, max_value=3600, initial=120, label="Seconds to wait for a call")
 
     def __init__(self, actor: Actor, data: Any, initial: dict[str, Any]) -> None:
-        super().__init__(data, initial={"visibility": actor.user.default_visibility, **initial})
+        super().__init__(data, initial={**default_readers(actor), **initial})
         recent = recent_skill_versions(actor)[:MENU_LENGTH]
         # The selected version is a choice even if it is too old for the menu, or is another workspace's public one.
         asked = runnable_skill_versions(actor).filter(id__in=[as_uuid(str(self["skill"].value()))])

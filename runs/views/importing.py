@@ -16,7 +16,7 @@ from runs.access.summaries import summary_of
 from runs.models import Run
 from runs.reported.imports import import_run
 from runs.reported.spans import store_spans
-from runs.views.forms import ImportForm
+from runs.views.forms import ImportForm, default_readers
 from runs.views.scales import scales_context
 from versalist.formats.importers.imported import ImportedRun
 from versalist.formats.importers.statements import Statements
@@ -29,7 +29,7 @@ def upload(request: HttpRequest) -> HttpResponse:
     from versalist.formats.importers.importing import pair_among, unknown_score
 
     actor, results = actor_of(request), []
-    form = ImportForm(posted(request), initial={"visibility": actor.user.default_visibility})
+    form = ImportForm(posted(request), initial=default_readers(actor))
     actor.require(Permission.RUN, code=POLICY_BLOCKED)
     run_id = as_uuid(request.GET.get("run"))
     target = summary_of(access_run(actor, run_id)) if run_id else None
@@ -39,9 +39,7 @@ def upload(request: HttpRequest) -> HttpResponse:
             paths = [
                 _saved(Path(folder, str(index)), file) for index, file in enumerate(request.FILES.getlist("files"))
             ]
-            for result in _import(
-                actor, paths, form.cleaned_data["visibility"], statements, str(run_id) if run_id else None
-            ):
+            for result in _import(actor, paths, form.cleaned_data, statements, str(run_id) if run_id else None):
                 results.append((storable(str(PurePath(*result.path.relative_to(folder).parts[1:]))), result))
             if problem := unknown_score(statements, [result for _, result in results]):
                 raise problem
@@ -67,12 +65,14 @@ def _saved(folder: Path, file: Any) -> Path:
 
 
 def _import(
-    actor: Actor, paths: list[Path], visibility: str, statements: Statements, run_id: str | None
+    actor: Actor, paths: list[Path], chosen: dict[str, Any], statements: Statements, run_id: str | None
 ) -> Iterator[Any]:
     from versalist.formats.importers.importing import import_paths
 
     def store_run(imported: ImportedRun) -> dict[str, Any]:
-        run, is_new = import_run(actor, lines_of(imported, visibility, statements))
+        run, is_new = import_run(
+            actor, lines_of(imported, chosen["visibility"], statements, chosen["outputs_visibility"])
+        )
         return {**detail_of(access_run(actor, run.id)), "created": is_new}
 
     def add_spans(spans: list[Span]) -> str:

@@ -26,6 +26,7 @@ from runs.models.round import Round
 from runs.outcomes import OUTCOMES
 from runs.views import charts
 from runs.views.scales import scales_context
+from runs.views.sharing import sharing_context
 from runs.views.steps import table_context
 from runs.views.tool_table import tool_table
 
@@ -65,6 +66,7 @@ def _overview(access: RunAccess) -> dict[str, Any]:
     return {
         "run": run,
         "is_active": is_active,
+        "sharing": sharing_context(access),
         "comparison_id": access.comparison_id,
         "later_round": _later_round(access),
         "can_open_challenge": access.can_open_challenge,

@@ -82,7 +82,7 @@ def table_context(request: HttpRequest, access: RunAccess, run: RunDetail) -> di
     return {
         "run": run,
         "is_active": run["status"] in ACTIVE,
-        "can_search": access.can_open_challenge or access.is_owner,
+        "can_search": access.can_open_challenge or access.sees_outputs,
         "wanted": wanted,
         "is_filtered": wanted != StepFilter(),
         "all_outcomes": [as_named_in(run, each) for each in OUTCOMES],

@@ -79,8 +79,15 @@ def test_what_was_revoked_since_a_backup_stays_revoked(new_server, model):
         submit(boss, "/settings/payloads", mode="encrypted_raw", retention_days=9)
         run_id = boss.start(challenge, model_id="team/echo")
         imported = upload(boss, "public")
+        accounts = "/api/v1/service-accounts"
+        ci = {name: boss.post(accounts, {"name": name, "trusted_runner": True}) for name in ("gone", "rekeyed", "kept")}
+        boss.session.patch(f"/api/episodes/{run_id}", json={"outputs_visibility": "workspace"}).raise_for_status()
         cli(server, "backup", "backup")
 
+        boss.session.delete(f"{accounts}/{ci['gone']['id']}")
+        boss.post(f"{accounts}/{ci['rekeyed']['id']}/key", {})
+        boss.session.patch(f"{accounts}/{ci['kept']['id']}", json={"trusted_runner": False})
+        boss.session.patch(f"/api/episodes/{run_id}", json={"outputs_visibility": "owner", "visibility": "public"})
         upload(boss, "private")
         spent = f"'{boss.get('/api/v1/me')['workspace']['id'].replace('-', '')}', '{datetime.now(UTC).date()}', 25, 0"
         sql(server, f"INSERT INTO runs_dailyspend (workspace_id, day, usd, assumed_usd) VALUES ({spent})")
@@ -102,9 +109,15 @@ def test_what_was_revoked_since_a_backup_stays_revoked(new_server, model):
         submit(people["stays"], "/accounts/password/change/", oldpassword=PASSWORD, **new_password)
 
     first, second = (cli(server, "restore", "backup", "--replace") for _ in range(2))
-    assert (first["ended_runs"], len(first["kept_revoked"]), first) == (1, 16, second)
+    assert (first["ended_runs"], len(first["kept_revoked"]), first) == (1, 20, second)
     roles = {each["email"]: each["role"] for each in first["members"] if each["workspace"] == "Acme"}
-    assert roles == {boss.email: "admin", people["demoted"].email: "viewer", people["stays"].email: "member"}
+    assert roles.pop("rekeyed (service account)") == "member"
+    assert roles == {
+        "kept (service account)": "member",
+        boss.email: "admin",
+        people["demoted"].email: "viewer",
+        people["stays"].email: "member",
+    }
     assert sorted(each["email"] for each in first["api_keys"] if each["workspace"] == "Acme") == sorted(roles)
 
     with server, httpx2.Client(base_url=server.url) as visitor:
@@ -112,6 +125,11 @@ def test_what_was_revoked_since_a_backup_stays_revoked(new_server, model):
         keys = [spare_key, *(each.key for each in people.values())]
         statuses = [visitor.get("/api/v1/me", headers={"x-api-key": key}).status_code for key in keys]
         assert statuses == [401, 401, 200, 401, 200]
+        gone, rekeyed, kept = (
+            visitor.get("/api/v1/me", headers={"x-api-key": each["api_key"]}) for each in ci.values()
+        )
+        assert (gone.status_code, rekeyed.status_code, kept.json()["trusted_runner"]) == (401, 401, False)
+        assert [boss.summary(run_id)[name] for name in ("visibility", "outputs_visibility")] == ["workspace", "owner"]
         assert [visitor.get(path).status_code for path in (invite, "/challenges/open")] == [404, 404]
         assert visitor.get(f"/runs/{imported['id']}").status_code == 404
         assert people["stays"].api.get(f"/api/challenges/{imported['challenge_id']}").status_code == 404

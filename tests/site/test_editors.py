@@ -34,7 +34,16 @@ EDITORS = {
 PROPOSAL = "skill-bundles/<reference>/propose"
 # The ends of the addresses of forms that make, start or find something, and show no stored value to be saved back.
 NO_EDITORS = (
-    *("/new", "/environments", "/bindings", "/api-keys", "/company/members", "/company/models", "/import"),
+    *(
+        "/new",
+        "/environments",
+        "/bindings",
+        "/api-keys",
+        "/service-accounts",
+        "/company/members",
+        "/company/models",
+        "/import",
+    ),
     *("/run", "/edit/cases", "/score-again", "/review", "/compare", "/finding", "/submit", "/delete"),
 )
 

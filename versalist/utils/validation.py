@@ -8,6 +8,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     StringConstraints,
     ValidationError,
     ValidatorFunctionWrapHandler,
@@ -22,6 +23,13 @@ from versalist.utils.text import as_text
 
 Model = TypeVar("Model", bound=BaseModel)
 Visibility = Literal["private", "workspace", "public"]
+OutputsChoice = Annotated[
+    Literal["owner", "workspace"] | None,
+    # Left out of a dump when it is not given, so that such a request keeps its idempotency hash.
+    Field(
+        description="Who reads public cases' outputs. A new run takes your default", exclude_if=lambda given: not given
+    ),
+]
 
 # These are routes beside /challenges/<slug> and /skill-bundles/<slug>.
 _RESERVED_SLUGS = {"new", "public", "submissions"}

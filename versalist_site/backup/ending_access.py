@@ -27,6 +27,7 @@ _REVOKERS = (
     revoking_work.limits,
     revoking_work.payload_policies,
     revoking_work.visibility,
+    revoking_work.run_readers,
     revoking_work.imports,
     revoking_work.spending,
     revoking_work.private_cases,

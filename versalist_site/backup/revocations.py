@@ -31,6 +31,7 @@ _ACTIONS = (
     *("model.approved", "model.approval_withdrawn", "workspace.updated", "payload_policy.set", "submission.withdrawn"),
     *("workspace.deleted", "challenge.deleted", "skill.deleted", "environment.deleted", "run.deleted"),
     *("encryption_keys.rotated", "signing_key.rotated", "run.visibility_changed"),
+    *("run.outputs_visibility_changed", "account.outputs_default_changed"),
 )
 
 

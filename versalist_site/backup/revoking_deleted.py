@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from accounts.models import ApiKey, Invite, Membership, Role, Workspace
 from catalog.models import Challenge, Credential, Environment, Skill, Visibility
 from runs.models import Run
-from runs.reported.narrowing import set_visibility
+from runs.recording.readers import set_visibility
 from versalist.utils.text import counted
 from versalist_site.backup.revocations import Revocations
 from versalist_site.removal.companies import unpublish

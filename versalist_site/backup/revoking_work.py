@@ -12,7 +12,7 @@ from catalog.challenges.withholding import make_private
 from catalog.models import Case, Challenge, Credential, ModelApproval, Visibility
 from corpus.models import Mode, PayloadPolicy
 from runs.models import DailySpend, Run, Submission
-from runs.reported.narrowing import set_visibility
+from runs.recording.readers import is_wider, set_visibility
 from versalist.utils.text import counted
 from versalist_site.backup.revocations import Revocations, Row
 
@@ -101,13 +101,29 @@ def visibility(since: Revocations) -> Iterator[str]:
                 yield f"The {model._meta.verbose_name} {restored['slug']} keeps the visibility {row['visibility']}"
 
 
-def imports(since: Revocations) -> Iterator[str]:
-    """An import's visibility only ever narrows."""
+def run_readers(since: Revocations) -> Iterator[str]:
+    """A run that lost readers stays that way. One that gained some loses them, like all that was granted since."""
     latest = {event.subject: event.details["visibility"] for event in since.of("run.visibility_changed")}
     for run_id, newer in latest.items():
-        for run in Run.objects.filter(id=run_id).exclude(visibility__in=[newer, Visibility.PRIVATE]):
-            set_visibility(run, newer)
-            yield f"The run {run.id} keeps the visibility {newer}"
+        for run in Run.objects.filter(id=run_id):
+            if is_wider(run.visibility, newer):
+                set_visibility(run, newer)
+                yield f"The run {run.id} keeps the visibility {newer}"
+    for run_id in _unshared(since, "run.outputs_visibility_changed"):
+        if Run.objects.filter(id=run_id, outputs_visibility="workspace").update(outputs_visibility="owner"):
+            yield f"The outputs of the run {run_id} stay its owner's"
+    for email in _unshared(since, "account.outputs_default_changed"):
+        sharer = User.objects.filter(email=email, default_outputs_visibility="workspace")
+        if sharer.update(default_outputs_visibility="owner"):
+            yield f"The outputs of new runs by {email} stay their own"
+
+
+def _unshared(since: Revocations, action: str) -> list[str]:
+    latest = {event.subject: event.details["outputs_visibility"] for event in since.of(action)}
+    return [subject for subject, readers in latest.items() if readers == "owner"]
+
+
+def imports(since: Revocations) -> Iterator[str]:
     for row in since.private_imports:
         if User.objects.filter(id=row["author_id"]).exists():
             Challenge.objects.filter(id=row["id"]).update(visibility=Visibility.PRIVATE, **row)

@@ -11,6 +11,7 @@ from catalog.providers.departures import keys_to_replace
 from governance.metrics import open_amendments_and_waiting_ids
 from runs.access.history import RunFilter, filtered_runs
 from runs.access.summaries import summaries
+from runs.output_requests import waiting_requests
 from runs.views.first_steps import first_steps
 
 _RUNS_SHOWN = 8
@@ -27,6 +28,7 @@ def workspace(request: HttpRequest) -> HttpResponse:
         "invites": list(held_invites(actor)),
         "new_accounts": waiting_accounts(actor).count() if actor.user.is_site_admin else 0,
         "keys_to_replace": keys_to_replace(actor),
+        "output_requests": waiting_requests(actor),
         "amendments": [each for each in amendments if each["id"] in waiting],
         "has_own_runs": bool(mine),
         # Someone with no run of their own is shown the team's.

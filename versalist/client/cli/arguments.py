@@ -17,6 +17,16 @@ class RefusingParser(argparse.ArgumentParser):
         raise Invalid(message)
 
 
+def add_sharing_options(parser: argparse.ArgumentParser) -> None:
+    """They set `outputs_visibility`, which is otherwise None, for the person's own default."""
+    either = parser.add_mutually_exclusive_group()
+    for flag, readers, words in (
+        ("--share-outputs", "workspace", "let the workspace read the outputs of public cases"),
+        ("--no-share-outputs", "owner", "keep the outputs to yourself, whatever your default is"),
+    ):
+        either.add_argument(flag, dest="outputs_visibility", action="store_const", const=readers, help=words)
+
+
 def shell_command(text: str) -> str:
     # An empty command, as from an unset variable, would exit 0 and pass.
     if not text.strip():

@@ -4,7 +4,14 @@ import uuid
 from typing import TYPE_CHECKING, Any
 
 from versalist import limits
-from versalist.client.cli.arguments import VISIBILITIES, points, python_function, shell_command, timeout_seconds
+from versalist.client.cli.arguments import (
+    VISIBILITIES,
+    add_sharing_options,
+    points,
+    python_function,
+    shell_command,
+    timeout_seconds,
+)
 from versalist.client.cli.interruption import Interruption
 from versalist.client.cli.output import add_json_flag, report, report_refusal
 from versalist.client.cli.progress import show_progress
@@ -73,6 +80,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--min-score", type=points, metavar="PERCENT")
     parser.add_argument("--visibility", choices=VISIBILITIES, default="workspace")
+    add_sharing_options(parser)
     add_json_flag(parser)
     parser.set_defaults(handler=run_challenge)
 
@@ -99,6 +107,7 @@ def run_challenge(options: argparse.Namespace) -> int:
         "challenge_id": client.get(challenge_path(options.slug))["id"],
         "trials": options.trials,
         "visibility": options.visibility,
+        **({"outputs_visibility": options.outputs_visibility} if options.outputs_visibility else {}),
         **_skill(client, options.skill),
     }
     if isinstance(options.resume, str):

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from versalist.client.cli.arguments import VISIBILITIES
+from versalist.client.cli.arguments import VISIBILITIES, add_sharing_options
 from versalist.client.cli.output import add_json_flag, report, say
 from versalist.client.cli.progress import show_progress
 from versalist.client.cli.scale_options import add_scale_options, statements_in
@@ -30,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files, folders or zipped folders")
     parser.add_argument("--run", metavar="ID", help="the run of your own that OTLP trace files belong to")
     parser.add_argument("--visibility", choices=VISIBILITIES, default="workspace")
+    add_sharing_options(parser)
     parser.add_argument("--task", metavar="NAME", help="names the challenge, in place of the name in the files")
     add_scale_options(parser)
     add_json_flag(parser)
@@ -117,7 +118,7 @@ def _send_run(
     imported.task = options.task or imported.task
     show_progress(f"Sending {counted(len(imported.cases), 'case')} of {imported.task}…")
     with tempfile.TemporaryFile() as body:
-        body.writelines(lines_of(imported, options.visibility, statements))
+        body.writelines(lines_of(imported, options.visibility, statements, options.outputs_visibility))
         body.seek(0)
         run, status = client.upload("/api/v1/imports", body, seconds=_IMPORT_SECONDS)
     return {**run, "created": status == 201, "url": f"{client.server}/runs/{run['id']}"}

@@ -12,7 +12,7 @@ from versalist.client.mcp.paging import Limit, pick
 from versalist.client.mcp.run_tools import RUN_FIELDS
 from versalist.client.remote.challenges import challenge_path, without_none
 from versalist.client.remote.client import Client
-from versalist.utils.validation import Visibility
+from versalist.utils.validation import OutputsChoice, Visibility
 
 _SETUP_FIELDS = "id status trials skill tools max_steps user scores_calls reported_dimensions"
 
@@ -28,6 +28,7 @@ class AnswerTools:
         trials: Annotated[int, Field(ge=1, le=limits.TRIALS)] = 1,
         skill_bundle_id: UUID | None = None,
         visibility: Visibility = "workspace",
+        outputs_visibility: OutputsChoice = None,
         limit: Limit = 5,
     ) -> dict[str, Any]:
         """Start a self-reported run on a challenge's public cases, and get the first of them. Answer each with
@@ -38,6 +39,7 @@ class AnswerTools:
             trials=trials,
             skill_bundle_id=skill_bundle_id,
             visibility=visibility,
+            outputs_visibility=outputs_visibility,
             tools_once=True,
         )
         return _with_cases(self.client.post("/api/v1/runs", body), limit)

@@ -17,8 +17,8 @@ RUN_FIELDS = (
     "score_caveat carried_over_step_count created_at"
 )
 _DETAIL_FIELDS = (
-    f"{RUN_FIELDS} is_owner challenge_id skill_bundle_id skill_bundle_version_id diagnosis score_interval "
-    "dimension_scores public_outcomes private_cases critical_cases scope_reason error_message"
+    f"{RUN_FIELDS} is_owner sees_outputs challenge_id skill_bundle_id skill_bundle_version_id diagnosis "
+    "score_interval dimension_scores public_outcomes private_cases critical_cases scope_reason error_message"
 )
 _STEP_FIELDS = (
     "number gold_item_id key outcome step_score step_max_score failure_category failure_cause flaky input expected "
@@ -55,7 +55,7 @@ class RunTools:
     ) -> dict[str, Any]:
         """Read a run's score, diagnosis and public cases, worst first. The outcome `wrong` is a wrong answer,
         `broken` a program that did not run, and `unscored` a fault of the provider or judge, not of the skill.
-        Outputs are null unless the run is yours. Needs read:runs."""
+        Outputs are null unless the run is yours or its owner shared them. Needs read:runs."""
         if step:
             return self._step(run_id, step)
         path = f"/api/episodes/{run_id}"
@@ -72,8 +72,8 @@ class RunTools:
         offset: Offset = 0,
     ) -> dict[str, Any]:
         """Read one trial's messages and tool calls in order, with their arguments and results, beside the calls that
-        its case expects. `cut` names what is masked or shortened. `events` is null unless the run is yours.
-        Needs read:runs."""
+        its case expects. `cut` names what is masked or shortened. `events` is null unless the run is yours
+        or shared. Needs read:runs."""
         found = self._step(run_id, step)
         trials = [each for each in found["trials"] if trial in (None, each["trial"])]
         if not trials:

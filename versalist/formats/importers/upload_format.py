@@ -19,7 +19,7 @@ from versalist.records import Category, EventRecord, TrialRecord, TrialStatus, U
 from versalist.run_source import RunSource
 from versalist.trajectories import Trajectory
 from versalist.utils.complaints import invalid
-from versalist.utils.validation import Label, Strict, Visibility, explained, within_text_limit
+from versalist.utils.validation import Label, OutputsChoice, Strict, Visibility, explained, within_text_limit
 
 _TRIAL, _TRAJECTORY = TypeAdapter(TrialRecord), TypeAdapter(Trajectory)
 _SERVERS_OWN = ("is_storable", "call_faults", "reported", "dropped_events", "source_fault")
@@ -79,12 +79,16 @@ class Header(Statements, RunSource):
     headline: HeaderHeadline | None = None
     notes: list[Sentence] = Field(default=[], max_length=200)
     visibility: Visibility = "workspace"
+    outputs_visibility: OutputsChoice = None
 
 
-def lines_of(run: ImportedRun, visibility: str, statements: Statements | None = None) -> Iterator[bytes]:
+def lines_of(
+    run: ImportedRun, visibility: str, statements: Statements | None = None, outputs_visibility: str | None = None
+) -> Iterator[bytes]:
     header = {each.name: getattr(run, each.name) for each in fields(run) if each.name not in _APART}
     header |= run.source
     header |= {"case_count": len(run.cases), "trial_count": len(run.trials), "visibility": visibility}
+    header |= {"outputs_visibility": outputs_visibility} if outputs_visibility else {}
     header["trials_per_case"] = max((trial.number for trial in run.trials), default=1)
     if statements:
         header |= statements.about({dimension.id: dimension.label for dimension in run.dimensions})

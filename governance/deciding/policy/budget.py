@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 
 from governance.deciding.policy.goal import jump_for, z_for
 from governance.deciding.policy.rules import Budget, Goal, Rules
@@ -60,14 +61,17 @@ class Forecast:
 
 
 def forecast(rules: Rules) -> Forecast:
+    def error(trials: int) -> float:
+        return math.sqrt(_FLAKY_VARIANCE / (rules.cases * trials))
+
     def noise(trials: int, extra_z: float = 0) -> float:
-        error = math.sqrt(_FLAKY_VARIANCE / (rules.cases * trials))
         z = z_for(rules.goal, trials, rules.most_scored_trials)
-        return margin(z, error, rules.cases * trials, jump_for(rules.goal)) + extra_z * error
+        return margin(z, error(trials), rules.cases * trials, jump_for(rules.goal)) + extra_z * error(trials)
 
     most, is_hold = rules.most_scored_trials, rules.goal == "hold"
     distance = rules.limits.hold_loss / 100 if is_hold else _LIKELY_GAIN
-    likely = next((trials for trials in range(rules.trials, most) if noise(trials) <= distance), most)
+    # Each further round is run about as often as the one before it leaves the goal unclear.
+    likely = rules.trials + sum(NormalDist(distance, error(n)).cdf(noise(n)) for n in range(rules.trials, most))
     smallest = min(100.0, math.ceil(1000 * noise(most, _Z_FOUR_TIMES_IN_FIVE)) / 10)
     needed = rules.limits.hold_loss if is_hold else max(rules.limits.improvement, 100 * _LIKELY_GAIN)
     return Forecast(

@@ -48,7 +48,7 @@ def test_known_changes_end_as_they_should(name, cases, comparisons, outcome, lea
 def test_a_clear_gain_costs_few_calls_and_about_what_was_forecast(cases, most):
     calls = simulate("fix", cases, 150).calls
     assert calls <= most
-    assert forecast(rules_for(cases)).likely_trials / (2 * cases) == pytest.approx(calls, rel=0.35)
+    assert forecast(rules_for(cases)).likely_trials / (2 * cases) == pytest.approx(calls, rel=0.2)
 
 
 def some_comparisons(count):

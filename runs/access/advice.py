@@ -31,7 +31,7 @@ _MISSING = {
         ("call_results", "messages", "state"),
         "Run the agent again, sending all that the scorer reads. What was masked or cut cannot be scored.",
     ),
-    "tool_result": "The agent is not at fault. Mend the challenge's tools_source, then run it again.",
+    "tool_result": "Mend the challenge's tools_source, then run it again. To refuse a bad call, raise ToolError.",
     "reported_score": "Have the runner send a score for each reported dimension, in its steps' scores.",
 }
 

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from runs.engine.programs import VOID_CAUSES, ProgramRunner
 from runs.models.snapshot import Snapshot
 from versalist.providers.caller import Caller, TrialTrace
-from versalist.providers.calls import Prompt, from_user
+from versalist.providers.calls import CallFailed, Prompt, from_user
 from versalist.records import Category, EventType, TrialRecord, Verdict
 from versalist.sandbox.attempts import Outcome
-from versalist.scoring.protocol import JudgeRequest, NotScored, ProgramFailed, Services
+from versalist.scoring.protocol import JudgeRequest, NotScored, ProgramFailed, Services, Unusable
 
 T = TypeVar("T")
 
@@ -45,7 +45,12 @@ class EngineServices(Services):
         self.keep()
         name = self.snapshot.models[request.model_id].name
         prompt = Prompt(name, request.instructions, from_user(request.question), json_schema=request.reply_schema)
-        reply = await self.callers[request.model_id].ask(prompt, EventType.JUDGE_CALL, self.trace)
+        try:
+            reply = await self.callers[request.model_id].ask(prompt, EventType.JUDGE_CALL, self.trace)
+        except CallFailed as failure:
+            if failure.too_long and request.is_mostly_the_agents:
+                raise Unusable("The agent wrote more than the judge's model can read.") from None
+            raise
         try:
             verdict = read(reply.text)
         except NotScored as unreadable:

@@ -136,6 +136,12 @@ def test_an_endless_agent_is_stopped(owner, model, reply, steps, error):
     assert (trial["status"], len(model.calls)) == ("exceeded", steps) and error in trial["error_message"]
 
 
+def test_a_reply_over_a_megabyte_scores_zero(runner, model):
+    model.answer = lambda call: "x" * 1_100_000
+    run = runner.run(runner.challenge([CASE]))
+    assert (run["score_percentage"], first_trial(run)["failure_category"]) == (0, "output_limit")
+
+
 def test_a_trial_adds_up_its_calls_and_a_private_one_shows_none(owner, model):
     serve(owner, model, input_price=1_000, output_price=2_000)
     model.answer = script(calling("refund"), calling("refund"), "Done")

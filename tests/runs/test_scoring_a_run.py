@@ -112,7 +112,6 @@ def test_void_is_never_read_from_the_outputs_words(runner, model):
 @pytest.mark.parametrize(
     ("reply", "cause", "calls"),
     [
-        (completion("x" * 1_100_000), "invalid_output", 1),
         (completion("", finish_reason="content_filter"), "policy_denied", 1),
         (failure(400, code="content_filter"), "policy_denied", 1),
         (failure(400, "Too long"), "provider_error", 1),

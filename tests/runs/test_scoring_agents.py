@@ -5,11 +5,9 @@ import re
 import pytest
 
 from tests.support.agents import CASE, LOOK_UP, REFUND, first_trial, run_agent
-from tests.support.model_server import Says, calling, script
+from tests.support.model_server import Says, calling, failure, script
 from tests.support.people import ok
-from tests.support.scoring import call
-from versalist.scoring.protocol import Attempt, NotScored
-from versalist.scoring.transcript import MAX_CHARACTERS, transcript
+from versalist.scoring.transcript import MAX_CHARACTERS
 
 JUDGED = [{"id": "care", "scorer": {"kind": "judge", "model_id": "local/judge", "criteria": "Was it careful?"}}]
 CLAIMED = {"id": "claimed", "type": "numeric", "max_score": 4, "scorer": {"kind": "reported"}}
@@ -60,8 +58,37 @@ def test_long_results_are_shortened_and_the_agents_own_text_never_is(judged):
     run, judge = judged(Says(calls=calls), "Done", tools=[LOOK_UP | {"result": "row " * 50_000}, REFUND])
     assert run["score_percentage"] == 100 and len(judge.user) < MAX_CHARACTERS + 1_000
     assert judge.user.count("more characters are left out") == 6 and '{"amount": 999}' in judge.user
-    with pytest.raises(NotScored, match="too long for a judge"):
-        transcript(Attempt("Done", [call("note", {"text": "a" * MAX_CHARACTERS})]))
+
+
+LONG = "a " * (MAX_CHARACTERS // 2)
+CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": LONG}, {"role": "user", "content": "So?"}]
+
+
+@pytest.mark.parametrize(
+    ("case", "reply", "score"),
+    [
+        (CASE, LONG, 0),
+        (CASE, calling("refund", note=LONG), 0),
+        (CASE, Says(calls=[("refund", {})] * 1_700), 0),
+        ({"input": LONG}, "Done", None),
+        ({"messages": CHAT}, "Done", None),
+    ],
+    ids=["its text", "its arguments", "its calls", "the case's input", "the case's chat"],
+)
+def test_an_agent_too_wordy_for_the_judge_stays_in_the_denominator(judged, case, reply, score):
+    trial = first_trial(judged(reply, "Done", cases=[case])[0])
+    assert trial["score"] == score and "too long for a judge" in (trial["error_message"] or trial["evaluator_output"])
+
+
+@pytest.mark.parametrize("negate", [False, True])
+def test_outgrowing_the_judges_context_is_a_miss_unless_the_case_does(owner, model, negate):
+    owner.provider(model, models=["agent", "judge"])
+    answers = {"Ramble": "word " * 2_000}
+    refusal = failure(400, code="context_length_exceeded")
+    model.answer = lambda call: refusal if call.model == "judge" else answers.get(call.user, "Done")
+    rubric = [{"id": "care", "scorer": JUDGED[0]["scorer"] | {"negate": negate}}]
+    run = run_agent(owner, [{"input": "Ramble"}, {"input": "word " * 2_000}], dimensions=rubric, tools=[])
+    assert [step["trials"][0]["score"] for step in run["steps"]] == [0, None]
 
 
 def test_a_judge_is_told_when_an_own_agents_calls_are_unknown(owner, model):

@@ -86,7 +86,7 @@ def test_a_fault_is_void_and_says_why(owner, admin, model):
         "state.update(seen={1})": "left a state that is not JSON",
         "state.update(mean=float('nan'))": "left a state that is not JSON",
         "state.update(text='x' * 3_000_000)": "left a state that is larger than 2 MB",
-        "state.update(n=10**30)": "left a state that cannot be stored",
+        "state.update(n=__import__('json').loads('[' * 300 + ']' * 300))": "cannot be stored",
         "globals().update(hoard=b'x' * 140_000_000)": "more than 128 MB of memory between calls",
         "any(iter(int, 1))": "still running after 2 seconds",
     }
@@ -100,6 +100,14 @@ def test_a_fault_is_void_and_says_why(owner, admin, model):
         assert words in trial["error_message"]
     seen = first_trial(admin.episode(run["id"]))
     assert (seen["source_fault"].endswith("raised KeyError at line 2."), "SAID" in json.dumps(seen)) == (True, False)
+
+
+def test_a_huge_number_in_an_argument_is_scored_from_the_state(owner, model):
+    model.answer = script(calling("refund", amount=10**30), "Done")
+    scorer = {"kind": "python", "source": "def score(case, attempt):\n    return attempt.state['paid'] < 100"}
+    shop = {"tools": TOOLS[:1], "tools_source": "def refund(amount):\n    state['paid'] = amount"}
+    trial = first_trial(run_agent(owner, dimensions=[{"id": "paid", "scorer": scorer}], **shop))
+    assert (trial["status"], trial["state"], trial["state_cut"]) == ("failed", {"paid": str(10**30)}, True)
 
 
 @pytest.mark.parametrize("code", ["'é' * 10**7", "[['row'] * 10**4] * 10**6"])

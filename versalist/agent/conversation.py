@@ -125,6 +125,8 @@ class Conversation:
         try:
             reply = await self.caller.ask(prompt, EventType.MODEL_CALL, self.trace)
         except CallFailed as failure:
+            if failure.wrote_too_much:
+                raise Exceeded(Category.OUTPUT_LIMIT, failure.summary) from None
             # A case that is too long by its own messages is no fault of the agent's.
             if failure.too_long and self._history.byte_count > 2 * self._user_bytes:
                 raise Exceeded(Category.OUTPUT_LIMIT, "The conversation outgrew the model's context.") from None

@@ -52,7 +52,7 @@ class ChatClient:
             raise
         if len(reply.text.encode()) > limits.TEXT_BYTES:
             summary = "The model's reply is larger than 1 MB."
-            raise CallFailed(Cause.INVALID_OUTPUT, summary, usage=reply.usage, may_be_billed=True)
+            raise CallFailed(Cause.INVALID_OUTPUT, summary, usage=reply.usage, may_be_billed=True, wrote_too_much=True)
         return reply
 
     async def probe_settings(self, prompt: Prompt, *, seconds: float) -> CallFailed | None:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
-import orjson
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from versalist import limits
@@ -111,13 +110,10 @@ class Functions:
     def state(self) -> Any:
         """As the last call left it. Until now it is kept as text, which is many times smaller."""
         try:
-            state = parse_json(self._state)
-            orjson.dumps(state)
-        except (Refusal, TypeError) as error:
-            problem = error.message if isinstance(error, Refusal) else error
+            return parse_json(self._state)
+        except Refusal as refusal:
             summary = "left a state that cannot be stored"
-            raise SourceFault(Ending.UNUSABLE, summary, f"{summary}: {problem}") from None
-        return state
+            raise SourceFault(Ending.UNUSABLE, summary, f"{summary}: {refusal.message}") from None
 
     async def close(self) -> bool:
         """Returns whether every process was seen to end."""

@@ -13,7 +13,7 @@ from versalist.errors import Invalid
 from versalist.records import Category, Cause, Verdict
 from versalist.scoring.patterns import Pattern, compile_pattern, search
 from versalist.scoring.picking import fields_in, pick_field
-from versalist.scoring.protocol import Attempt, Case, NotScored, Services
+from versalist.scoring.protocol import Attempt, Case, NotScored, Services, Unusable
 from versalist.scoring.scales import Scale
 from versalist.utils.text import as_text, quoted
 from versalist.utils.validation import Strict
@@ -32,10 +32,6 @@ class Need(IntEnum):
     # An author's function, which is also run in the sandbox.
     FUNCTION = 2
     MODEL = 3
-
-
-class NothingPicked(Exception):
-    pass
 
 
 class BaseScorer(Strict):
@@ -72,7 +68,7 @@ class BaseScorer(Strict):
                 answer = await computed(partial(self._pick, answer), answer, bool(self.extract), services)
                 attempt = replace(attempt, answer=answer, is_picked=True)
             verdict = await self.assess(case, attempt, scale, services)
-        except NothingPicked as miss:
+        except Unusable as miss:
             return Verdict(scale.worst, str(miss))
         except TimeoutError as too_slow:
             raise NotScored(Cause.TIMEOUT, "scorer_verdict", str(too_slow)) from None
@@ -143,10 +139,10 @@ class BaseScorer(Strict):
             try:
                 answer = self._as_text(pick_field(fields_in(answer), self.field))
             except KeyError:
-                raise NothingPicked(f"The answer has no field {quoted(self.field)}.") from None
+                raise Unusable(f"The answer has no field {quoted(self.field)}.") from None
         extracted = self._extracted(answer)
         if extracted is None:
-            raise NothingPicked(f"Nothing in the answer matches {quoted(self.extract or '')}.")
+            raise Unusable(f"Nothing in the answer matches {quoted(self.extract or '')}.")
         return extracted
 
     def _as_text(self, value: Any) -> str:

@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple, Self
 from pydantic import Field, PrivateAttr
 
 from versalist.errors import Invalid
-from versalist.scoring.base import NothingPicked, Rule, computed
+from versalist.scoring.base import Rule, computed
 from versalist.scoring.mentions import is_letter
-from versalist.scoring.protocol import Case, Services
+from versalist.scoring.protocol import Case, Services, Unusable
 from versalist.scoring.rules import either
 from versalist.scoring.settling import settled_on
 from versalist.utils.text import quoted
@@ -87,7 +87,7 @@ class Choice(Rule):
         target = self.target(case)
         try:
             chosen = await computed(lambda: _chosen(self._pick(answer), target), answer, bool(self.extract), services)
-        except (NothingPicked, TimeoutError):
+        except (Unusable, TimeoutError):
             chosen = None
         return chosen if chosen in target.right else target.right[0], chosen
 

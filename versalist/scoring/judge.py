@@ -16,7 +16,7 @@ from versalist.scoring.json_values import json_objects
 from versalist.scoring.protocol import Attempt, Case, JudgeRequest, NotScored, Services
 from versalist.scoring.reasoning import part_reasoning
 from versalist.scoring.scales import Scale
-from versalist.scoring.transcript import Part, transcript
+from versalist.scoring.transcript import Part, agents_length, transcript
 from versalist.utils.hashing import content_hash
 from versalist.utils.placeholders import fill, filled_length, names_in
 from versalist.utils.text import as_text, figure, quoted, shorten
@@ -91,9 +91,9 @@ class Judge(SeesSetup):
         # A text cannot contain its own hash, so it cannot forge a tag.
         mark = content_hash(material)[:12]
         instructions = self.instructions(case, scale, self._about_conversation(case, attempt, mark) if parts else "")
-        request = JudgeRequest(
-            self.model_id, instructions, self.question(case, attempt.answer, parts, mark), _REPLY_SCHEMA
-        )
+        question = self.question(case, attempt.answer, parts, mark)
+        written = agents_length(attempt, parts) + len(attempt.answer) * ("answer" in self.seen(case))
+        request = JudgeRequest(self.model_id, instructions, question, _REPLY_SCHEMA, written)
         read = partial(read_verdict, answer=material, scale=scale.type, max_score=scale.max_score)
         try:
             return await services.ask_judge(request, read)

@@ -84,6 +84,10 @@ class NotScored(Exception):
     message: str
 
 
+class Unusable(Exception):
+    """The agent gave this scorer nothing that it can mark. That earns its worst score, whatever `negate` says."""
+
+
 @dataclass(eq=False)
 class ProgramFailed(Exception):
     """The answer's program crashed or passed a limit, which decides every dimension."""
@@ -98,6 +102,12 @@ class JudgeRequest:
     instructions: str
     question: str
     reply_schema: dict[str, Any]
+    # How many of the question's characters the agent wrote.
+    agents_length: int = 0
+
+    @property
+    def is_mostly_the_agents(self) -> bool:
+        return 2 * self.agents_length > len(self.instructions) + len(self.question)
 
 
 class Services:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from versalist.records import Cause
-from versalist.scoring.protocol import Attempt, NotScored
+from versalist.scoring.protocol import Attempt, NotScored, Unusable
 
 # About 100,000 tokens.
 MAX_CHARACTERS = 400_000
@@ -37,14 +37,23 @@ def transcript(attempt: Attempt) -> list[Part]:
         if call.result is not None:
             parts.append(Part("tool_error" if call.failed else "tool_result", call.result))
     results = [len(part.text) for part in parts if _is_result(part)]
-    room = MAX_CHARACTERS - sum(len(part.text) + _FRAME for part in parts) + sum(results)
-    if room < 0:
+    length = sum(len(part.text) + _FRAME for part in parts) - sum(results)
+    if (room := MAX_CHARACTERS - length) < 0:
         problem = (
             f"The conversation is too long for a judge: over {MAX_CHARACTERS:,} characters without tools' results."
         )
+        frames = _FRAME * sum(part.tag.startswith("tool_") for part in parts)
+        if 2 * (agents_length(attempt, parts) + frames) > length:
+            raise Unusable(f"{problem} Most of it is the agent's.")
         raise NotScored(Cause.UNKNOWN, "judge_verdict", problem)
     most = _fair_share(results, room)
     return [_cut(part, most) if _is_result(part) else part for part in parts]
+
+
+def agents_length(attempt: Attempt, parts: Sequence[Part]) -> int:
+    """Its messages and calls, without those that the case's chat puts in its mouth."""
+    given = {message["content"] for message in attempt.asked if message["role"] == "assistant"}
+    return sum(len(part.text) for part in parts if part.tag in ("assistant", "tool_call") and part.text not in given)
 
 
 def _is_result(part: Part) -> bool:

@@ -1,13 +1,14 @@
-"""How soon the server is back, and how much memory and disk it takes."""
+"""How soon the server is back, and how much memory and disk it and the light client take."""
 
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.harness import endpoint, product, report, seconds
+from benchmarks.harness import endpoint, median_ms, product, report, seconds
 from tests.support.cases import make_cases
 from tests.support.needs import ROOT
 
@@ -25,12 +26,30 @@ def restart_seconds(server):
     return seconds(server.start)
 
 
-def installed_mib():
+@contextmanager
+def installed(project, *options):
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-        install = ["install", "--quiet", "--no-compile", "--constraint", ROOT / "constraints.txt", ROOT]
+        install = ["install", "--quiet", *options, "--constraint", ROOT / "constraints.txt", project]
         subprocess.run([sys.executable, "-m", "pip", "--python", Path(folder, "bin/python"), *install], check=True)
-        return int(subprocess.check_output(["du", "-sm", folder]).split()[0])
+        yield Path(folder)
+
+
+def disk_mib(folder, *options):
+    return int(subprocess.check_output(["du", "-sk", *options, folder]).split()[0]) / 1024
+
+
+def start_ms(folder, program):
+    return median_ms(lambda: subprocess.run([folder / "bin/python", "-I", "-c", program], check=True), 31)
+
+
+def measure_client():
+    with installed(ROOT / "client") as folder:
+        report("client_installed", mib=disk_mib(folder), without_bytecode_mib=disk_mib(folder, "--exclude=__pycache__"))
+        bare = start_ms(folder, "pass")
+        for name, program in (("import", "import versalist"), ("import_evaluate", "from versalist import evaluate")):
+            taken = start_ms(folder, program)
+            report(f"client_{name}", ms=taken, bare_python_ms=bare, ratio=taken / bare)
 
 
 def main():
@@ -42,4 +61,6 @@ def main():
         run_id = account.finished(account.start(account.challenge(make_cases(200))))["id"]
         account.session.get(f"/runs/{run_id}").raise_for_status()
         report("idle_memory_after_a_run", mib=memory_mib(server))
-    report("installed", mib=installed_mib())
+    with installed(ROOT, "--no-compile") as folder:
+        report("installed", mib=disk_mib(folder))
+    measure_client()

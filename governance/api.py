@@ -15,7 +15,7 @@ from governance.deciding.policy.rules import Limits
 from governance.metrics import Metrics, metrics_of
 from governance.releasing import releases, signing_keys
 from governance.releasing.packages import amendment_package
-from versalist.formats.signing import Envelope
+from versalist.formats.envelopes import Envelope
 
 router = Router(tags=["Governance"], auth=key_or_session("read:governance"))
 WRITE = key_or_session("write:governance")

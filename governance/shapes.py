@@ -16,7 +16,7 @@ from governance.deciding.reviews import review_of
 from governance.models import Amendment, Comparison, Decision, Finding, Release
 from governance.releasing import readiness, signing_keys
 from governance.releasing.gates import Gate, gates_of
-from versalist.formats.signing import Envelope
+from versalist.formats.envelopes import Envelope
 
 
 class FindingView(TypedDict):

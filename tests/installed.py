@@ -1,14 +1,15 @@
-"""Checks an installed `versalist`, away from the checkout: python -m tests.installed PROGRAM FOLDER"""
+"""Checks an installed `versalist`, away from the checkout: python -m tests.installed PROGRAM LIGHT_VENV FOLDER"""
 
 import sys
 from pathlib import Path
 
 from playwright.sync_api import expect
 
+from tests.installed_client import check_light_client
 from tests.support.browser import chromium, press, watched_page
 from tests.support.server import Server
 
-program, folder = sys.argv[1:]
+program, light, folder = sys.argv[1:]
 demo = Server(Path(folder), "demo", command=[program], PYTHONPATH="")
 with demo, chromium() as browser, watched_page(browser) as page:
     page.goto(demo.printed_link("owner"))
@@ -18,4 +19,5 @@ with demo, chromium() as browser, watched_page(browser) as page:
     expect(page.locator(".status")).to_have_text("Completed")
     page.reload()
     expect(page.locator("#trace")).to_contain_text("Calls 30")
-print("The installed program serves styled pages and runs the demo.")
+    check_light_client(Path(light), demo)
+print("The installed program serves styled pages and runs the demo, and the light client works with it.")

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from benchmarks.fuzz.seeds import as_json
 from benchmarks.fuzz.targets import check_storable, target, text_of
 from versalist.errors import Refusal
-from versalist.formats import signing
+from versalist.formats import envelopes, signing, verifying
 from versalist.formats.skills.bundles import BundleFile, bundle_hash, check_files, fingerprints
 from versalist.formats.skills.front_matter import checked_name, description_of, front_matter
 from versalist.utils.json_text import parse_json
@@ -40,12 +40,12 @@ STATEMENT = {"skill": {"slug": "a"}}
 @target(
     "release_verification",
     lambda: [
-        *as_json(signing.sign(STATEMENT, signing.RELEASE_TYPE, SIGNER)),
+        *as_json(signing.sign(STATEMENT, envelopes.RELEASE_TYPE, SIGNER)),
         signing.public_pem(SIGNER.public_key()).encode(),
     ],
 )
 def release(data):
     """Nothing verifies but what was signed."""
     with suppress(Refusal):
-        signing.public_keys(data)
-    assert signing.verify(parse_json(data), [SIGNER.public_key()])[0] == STATEMENT
+        verifying.public_keys(data)
+    assert verifying.verify(parse_json(data), [SIGNER.public_key().public_bytes_raw()])[0] == STATEMENT

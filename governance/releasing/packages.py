@@ -11,11 +11,11 @@ from governance.deciding.decisions import decision_of, decisions_of
 from governance.deciding.reviews import review_of
 from governance.models import Amendment, Comparison, Decision, Release
 from governance.releasing import signing_keys
-from versalist.formats import signing
+from versalist.formats import envelopes
 from versalist.utils.hashing import content_hash
 
 
-def release_package(release: Release, amendment: Amendment, previous: Release | None) -> signing.Envelope:
+def release_package(release: Release, amendment: Amendment, previous: Release | None) -> envelopes.Envelope:
     review = review_of(release.decision)
     statement = {
         "format": "versalist-release-v1",
@@ -29,10 +29,10 @@ def release_package(release: Release, amendment: Amendment, previous: Release | 
         "waived_cases": waived_cases(release.decision),
         "same_text_attempts": [_outcome(each) for each in attempts_at(amendment).reverse()],
     }
-    return signing_keys.sign(statement, signing.RELEASE_TYPE)
+    return signing_keys.sign(statement, envelopes.RELEASE_TYPE)
 
 
-def amendment_package(amendment: Amendment) -> signing.Envelope:
+def amendment_package(amendment: Amendment) -> envelopes.Envelope:
     releases = Release.objects.filter(decision__comparison__amendment=amendment).select_related("released_by")
     statement = {
         "format": "versalist-amendment-v1",
@@ -41,7 +41,7 @@ def amendment_package(amendment: Amendment) -> signing.Envelope:
         "attempts": [_attempt(each, decision_of(each)) for each in amendment.comparisons.all()][::-1],
         "releases": [{**_release(each), "package_hash": content_hash(each.package)} for each in releases.reverse()],
     }
-    return signing_keys.sign(statement, signing.AMENDMENT_TYPE)
+    return signing_keys.sign(statement, envelopes.AMENDMENT_TYPE)
 
 
 def _person(user: User) -> dict[str, Any]:

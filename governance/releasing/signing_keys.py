@@ -9,7 +9,7 @@ from accounts.audit import audit
 from common import keys
 from governance.models import SigningKey
 from versalist.errors import Refusal
-from versalist.formats import signing
+from versalist.formats import envelopes, signing
 
 UNAVAILABLE = f"This server has no usable signing key. Its operator must set {keys.SIGNING}."
 
@@ -32,7 +32,7 @@ def can_sign() -> bool:
     return bool(_configured())
 
 
-def sign(statement: dict[str, Any], payload_type: str) -> signing.Envelope:
+def sign(statement: dict[str, Any], payload_type: str) -> envelopes.Envelope:
     if not (configured := _configured()):
         raise Refusal(UNAVAILABLE, code="SIGNING_UNAVAILABLE", status=503)
     public = configured[0].public_key()

@@ -18,7 +18,7 @@ from tests.support.model_server import completion
 from tests.support.people import Person, error_of, ok
 from versalist.client.cli.main import main
 from versalist.errors import Invalid
-from versalist.formats import signing
+from versalist.formats import envelopes, signing, verifying
 from versalist.utils.hashing import content_hash
 
 
@@ -125,9 +125,15 @@ def test_another_implementation_verifies_a_package_and_no_changed_one(loop):
 
     changed = [package | {"payload": text} for text in each_change(package["payload"])]
     changed += [package | {"signatures": [{"sig": text}]} for text in each_change(package["signatures"][0]["sig"])]
-    for envelope in [*changed, package | {"payloadType": signing.AMENDMENT_TYPE}, package | {"signatures": []}, [], {}]:
+    for envelope in [
+        *changed,
+        package | {"payloadType": envelopes.AMENDMENT_TYPE},
+        package | {"signatures": []},
+        [],
+        {},
+    ]:
         with pytest.raises(Invalid):
-            signing.verify(envelope, [public])
+            verifying.verify(envelope, [public.public_bytes_raw()])
 
 
 def test_old_packages_verify_after_the_key_is_replaced(loop, monkeypatch, tmp_path, capsys):

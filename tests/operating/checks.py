@@ -5,7 +5,7 @@ import json
 
 from tests.released.sample_work import AWKWARD, GOVERNANCE, PROVIDER_KEY
 from tests.support.sql import sql
-from versalist.formats import signing
+from versalist.formats import verifying
 
 
 def check_run_skill_and_release(account, facts):
@@ -16,8 +16,8 @@ def check_run_skill_and_release(account, facts):
     assert "HIDDEN" in account.session.get("/challenges/kept/edit/cases").text
     files = account.get("/api/skills/registry/kept/versions/1/files")["items"]
     assert bytes(range(256)) in [base64.b64decode(file["content_base64"]) for file in files]
-    public = signing.public_keys(account.session.get("/governance/signing-keys.pem").content)
-    statement, _ = signing.verify(
+    public = verifying.public_keys(account.session.get("/governance/signing-keys.pem").content)
+    statement, _ = verifying.verify(
         account.get(f"{GOVERNANCE}/releases/{facts['releases']['promoted']}")["package"], public
     )
     assert facts["skills"]["kept"] in json.dumps(statement)

@@ -89,7 +89,7 @@ def test_the_options_that_the_manual_shows_exist(commands):
 
 def test_the_changelog_has_this_version(tmp_path):
     version = versalist("--version", cwd=tmp_path).stdout.removeprefix("versalist ").strip()
-    assert f"\n## {version}\n" in PAGES[ROOT / "CHANGELOG.md"]
+    assert f"\n## {'Unreleased' if '.dev' in version else version}\n" in PAGES[ROOT / "CHANGELOG.md"]
 
 
 def route(method, path):

@@ -6,14 +6,13 @@ from types import SimpleNamespace
 
 import httpx2
 import pytest
-from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
 from tests.support.databases import ON_POSTGRESQL
 from tests.support.deployment import Deployment
 from tests.support.mail_server import MailServer
 from tests.support.people import echo_cases
 from tests.support.server import PASSWORD, Account, wait_for
-from versalist.formats.signing import verify
+from versalist.formats.verifying import public_keys, verify
 
 pytestmark = [pytest.mark.database, pytest.mark.skipif(not ON_POSTGRESQL, reason="several machines need PostgreSQL")]
 GOVERNANCE = "/api/v1/governance"
@@ -93,7 +92,7 @@ def test_chores_and_decisions_happen_once_and_any_machine_signs(machines, model)
         assert machines.deployment.value(f"SELECT count(*) FROM {rows}") == 1
     (key,) = one.get(f"{GOVERNANCE}/signing-keys")["items"]
     package = other.get(f"{GOVERNANCE}/amendments/{amendment['id']}/export")["package"]
-    assert verify(package, [load_pem_public_key(key["public_key_pem"].encode())])[1] == key["key_id"]
+    assert verify(package, public_keys(key["public_key_pem"].encode()))[1] == key["key_id"]
 
 
 def test_a_process_that_would_make_keys_of_its_own_does_not_start(machines, tmp_path):

@@ -5,8 +5,6 @@ import json
 import sys
 from typing import Any, NoReturn
 
-import jsonschema_rs
-
 SECONDS = 2
 MEMORY_BYTES = 512 * 1024 * 1024
 _UNRESOLVED = "a `$ref` or `$schema` names something that it does not hold, and other documents are not fetched"
@@ -14,6 +12,8 @@ _UNRESOLVED = "a `$ref` or `$schema` names something that it does not hold, and 
 
 def validator_for(schema: dict[str, Any]) -> Any:
     """Raises ValueError for a schema that is not valid."""
+    import jsonschema_rs
+
     try:
         return jsonschema_rs.validator_for(schema, retriever=_refuse_to_fetch)
     except jsonschema_rs.ValidationError as error:
@@ -28,6 +28,8 @@ def validator_for(schema: dict[str, Any]) -> Any:
 
 def first_error(validator: Any, answer: Any) -> str | None:
     """Raises TimeoutError where a pattern was given up on, which the library reports as a mismatch."""
+    import jsonschema_rs
+
     try:
         validator.validate(answer)
     except jsonschema_rs.ValidationError as error:

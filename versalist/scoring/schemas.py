@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import Any
 
 from versalist.errors import Invalid
+from versalist.extras import has_extra, require_extra
 from versalist.scoring import schema_check
 from versalist.utils.json_text import parse_json
 from versalist.utils.text import shorten
@@ -29,6 +30,9 @@ class Schema:
         self._document = document
         self._parts = _expanded_size(document, document, 0, {})
         problem = None
+        if not has_extra("schemas"):
+            # The light client can still push the challenge, which the server checks again.
+            return
         if self._parts > _MAX_PARTS:
             try:
                 problem = _in_subprocess([document])
@@ -48,6 +52,7 @@ class Schema:
 
     def first_error(self, answer: Any, length: int) -> str | None:
         """Returns why the answer is invalid, or None. `length` is that of its text. Raises TimeoutError."""
+        require_extra("schemas")
         if self.is_quick(length):
             return schema_check.first_error(self._validator, answer)
         return _in_subprocess([self._document, answer])

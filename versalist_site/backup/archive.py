@@ -4,7 +4,6 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from corpus.models import Payload
 from versalist import limits
 from versalist.errors import Conflict, Invalid, Refusal
 from versalist.utils.private_files import private_file
+from versalist.version import VERSION
 from versalist_site.backup.dumping import dump, line
 from versalist_site.backup.ending_access import end_what_was_under_way, present_access, revoke_again
 from versalist_site.backup.loading import Progress, holds_data, loading
@@ -54,7 +54,7 @@ def back_up(file: Path, *, replace: bool, despite_lost_keys: bool, progress: Pro
         migrations = next(lines)
         # Read the keys after the snapshot has begun, so that they decrypt all of it even during a key rotation.
         secrets = _present_keys(despite_lost_keys)
-        header = {"versalist_backup": FORMAT, "version": version("versalist"), "made_at": timezone.now()}
+        header = {"versalist_backup": FORMAT, "version": VERSION, "made_at": timezone.now()}
         packed = zstd.ZstdFile(raw, "w", options={zstd.CompressionParameter.checksum_flag: True})
         with io.BufferedWriter(packed, limits.MB) as output:
             output.write(line(header | {"keys": secrets}) + migrations)

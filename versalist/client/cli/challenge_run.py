@@ -19,6 +19,7 @@ from versalist.client.cli.scores import format_score, left_out_critical
 from versalist.client.cli.waiting import BROKEN_RUN, announce, patient, wait_for_run
 from versalist.critical import critical_misses
 from versalist.errors import Invalid, Refusal
+from versalist.extras import require_extra
 from versalist.utils.text import counted
 
 if TYPE_CHECKING:
@@ -102,6 +103,8 @@ def run_challenge(options: argparse.Namespace) -> int:
         )
     if options.io == "json" and not (options.command or options.python):
         raise Invalid("--io json says how to talk to a command, so it needs --command.")
+    if not (options.command or options.python or options.hosted):
+        require_extra("ollama")
     client = Client.configured()
     request = {
         "challenge_id": client.get(challenge_path(options.slug))["id"],

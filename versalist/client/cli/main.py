@@ -3,10 +3,10 @@
 import argparse
 import sys
 from importlib import import_module
-from types import ModuleType
 
 from versalist.client.cli.arguments import RefusingParser
 from versalist.errors import Refusal
+from versalist.version import VERSION
 
 # name: (summary, module). Commands with no module belong to the server, and are loaded by entry point.
 COMMANDS: dict[str, tuple[str, str | None]] = {
@@ -33,30 +33,22 @@ COMMANDS: dict[str, tuple[str, str | None]] = {
 _USAGE_ERRORS_ARE_REFUSALS = {"run", "evaluate", "compare"}
 
 
-class _PrintVersion(argparse.Action):
-    """Looks up the version lazily. argparse's own action needs it up front, which would slow every command."""
-
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version
-
-        print(f"versalist {version('versalist')}")
-        parser.exit()
-
-
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     refuses = not _USAGE_ERRORS_ARE_REFUSALS.isdisjoint(arguments[:1])
     parser = (RefusingParser if refuses else argparse.ArgumentParser)(
         prog="versalist", description="Run AI agents against repeatable challenges and see why a run lost points."
     )
-    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version and exit")
+    parser.add_argument(
+        "--version", action="version", version=f"versalist {VERSION}", help="print the version and exit"
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, (summary, _) in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        if arguments[:1] == [name]:
-            _module_of(name).configure(command)
+        commands.add_parser(name, help=summary, description=summary)
     options = None
     try:
+        if arguments and arguments[0] in COMMANDS:
+            _configure(commands.choices[arguments[0]], arguments)
         options = parser.parse_args(arguments or ["--help"])
         return options.handler(options) or 0
     except Refusal as refusal:
@@ -68,9 +60,10 @@ def main(arguments: list[str] | None = None) -> int:
         return 130
 
 
-def _module_of(name: str) -> ModuleType:
-    if module := COMMANDS[name][1]:
-        return import_module(module)
-    from importlib.metadata import entry_points
+def _configure(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
+    if module := COMMANDS[arguments[0]][1]:
+        import_module(module).configure(parser)
+    else:
+        from versalist.client.cli import server_commands
 
-    return entry_points(group="versalist.commands")[name].load()
+        server_commands.configure(parser, arguments)

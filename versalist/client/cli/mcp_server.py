@@ -1,6 +1,7 @@
 import argparse
 
 from versalist.client.remote.client import Client
+from versalist.extras import require_extra
 
 _INSTRUCTIONS = (
     "Versalist scores AI agents on repeatable challenges. To improve an agent: find its run with list_runs, read what "
@@ -14,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def serve_tools(options: argparse.Namespace) -> None:
+    require_extra("mcp")
     client = Client.configured()
 
     from versalist.client.mcp.answer_tools import AnswerTools

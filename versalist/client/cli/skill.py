@@ -7,6 +7,7 @@ from pathlib import Path
 from versalist.client.cli.arguments import VISIBILITIES
 from versalist.client.cli.output import add_json_flag
 from versalist.errors import Invalid
+from versalist.extras import require_extra
 
 
 def vskill() -> int:
@@ -59,6 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _handle(options: argparse.Namespace) -> None:
     if options.action == "mcp":
+        require_extra("mcp")
         from versalist.client.mcp.skill_tools import serve_skills
 
         serve_skills()

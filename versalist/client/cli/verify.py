@@ -5,7 +5,7 @@ from typing import Any
 
 from versalist.client.cli.output import add_json_flag, report
 from versalist.errors import Invalid
-from versalist.formats import signing
+from versalist.formats import verifying
 from versalist.utils.json_text import parse_json
 from versalist.utils.text import counted, quoted
 
@@ -19,12 +19,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def verify(options: argparse.Namespace) -> None:
     try:
-        package, keys = parse_json(options.package.read_bytes()), signing.public_keys(options.public_key.read_bytes())
+        package, keys = parse_json(options.package.read_bytes()), verifying.public_keys(options.public_key.read_bytes())
     except OSError as error:
         raise Invalid(f"{error.filename} cannot be read: {error.strerror}.") from None
     # Accept a saved API reply too, which has the envelope under "package".
     envelope = package.get("package", package) if isinstance(package, dict) else package
-    statement, key_id = signing.verify(envelope, keys)
+    statement, key_id = verifying.verify(envelope, keys)
     lines = [f"Verified. Signed by key {key_id} at {statement['signed_at']}.", *_subject(statement)]
     if "release" in statement:
         lines += _grounds(statement)

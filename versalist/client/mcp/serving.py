@@ -3,7 +3,6 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection, Iterable
-from importlib.metadata import version
 from typing import Any
 
 import orjson
@@ -14,6 +13,7 @@ from pydantic import ValidationError
 
 from versalist.errors import Refusal
 from versalist.utils.complaints import invalid
+from versalist.version import VERSION
 
 MAX_REPLY_CHARACTERS = 40_000
 # (characters per string, items per list), tried in order until a reply fits.
@@ -36,7 +36,7 @@ class _Server(MCPServer):
 
 def serve(name: str, tools: Iterable[Tool], *, read_only: Collection[Tool] = (), instructions: str = "") -> None:
     """The host sees each tool's name, typed parameters and docstring. A tool returns text or JSON-like data."""
-    server = _Server(name, instructions=instructions or None, version=version("versalist"), log_level="WARNING")
+    server = _Server(name, instructions=instructions or None, version=VERSION, log_level="WARNING")
     for tool in tools:
         server.add_tool(
             _guarded(tool),

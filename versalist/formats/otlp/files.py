@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from versalist.extras import require_extra
 from versalist.formats.otlp.json_form import spans_in
 from versalist.formats.otlp.spans import Span
 from versalist.utils.file_text import check_file_size, decode
@@ -10,6 +11,7 @@ def read_trace_file(path: Path) -> list[Span]:
     # A file unpacked from an archive has not had its size checked yet.
     check_file_size(path.stat().st_size)
     if path.suffix.lower() == ".pb":
+        require_extra("protobuf")
         from versalist.formats.otlp.protobuf import decode_spans
 
         return decode_spans(path.read_bytes())

@@ -10,6 +10,7 @@ from typing import Any
 
 from versalist import limits
 from versalist.errors import Invalid, Question, Refusal, TooLarge
+from versalist.extras import require_extra
 from versalist.formats.casefiles.header import SAMPLED_ROWS, known_count, likely_names, table_of
 from versalist.formats.casefiles.options import Options
 from versalist.formats.casefiles.table import BrokenCell, DateCell, Row, Table
@@ -20,6 +21,7 @@ NOT_A_WORKBOOK = "This is not an .xlsx or .ods workbook, or it is damaged or has
 
 def read_workbook(data: bytes, options: Options) -> Table:
     _check_unpacked_size(data)
+    require_extra("workbooks")
     read = _in_subprocess(data, options.sheet)
     sheets = {
         name: [Row(line, list(map(_cell, cells)), width) for line, cells, width in rows]

@@ -115,6 +115,8 @@ class ChallengeVersion(Version):
     case_ranges = OrjsonField(default=list)
     # What scoring must know of the cases as a whole, such as their labels.
     case_needs = OrjsonField(default=dict)
+    # Of the request with which `evaluate` saved it. Empty if anything else did.
+    evaluate_digest = models.CharField(max_length=64, db_default="", default="")
     extends = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
     added_case_authors = models.JSONField(default=list)
 

@@ -8,7 +8,7 @@ FIELDS = {
     ),
     "ChallengeVersion": declare(
         metadata="id number content_hash created_by created_at challenge rubric_hash cases_hash max_score "
-        "case_count public_case_count mean_input_length extends added_case_authors case_ranges",
+        "case_count public_case_count mean_input_length extends added_case_authors case_ranges evaluate_digest",
         authored="title dimensions brief prompt agent",
         case="case_needs",
     ),

@@ -131,3 +131,12 @@ def new_server(migrated_database, tmp_path):
     """Makes real servers that are not started yet, on one database that has tables and no rows."""
     with migrated_database.copy(tmp_path) as database:
         yield partial(Server, tmp_path, **database, **FAST_HASHING)
+
+
+@pytest.fixture
+def no_login(tmp_path, monkeypatch):
+    """For `evaluate` in this process: an empty folder to work in, and no key."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("VERSALIST_API_KEY", raising=False)
+    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+        monkeypatch.setenv(name, str(tmp_path))

@@ -15,6 +15,7 @@ TOOL_RESULT_CHARACTERS = 100_000
 # What a trial may add to its case's own messages. It is about a million tokens.
 CONVERSATION_BYTES = 4 * MB
 TRIALS = 20
+RUNNER_CONCURRENCY = 256
 SOURCE_CHARACTERS = 100_000
 # Another tool has already made an import's trials, so only their storage limits them.
 IMPORTED_TRIALS = 1_024

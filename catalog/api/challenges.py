@@ -1,5 +1,6 @@
 from datetime import datetime
-from typing import Any, NotRequired
+from hashlib import sha256
+from typing import Any, Literal, NotRequired
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
@@ -19,6 +20,7 @@ from common.web.paging import OFFSET
 from common.web.replies import Listing, json_reply, listing
 from versalist.challenges import ChallengeSpec
 from versalist.formats.casefiles.kept_rubric import SAMPLED_CASES, kept_rubric
+from versalist.utils.hashing import keyed_digest
 
 router = Router(tags=["Challenges"])
 
@@ -31,6 +33,9 @@ class ChallengePush(ChallengeSpec):
     )
     keep_tools: bool = Field(
         default=False, description="Where the challenge exists, keep its tools, step limit and played user"
+    )
+    made_by: Literal["evaluate"] | None = Field(
+        default=None, description="Refuse to replace a version that was saved without this"
     )
 
 
@@ -92,15 +97,27 @@ def push_challenge(request: HttpRequest, body: ChallengePush) -> HttpResponse:
     """New content under the same slug is a new version. The same content changes nothing."""
     actor = actor_of(request)
     same_slug = in_workspace(actor, Challenge).filter(slug=body.slug, import_key=None)
+    digest = keyed_digest(actor.workspace.digest_key_bytes, sha256(request.body).hexdigest()) if body.made_by else ""
+    if digest and (unchanged := _saved_before(same_slug.first(), digest)):
+        return json_reply({**challenge_summary(unchanged), "created": False, "rubric_kept": False})
     earlier = same_slug.first() if body.keep_rubric or body.keep_tools else None
     if earlier and body.keep_tools:
         body = body.model_copy(update=dict(setup_of(earlier.current)))
     rubric = rubric_of(earlier.current) if earlier and body.keep_rubric else None
     if earlier and rubric:
         body.dimensions = kept_rubric(rubric, editable_cases(actor, earlier, SAMPLED_CASES), body.cases)
-    challenge, created = save_challenge(actor, spec=body, confirmed=body.confirm_private_changes)
+    challenge, created = save_challenge(
+        actor, spec=body, confirmed=body.confirm_private_changes, evaluate_digest=digest
+    )
     saved = {**challenge_summary(challenge), "created": created, "rubric_kept": body.dimensions is rubric}
     return json_reply(saved, 201 if created else 200)
+
+
+def _saved_before(challenge: Challenge | None, digest: str) -> Challenge | None:
+    """So that a teammate, or CI, can run the same script. It must not confirm a guess at a private case."""
+    if challenge and challenge.current.evaluate_digest == digest and not challenge.current.private_case_count:
+        return challenge
+    return None
 
 
 @router.get("/challenges", auth=key_or_session("read:challenges"), response=Listing[ChallengeSummary])

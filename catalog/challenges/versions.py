@@ -29,10 +29,12 @@ def save_challenge(
     must_be_new: bool = False,
     base_version: int | None = None,
     check: Callable[[], None] | None = None,
+    evaluate_digest: str = "",
 ) -> tuple[Challenge, bool]:
     """Returns the challenge, and whether this made a new version.
 
     `base_version` is the one that a part of `spec` was read from. `check` is an editor's, and is called under the lock.
+    With `evaluate_digest`, only a version that `evaluate` saved is replaced.
     """
     if "prompt" not in spec.model_fields_set and not must_be_new:
         same_slug = in_workspace(actor, Challenge).filter(slug=spec.slug)
@@ -49,6 +51,8 @@ def save_challenge(
         if check:
             check()
         previous = challenge.current_version
+        if evaluate_digest and previous and not previous.evaluate_digest:
+            raise _not_made_by_evaluate(spec.slug)
         if previous and base_version not in (None, previous.number):
             raise Conflict(f"Version {previous.number} was saved at the same moment, so this was not. Try again.")
         stored = {case.row: case.id for case in cases_of(previous)} if previous else {}
@@ -65,6 +69,7 @@ def save_challenge(
             cases=rows,
         )
         version.case_needs, version.mean_input_length = needs, sum(len(case.input) for case in asked) // len(asked)
+        version.evaluate_digest = evaluate_digest
         is_new = previous is None or previous.content_hash != version.content_hash
         if is_new:
             if not confirmed:
@@ -75,6 +80,14 @@ def save_challenge(
                 withhold_newly_private(version, list(stored), rows, given_keys=given_keys)
         finish_saving(actor, challenge, visibility=spec.visibility, new_version=is_new)
     return challenge, is_new
+
+
+def _not_made_by_evaluate(slug: str) -> Conflict:
+    return Conflict(
+        f"The challenge {slug} was not made by evaluate(), or has been edited since, so its cases were not replaced. "
+        "Choose another slug, or leave out `cases` to run it as it is.",
+        code="NOT_MADE_BY_EVALUATE",
+    )
 
 
 def build_version(

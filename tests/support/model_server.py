@@ -73,6 +73,20 @@ def script(*replies):
     return answer
 
 
+def in_full(answer):
+    """With the fields that our own client does without, and that frameworks insist on."""
+
+    def full(call):
+        reply = answer(call)
+        body = (reply if isinstance(reply, Says) else Says(reply)).as_raw(call).body
+        choices = [each | {"index": 0, "message": each["message"] | {"role": "assistant"}} for each in body["choices"]]
+        usage = body["usage"] | {"total_tokens": body["usage"]["prompt_tokens"] + body["usage"]["completion_tokens"]}
+        named = {"id": f"reply-{call.step}", "object": "chat.completion", "created": 1, "model": call.model}
+        return Raw(body=body | named | {"choices": choices, "usage": usage})
+
+    return full
+
+
 def failure(status, message="It went wrong", code=None, **headers):
     return Raw(
         {"error": {"message": message, "code": code}}, status, {k.replace("_", "-"): v for k, v in headers.items()}

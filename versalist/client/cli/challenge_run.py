@@ -15,7 +15,7 @@ from versalist.client.cli.arguments import (
 from versalist.client.cli.interruption import Interruption
 from versalist.client.cli.output import add_json_flag, report, report_refusal
 from versalist.client.cli.progress import show_progress
-from versalist.client.cli.scores import format_score, left_out_critical
+from versalist.client.cli.scores import exact_score, format_score, left_out_critical
 from versalist.client.cli.waiting import BROKEN_RUN, announce, patient, wait_for_run
 from versalist.critical import critical_misses
 from versalist.errors import Invalid, Refusal
@@ -64,7 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--concurrency",
         type=int,
-        choices=range(1, 257),
+        choices=range(1, limits.RUNNER_CONCURRENCY + 1),
         metavar="N",
         help="default: 4 for a command, 1 for a plain function, 8 for an async one, 2 for Ollama",
     )
@@ -164,9 +164,7 @@ def exit_code(run: dict[str, Any], min_score: float | None) -> int:
 def _is_below(run: dict[str, Any], min_score: float) -> bool:
     from versalist.stats.arithmetic import exact
 
-    # Compare the exact score: `score_percentage` is rounded.
-    score = 100 * exact(run["total_score"]).limit_denominator(10**9) / exact(run["max_possible_score"])
-    return score < exact(min_score)
+    return exact_score(run) < exact(min_score)
 
 
 def _skill(client: "Client", written: str | None) -> dict[str, str]:

@@ -34,6 +34,8 @@ class OwnRun:
     # How its user says so, and what they repeat.
     resume_option: str = "--resume {}"
     caller: str = "command"
+    # It is given the run's address. Default: tell it.
+    on_start: Callable[[str], None] | None = None
     on_progress: Callable[[int, int], None] = _show_trials
 
 
@@ -90,7 +92,11 @@ def _resume(server: PatientClient, run_id: str, outbox: Outbox, io: str) -> dict
 
 
 def _finish(server: PatientClient, run: dict[str, Any], outbox: Outbox, options: OwnRun) -> dict[str, Any]:
-    opened = OpenRun(announce(server, run["id"]), run["trace_token"])
+    opened = OpenRun(run["id"], run["trace_token"])
+    if options.on_start:
+        options.on_start(f"{server.client.server}/runs/{opened.id}")
+    else:
+        announce(server, opened.id)
     if run.get("takes_steps", True):
         with options.open_agent(run, opened) as agent:
             Sender(server, opened, outbox).run_agent(agent, tasks_of(run, outbox), options.on_progress)

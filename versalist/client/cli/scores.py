@@ -1,5 +1,7 @@
+from fractions import Fraction
 from typing import Any
 
+from versalist.stats.arithmetic import exact
 from versalist.utils.text import counted
 
 
@@ -15,6 +17,11 @@ def format_score(run: dict[str, Any]) -> str:
         return "no result"
     cases = f"{run['scored_step_count']:,} of {counted(run['total_step_count'], 'case')}"
     return f"{run['partial_score_percentage']:.1f}% on {cases}{voids}"
+
+
+def exact_score(run: dict[str, Any]) -> Fraction:
+    """For a threshold, since `score_percentage` is rounded."""
+    return 100 * exact(run["total_score"]).limit_denominator(10**9) / exact(run["max_possible_score"])
 
 
 def left_out_critical(run: dict[str, Any]) -> list[str]:

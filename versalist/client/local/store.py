@@ -12,6 +12,8 @@ from versalist.errors import Conflict, Invalid, NotFound, Refusal
 from versalist.utils.text import quoted
 
 RUNS = Path(".versalist/runs")
+# Those of `evaluate`.
+RECORDS = Path(".versalist/records")
 STDOUT_LOG = "stdout.log"
 STDERR_LOG = "stderr.log"
 
@@ -30,10 +32,14 @@ def evaluation_folder(run_id: str, evaluation_id: str) -> Path:
 
 def new_run_id() -> str:
     run_id = _claim_folder(RUNS, "run")
-    # Logs can hold secrets, so they stay out of commits.
+    keep_out_of_commits()
+    return run_id
+
+
+def keep_out_of_commits() -> None:
+    """Logs and answers can hold secrets."""
     with suppress(FileExistsError), (RUNS.parent / ".gitignore").open("x") as file:
         file.write("*\n")
-    return run_id
 
 
 def new_evaluation_id(run_id: str) -> str:

@@ -1,10 +1,9 @@
-import os
 from typing import IO, Any
 
 import httpx2
 import orjson
 
-from versalist.client.remote.login import configured_server, saved_login
+from versalist.client.remote.login import configured_key, configured_server
 from versalist.errors import Refusal, Unauthenticated
 
 TIMEOUT_SECONDS = 20
@@ -19,9 +18,7 @@ class Client:
 
     @classmethod
     def configured(cls) -> "Client":
-        server, saved = configured_server(), saved_login()
-        # A saved key goes only to the server that it was saved for.
-        api_key = os.environ.get("VERSALIST_API_KEY") or (saved["api_key"] if saved.get("server") == server else "")
+        server, api_key = configured_server(), configured_key()
         if not api_key:
             raise Unauthenticated(
                 f"No API key. Make one at {server}/profile/api-keys, "

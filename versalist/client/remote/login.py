@@ -29,5 +29,12 @@ def saved_login() -> dict[str, str]:
         raise Invalid(f"{login_file()} is damaged. Delete it and run `versalist login`.") from None
 
 
+def configured_key() -> str:
+    """Empty if there is none. A saved key goes only to the server that it was saved for."""
+    saved = saved_login()
+    is_for_it = saved.get("server") == configured_server()
+    return os.environ.get("VERSALIST_API_KEY") or (saved["api_key"] if is_for_it else "")
+
+
 def configured_server() -> str:
     return (os.environ.get("VERSALIST_BASE_URL") or saved_login().get("server") or DEFAULT_SERVER).rstrip("/")

@@ -100,6 +100,7 @@ class Calls(Generic[T]):
         # Whoever takes a call out of this reports it, so none is reported twice.
         self._running: dict[Call[T], bool] = {}
         self._thread_count = 0
+        self.was_interrupted = False
 
     def close(self) -> None:
         for _ in range(self._thread_count):
@@ -109,12 +110,10 @@ class Calls(Generic[T]):
     def each(self, items: Sequence[T], stop: threading.Event) -> Iterator[Call[T]]:
         """Gives the calls as they end, on the caller's thread. KeyboardInterrupt in one of them sets `stop`."""
         calls = (Call(item, contextvars.copy_context()) for item in items)
-        is_here = not (self._is_async or self.timeout or self._concurrency > 1 or has_running_loop())
+        is_here = not (self._is_async or self.timeout or self._concurrency > 1 or self._loop or has_running_loop())
         with contextlib.closing(self._here(calls, stop) if is_here else self._elsewhere(list(calls), stop)) as ended:
             for call in ended:
-                if isinstance(call.raised, KeyboardInterrupt):
-                    stop.set()
-                elif not (stop.is_set() and isinstance(call.raised, asyncio.CancelledError)):
+                if not (stop.is_set() and isinstance(call.raised, KeyboardInterrupt | asyncio.CancelledError)):
                     yield call
 
     def _here(self, calls: Iterator[Call[T]], stop: threading.Event) -> Generator[Call[T], None, None]:
@@ -200,6 +199,7 @@ class Calls(Generic[T]):
         except BaseException as error:
             call.raised = error
         if isinstance(call.raised, KeyboardInterrupt):
+            self.was_interrupted = True
             stop.set()
 
     def _wait_for(self, call: Call[T], stop: threading.Event) -> None:
@@ -229,9 +229,10 @@ class Calls(Generic[T]):
             call.returned = await self._function(*self._begin(call.item))
         except BaseException as error:
             call.raised = error
+        if isinstance(call.raised, KeyboardInterrupt):
+            self.was_interrupted = True
+            self._stop.set()
         if self._end(call):
-            if isinstance(call.raised, KeyboardInterrupt):
-                self._stop.set()
             self._fill(loop)
 
     def _abandon(self, call: Call[T]) -> bool:

@@ -57,6 +57,8 @@ class FunctionAgent:
     # Whether a step has its trace under `spans`, for a sender that takes it out.
     keeps_spans: bool = False
     on_start: Callable[[Task], None] | None = None
+    # A call raised KeyboardInterrupt.
+    was_interrupted: bool = False
     # Of the trials that have begun, and have no step yet.
     _spans: dict[tuple[str, int], span_capture.TrialSpans] = field(default_factory=dict)
 
@@ -74,6 +76,7 @@ class FunctionAgent:
                 for call in calls.each(tasks, stop):
                     deliver(self._step(call))
         finally:
+            self.was_interrupted = calls.was_interrupted
             while self._spans:
                 span_capture.end_trial(self._spans.popitem()[1], is_abandoned=True)
         return None

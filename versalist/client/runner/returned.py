@@ -25,22 +25,23 @@ _ROLES = ("system", "developer", "user", "human", "assistant", "ai", "tool")
 def result_of(returned: Any) -> dict[str, Any]:
     """As a command would print it under `--io json`. Raises Invalid."""
     if hasattr(returned, "all_messages"):
-        return _plain(_of_pydantic_ai(returned))
+        return plain(_of_pydantic_ai(returned))
     if hasattr(returned, "to_input_list"):
-        return _plain(_of_openai_agents(returned))
+        return plain(_of_openai_agents(returned))
     if isinstance(returned, Mapping) and not returned.keys().isdisjoint(RESULTS) and "object" not in returned:
         # A graph's state may hold anything else too.
-        result = _plain({name: returned[name] for name in (*RESULTS, *PASSED_ON) if name in returned})
+        result = plain({name: returned[name] for name in (*RESULTS, *PASSED_ON) if name in returned})
         if (structured := returned.get("structured_response")) is not None:
-            result.setdefault("output", _plain(structured))
+            result.setdefault("output", plain(structured))
         return _with_read_messages(result)
-    value = _plain(returned)
+    value = plain(returned)
     if isinstance(value, list) and (not value or any(map(_is_message, value))):
         return _with_read_messages({"messages": value})
     return _of_one_reply(value) or {"output": value}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """As JSON would hold it, with text that can be stored. Raises Invalid."""
     try:
         return parse_json(json.dumps(value, default=_as_data))
     except (TypeError, ValueError, RecursionError) as problem:
@@ -65,7 +66,7 @@ def _as_data(value: Any) -> Any:
     # An array or a number of numpy's.
     if hasattr(value, "tolist"):
         return value.tolist()
-    raise Invalid(f"It holds a {type(value).__name__}. Return text, a list of chat messages, or {{output, messages}}.")
+    raise Invalid(f"It holds a {type(value).__name__}, which is neither text nor data.")
 
 
 def _is_message(value: Any) -> bool:

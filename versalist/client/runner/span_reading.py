@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from versalist.client.runner.agents import Step, Task
@@ -11,7 +11,7 @@ from versalist.formats.otlp import spans as names
 from versalist.formats.otlp.events import event_of
 from versalist.formats.otlp.span_tree import NO_PLACE, Node, repeating_usage
 from versalist.formats.otlp.spans import KEPT_ATTRIBUTES, Span, kept_value
-from versalist.records import NO_USAGE
+from versalist.records import NO_USAGE, EventRecord
 from versalist.utils.text import as_text, storable
 
 # By the conventions of GenAI, pydantic-ai's earlier versions and OpenInference.
@@ -113,7 +113,14 @@ def _kept(span: Any, task: Task, ids: set[int]) -> Span:
     )
 
 
-def counted_usage(spans: list[Span]) -> dict[str, Any]:
+def events_of(sent: list[dict[str, Any]]) -> list[EventRecord]:
+    """A step's `spans` as the trace of an imported trial."""
+    spans = [Span(**span) for span in sent]
+    counted = _counted_usage(spans)
+    return [replace(event_of(span), usage=counted.get(span.span_id, NO_USAGE), trace_id=None) for span in spans]
+
+
+def _counted_usage(spans: list[Span]) -> dict[str, Any]:
     """By span id. Nested spans repeat a call's tokens, and so do two libraries that trace one call."""
     usage = {span.span_id: event_of(span).usage for span in spans}
     repeating = repeating_usage(
@@ -129,5 +136,5 @@ def counted_usage(spans: list[Span]) -> dict[str, Any]:
 
 
 def _usage(spans: list[Span]) -> dict[str, Any] | None:
-    counted = counted_usage(spans)
+    counted = _counted_usage(spans)
     return asdict(sum(counted.values(), NO_USAGE)) if counted else None

@@ -49,7 +49,12 @@ def draft_of(table: Table, columns: Columns, options: Options) -> Draft:
     letter_answers(draft.cases, draft.places, options.answers_are)
     if columns.expected == "test_list" and not options.prompt:
         _show_first_tests(draft)
-    if columns.calls and not options.scorer:
+    choose_scorer(draft, options, has_calls=bool(columns.calls))
+    return draft
+
+
+def choose_scorer(draft: Draft, options: Options, *, has_calls: bool) -> None:
+    if has_calls and not options.scorer:
         _check_calls_by_case(draft)
     if any(case.checks for case in draft.cases):
         _score_by_checks(draft, options)
@@ -60,7 +65,6 @@ def draft_of(table: Table, columns: Columns, options: Options) -> Draft:
     else:
         kind, draft.doubt, note = guess_scorer(draft.cases, draft.places)
         draft.scorer, draft.notes = {"kind": kind}, [*draft.notes, *filter(None, [note])]
-    return draft
 
 
 def without_unfinished_rows(table: Table, columns: Columns) -> tuple[Table, list[str]]:

@@ -1,6 +1,8 @@
-"""No format records which end of a score is good. Where a name casts doubt on the usual one, the user is asked."""
+"""No other tool says which end of a score is good. Where a name casts doubt on the usual one, the user is asked."""
 
 import re
+
+from versalist.formats.importers.imported import OWN_TOOL
 
 # Found anywhere in a name, so `non_toxic` and `unbiased` raise the question too. They do not answer it.
 _STEMS = re.compile(
@@ -23,7 +25,7 @@ _PROMPTFOO_ASSERTIONS = re.compile(
 
 
 def may_be_lower_is_better(tool: str, name: str, max_score: float) -> bool:
-    if tool == "promptfoo" and max_score == 1 and _PROMPTFOO_ASSERTIONS.fullmatch(name):
+    if tool == OWN_TOOL or (tool == "promptfoo" and max_score == 1 and _PROMPTFOO_ASSERTIONS.fullmatch(name)):
         return False
     words = _VERDICTS.sub("", " ".join(re.findall("[a-z]+", _WORD_STARTS.sub(" ", name).lower())))
     return bool(_STEMS.search(words) or _WORDS.search(words))

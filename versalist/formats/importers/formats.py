@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from pathlib import Path
 
-from versalist.formats.importers import anpord, terminal_bench
+from versalist.formats.importers import anpord, own_records, terminal_bench
 from versalist.formats.importers.imported import ImportedRun
 from versalist.formats.importers.inspect_ai import log as inspect_ai
 from versalist.formats.importers.json_stream import JsonStream
@@ -31,6 +31,7 @@ class Format(Enum):
 
 # A file has the first format whose keys have all been seen. "[]" stands for a list's first item.
 _SIGNATURES: list[tuple[set[str], Format | Reader]] = [
+    ({own_records.SIGNATURE}, own_records.read_record),
     ({"eval.task", "eval.model"}, inspect_ai.read_json_log),
     ({"results.version", "results.results"}, promptfoo.read_export),
     ({"results[].success", "results[].prompt", "results[].vars"}, promptfoo.read_summary),

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from versalist.records import TrialRecord
 
+# For the records of `evaluate`.
+OWN_TOOL = "versalist"
 TOOL_NAMES = {
     "inspect": "Inspect AI",
     "promptfoo": "promptfoo",
@@ -13,6 +15,7 @@ TOOL_NAMES = {
     "terminal-bench": "Terminal-Bench",
     "junit": "JUnit",
     "anpord": "Anpord",
+    OWN_TOOL: "Versalist",
 }
 # The server refuses a trial with larger values, so importers drop them.
 MAX_MEASURE = 10**12

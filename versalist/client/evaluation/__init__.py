@@ -1,0 +1,1 @@
+"""`evaluate`: scores a Python function, on the server or with none."""

@@ -37,7 +37,11 @@ def start_run(
         require_budget(actor.workspace, plan.estimated_cost)
         if check_run_limit:
             check_run_limit(actor)
-        chosen = {"skill": skill, "visibility": request.visibility, "comparison_role": request.comparison_role}
+        chosen: dict[str, Any] = {
+            "skill": skill,
+            "visibility": request.visibility,
+            "comparison_role": request.comparison_role,
+        }
         chosen |= source_columns(request)
         chosen["outputs_visibility"] = request.outputs_visibility or ""
         return open_planned(actor, plan, is_background=check_run_limit is not None, **chosen, **identity)

@@ -28,7 +28,6 @@ _REVOKERS = (
     revoking_work.payload_policies,
     revoking_work.visibility,
     revoking_work.run_readers,
-    revoking_work.imports,
     revoking_work.spending,
     revoking_work.private_cases,
     revoking_work.submissions,

@@ -109,6 +109,9 @@ def run_readers(since: Revocations) -> Iterator[str]:
             if is_wider(run.visibility, newer):
                 set_visibility(run, newer)
                 yield f"The run {run.id} keeps the visibility {newer}"
+    for row in since.private_imports:
+        if User.objects.filter(id=row["author_id"]).exists():
+            Challenge.objects.filter(id=row["id"]).update(visibility=Visibility.PRIVATE, **row)
     for run_id in _unshared(since, "run.outputs_visibility_changed"):
         if Run.objects.filter(id=run_id, outputs_visibility="workspace").update(outputs_visibility="owner"):
             yield f"The outputs of the run {run_id} stay its owner's"
@@ -121,12 +124,6 @@ def run_readers(since: Revocations) -> Iterator[str]:
 def _unshared(since: Revocations, action: str) -> list[str]:
     latest = {event.subject: event.details["outputs_visibility"] for event in since.of(action)}
     return [subject for subject, readers in latest.items() if readers == "owner"]
-
-
-def imports(since: Revocations) -> Iterator[str]:
-    for row in since.private_imports:
-        if User.objects.filter(id=row["author_id"]).exists():
-            Challenge.objects.filter(id=row["id"]).update(visibility=Visibility.PRIVATE, **row)
 
 
 def spending(since: Revocations) -> Iterator[str]:

@@ -90,10 +90,19 @@ def can_open(actor: Actor, subject: Maintained) -> bool:
 
 
 def visible(actor: Actor, model: type[Subject]) -> QuerySet[Subject]:
+    return model.objects.filter(_opens(actor, model)).select_related("current_version")
+
+
+def own_skills_and_agents(actor: Actor) -> QuerySet[Skill]:
+    """Those that the actor can open in their own workspaces."""
+    return Skill.with_agents.filter(_opens(actor, Skill), workspace_id__in=list(actor.roles))
+
+
+def _opens(actor: Actor, model: type[Subject]) -> Q:
     administered = Q(workspace_id__in=actor.workspaces_where(Permission.ADMINISTER))
     if model is Challenge:
         administered &= Q(import_key=None)
-    return model.objects.filter(actor.sees("author_id") | administered).select_related("current_version")
+    return actor.sees("author_id") | administered
 
 
 def in_workspace(actor: Actor, model: type[Subject]) -> QuerySet[Subject]:

@@ -178,15 +178,52 @@ def tags_from(lines: str) -> list[str]:
     return lines.split("\n")[1:-1]
 
 
+class SkillsOnly(models.Manager["Skill"]):
+    def get_queryset(self) -> models.QuerySet["Skill"]:
+        return super().get_queryset().filter(is_agent=False)
+
+
 class Skill(Maintained):
+    """With `is_agent` set, this is an `Agent`. The default manager hides those."""
+
+    is_agent = models.BooleanField(default=False, db_default=False)
+    # An agent has none until its first release.
     current_version = models.ForeignKey("SkillVersion", models.SET_NULL, null=True, related_name="+")
     # From its first release on, only a release moves its current version.
     is_released = models.BooleanField(default=False)
+
+    objects = SkillsOnly()
+    with_agents = models.Manager()  # noqa: DJ012
+
+    class Meta(Maintained.Meta):
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "slug", "is_agent"], name="skill_slug_per_workspace"),
+            models.UniqueConstraint(fields=["slug"], condition=Q(visibility="public"), name="skill_public_slug"),
+        ]
+
+    @property
+    def noun(self) -> str:
+        """Also the name of its page's route."""
+        return "agent" if self.is_agent else "skill"
 
     @property
     def current(self) -> "SkillVersion":
         assert self.current_version is not None
         return self.current_version
+
+
+class AgentsOnly(models.Manager["Agent"]):
+    def get_queryset(self) -> models.QuerySet["Agent"]:
+        return super().get_queryset().filter(is_agent=True)
+
+
+class Agent(Skill):
+    """A team's own agent, whose code is elsewhere. It is stored as a skill with no text, and released as one."""
+
+    objects = AgentsOnly()  # type: ignore[assignment, misc]
+
+    class Meta:
+        proxy = True
 
 
 class SkillVersion(Version):
@@ -197,6 +234,9 @@ class SkillVersion(Version):
     # From the front matter of `content`, which is the bundle's SKILL.md.
     description = models.TextField(blank=True, default="")
     content = models.TextField()
+    # Of an agent's version: its tree and its command's hash, and the commit and branch at which it was released, or
+    # else first checked. Its `content_hash` is the tree, or outside git the command's hash.
+    source = models.JSONField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["skill", "number"], name="one_skill_version")]

@@ -17,10 +17,12 @@ FIELDS = {
         case="key tag_lines expected input details",
     ),
     "Skill": declare(
-        metadata="id workspace author slug visibility created_at updated_at current_version is_released archived_at"
+        metadata="id workspace author slug visibility created_at updated_at current_version is_released archived_at "
+        "is_agent"
     ),
     "SkillVersion": declare(
-        metadata="id number content_hash created_by created_at skill is_proposal", authored="note description content"
+        metadata="id number content_hash created_by created_at skill is_proposal",
+        authored="note description content source",
     ),
     "SkillBlob": declare(metadata="id skill sha256 size", authored="data"),
     "SkillFile": declare(metadata="id version executable blob", authored="path"),
@@ -35,3 +37,4 @@ FIELDS = {
     ),
     "ModelApproval": declare(metadata="id workspace model_id snapshot_date addresses approved_by"),
 }
+FIELDS["Agent"] = FIELDS["Skill"]

@@ -8,9 +8,10 @@ from django.db.models import Model, Prefetch, Q, QuerySet
 from accounts.actors import Actor
 from accounts.models import Membership
 from accounts.workspaces import admins_in
-from catalog.access import maintains, visible
+from catalog.access import maintains, own_skills_and_agents, visible
 from catalog.models import Challenge, Skill
 from governance.models import Amendment, Comparison, Decision, Finding, Release
+from runs.models import Run
 from versalist.errors import Forbidden, NotFound
 
 Row = TypeVar("Row", bound=Model)
@@ -29,7 +30,7 @@ def _one(rows: QuerySet[Row], row_id: UUID) -> Row:
 
 
 def _skills(actor: Actor) -> QuerySet[Skill, Any]:
-    return visible(actor, Skill).filter(workspace_id__in=list(actor.roles)).values("id")
+    return own_skills_and_agents(actor).values("id")
 
 
 def _findings(actor: Actor) -> QuerySet[Finding]:
@@ -55,7 +56,8 @@ def finding_for_editor(actor: Actor, finding_id: UUID) -> Finding:
 def _amendments(actor: Actor) -> QuerySet[Amendment]:
     attempts = Comparison.objects.select_related("owner", "challenge", "decision__review__reviewer")
     found = Amendment.objects.filter(skill__in=_skills(actor)).order_by("-created_at", "-id")
-    return found.select_related("author", "skill", "base_version", "proposed_version").prefetch_related(
+    related = found.select_related("author", "skill__current_version", "base_version", "proposed_version")
+    return related.defer("skill__current_version__content").prefetch_related(
         Prefetch("comparisons", attempts),
         Prefetch("findings", Finding.objects.only("id", "digest", "author", "is_dismissed")),
     )
@@ -105,3 +107,9 @@ def access_release(actor: Actor, release_id: UUID) -> Release:
 
 def admins_of(amendment: Amendment) -> QuerySet[Membership]:
     return admins_in(amendment.workspace_id)
+
+
+def runs_of_agent(agent_id: UUID) -> QuerySet[Run]:
+    """Those of its checks, whoever may read them."""
+    checks = Comparison.objects.filter(amendment__skill=agent_id)
+    return Run.objects.filter(Q(id__in=checks.values("baseline")) | Q(id__in=checks.values("candidate")))

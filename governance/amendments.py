@@ -83,12 +83,19 @@ def lock_amendment(actor: Actor, amendment_id: UUID) -> Amendment:
     return access_amendment(actor, amendment_id)
 
 
+def require_a_skill(amendment: Amendment) -> None:
+    if amendment.skill.is_agent:
+        raise Conflict("This server cannot run an agent's code. Compare it with `versalist check`.", code="OWN_AGENT")
+
+
 def require_open_and_current(amendment: Amendment) -> None:
     if amendment.state in (AmendmentState.RELEASED, AmendmentState.WITHDRAWN):
         raise Conflict(f"This change has been {amendment.state}.", code="AMENDMENT_CLOSED")
     require_unarchived(amendment.skill)
     if amendment.is_stale:
         message = f"This change was made to version {amendment.base_version.number}, which is no longer current."
+        if amendment.skill.is_agent:
+            message = "This check's baseline is not the released version. Check again with `--against released`."
         raise Conflict(message, code=STALE)
 
 

@@ -1,4 +1,4 @@
-"""Every comparison of one text of a skill, under whichever change, so that trying again buys no luck."""
+"""Every comparison of a skill's text or an agent's tree, under whichever change, so that trying again buys no luck."""
 
 import unicodedata
 
@@ -6,6 +6,11 @@ from django.db.models import Q, QuerySet
 
 from governance.models import Amendment, Comparison
 from versalist.utils.hashing import content_hash
+
+
+def wording_noun(subject: str) -> str:
+    """What the attempts at a change to a `skill` or an `agent` have in common."""
+    return "code" if subject == "agent" else "text"
 
 
 def wording_hash(text: str) -> str:
@@ -27,6 +32,8 @@ def attempts_elsewhere(amendment: Amendment) -> int:
 def unsettled_at(amendment: Amendment) -> QuerySet[Comparison]:
     """Those that were rejected, were cut short, still run, or went to a review that has not approved them."""
     passed = Q(decision__outcome="promote") | Q(decision__outcome="manual_review", decision__review__approved=True)
+    # A pass on the public cases is no failed try, so a trusted runner can still settle it.
+    passed |= Q(decision__lacks_only_private_cases=True, decision__review=None)
     attempts = attempts_at(amendment)
     return attempts.exclude(id__in=attempts.filter(passed).values("id"))
 

@@ -15,7 +15,7 @@ from catalog.cases.content import input_digest
 from catalog.cases.storage import CaseRow, cases_of, row_of
 from catalog.challenges.suites import cases_asking, readable_matches
 from catalog.challenges.versions import rubric_of, setup_of
-from catalog.models import Challenge
+from catalog.models import Agent, Challenge, Skill
 from common.web.parameters import whole_number
 from governance.access import finding_for_editor
 from governance.models import Finding
@@ -79,7 +79,7 @@ def failure_at(actor: Actor, source: FindingSource) -> Failure:
     challenge = access(actor, Challenge, run_access.run.challenge_id)
     require_runnable(challenge)
     # No release here could change another workspace's skill.
-    skill = run_access.run.skill
+    skill = run_access.run.skill or _agent_of(run_access)
     skill_id = skill.id if skill and skill.workspace_id == actor.workspace.id else None
     if (position := _position(run_access, source)) is None:
         return Failure(actor, challenge, skill_id, None, None, None)
@@ -90,6 +90,11 @@ def failure_at(actor: Actor, source: FindingSource) -> Failure:
     return Failure(
         actor, challenge, skill_id, position + 1, case.row.content | {"critical": case.row.critical}, step["input"]
     )
+
+
+def _agent_of(run_access: RunAccess) -> Skill | None:
+    run = run_access.run
+    return Agent.objects.filter(amendment__comparisons=run.group_id).first() if run.is_paired else None
 
 
 def _position(run_access: RunAccess, source: FindingSource) -> int | None:

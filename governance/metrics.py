@@ -5,7 +5,8 @@ from datetime import date, timedelta
 from itertools import chain
 from uuid import UUID
 
-from django.db.models import F, QuerySet, Sum
+from django.db.models import F, Q, QuerySet, Sum, Window
+from django.db.models.functions import RowNumber
 from django.utils import timezone
 from typing_extensions import TypedDict
 
@@ -23,7 +24,7 @@ from runs.recording.periods import periods_of
 
 WEEKS = 12
 FAILURE_DAYS = 30
-_AMENDMENTS_SHOWN = 50
+_AMENDMENTS_SHOWN, _SHOWN_OF_AN_AGENT = 50, 5
 
 
 class Week(TypedDict):
@@ -42,12 +43,22 @@ class Metrics(TypedDict):
 
 
 def open_amendments(actor: Actor) -> QuerySet[Amendment]:
-    return workspace_amendments(actor).filter(state=AmendmentState.OPEN, base_version=F("skill__current_version"))
+    has_its_tree = Q(skill__is_agent=True, base_version__content_hash=F("skill__current_version__content_hash"))
+    is_current = Q(base_version=F("skill__current_version")) | Q(skill__current_version=None) | has_its_tree
+    return workspace_amendments(actor).filter(is_current, state=AmendmentState.OPEN, is_superseded=False)
+
+
+def _shown_amendments(actor: Actor) -> QuerySet[Amendment]:
+    """Every pull request is a change to its agent, so a busy agent would crowd out all the rest."""
+    place = Window(RowNumber(), partition_by="skill", order_by="-created_at")
+    found = open_amendments(actor)
+    newest = found.filter(skill__is_agent=True).annotate(place=place).filter(place__lte=_SHOWN_OF_AN_AGENT)
+    return found.filter(Q(skill__is_agent=False) | Q(id__in=newest.values("id")))[:_AMENDMENTS_SHOWN]
 
 
 def open_amendments_and_waiting_ids(actor: Actor) -> tuple[list[AmendmentView], list[UUID]]:
     """The open amendments, and the ids of those that wait for this actor to act."""
-    amendments = list(open_amendments(actor)[:_AMENDMENTS_SHOWN])
+    amendments = list(_shown_amendments(actor))
     views = amendment_views(actor, amendments)
     return views, [
         each.id for each, view in zip(amendments, views, strict=True) if _needs_action_from(actor, each, view["status"])
@@ -55,6 +66,8 @@ def open_amendments_and_waiting_ids(actor: Actor) -> tuple[list[AmendmentView], 
 
 
 def _needs_action_from(actor: Actor, amendment: Amendment, status: str) -> bool:
+    if amendment.skill.is_agent and (status == "draft" or amendment.comparisons.all()[0].uncommitted_sides):
+        return False
     if status == "needs_review":
         return why_not_reviewer(actor, amendment) is None
     if status == "ready":

@@ -8,6 +8,7 @@ from accounts.models import User, Workspace
 from catalog.cases.content import content_of
 from catalog.models import CaseColumns, Challenge, Skill, SkillVersion
 from common.db.fields import OrjsonField
+from governance.sides import is_baseline
 from runs.models import Run
 
 
@@ -52,16 +53,21 @@ class AmendmentState(models.TextChoices):
 
 
 class Amendment(Timestamped):
+    """A proposed change to a skill, or to an agent, for which `skill` then stands."""
+
     workspace = models.ForeignKey(Workspace, models.CASCADE)
     author = models.ForeignKey(User, models.PROTECT)
     skill = models.ForeignKey(Skill, models.PROTECT)
     base_version = models.ForeignKey(SkillVersion, models.PROTECT, related_name="+")
-    proposed_version = models.OneToOneField(SkillVersion, models.PROTECT, related_name="+")
+    proposed_version = models.ForeignKey(SkillVersion, models.PROTECT, related_name="+")
     state = models.CharField(max_length=12, choices=AmendmentState, default=AmendmentState.OPEN)
     findings = models.ManyToManyField(Finding, related_name="amendments")
     rationale = models.TextField()
-    # Of the proposed instructions. Changes that share it share their attempts.
+    # Of the proposed instructions, or an agent's tree. Changes that share it share their attempts.
     wording_hash = models.CharField(max_length=64, default="", db_default="")
+    # An agent's change leaves the lists once its branch has been checked again. It can still be released.
+    branch = models.CharField(max_length=255, default="", db_default="")
+    is_superseded = models.BooleanField(default=False, db_default=False)
 
     @property
     def changes_skill(self) -> bool:
@@ -70,7 +76,11 @@ class Amendment(Timestamped):
 
     @property
     def is_stale(self) -> bool:
-        return self.skill.current_version_id != self.base_version_id
+        if not self.skill.is_agent:
+            return self.skill.current_version_id != self.base_version_id
+        if not self.skill.is_released:
+            return False
+        return not is_baseline(self.skill.current.source, self.base_version.source, self.proposed_version.source)
 
 
 class ChallengeLimits(models.Model):
@@ -100,10 +110,13 @@ class Comparison(Timestamped):
     baseline = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="+")
     candidate = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="+")
     status = models.CharField(max_length=10, choices=ComparisonStatus, default=ComparisonStatus.RUNNING)
-    model_id = models.CharField(max_length=300)
-    snapshot_date = models.DateField()
-    baseline_model_id = models.CharField(max_length=300)
-    baseline_snapshot_date = models.DateField()
+    # A check has no models, since its agent calls its own.
+    model_id = models.CharField(max_length=300, null=True)
+    snapshot_date = models.DateField(null=True)
+    baseline_model_id = models.CharField(max_length=300, null=True)
+    baseline_snapshot_date = models.DateField(null=True)
+    # `CheckDetails`, if it is a check: a comparison whose trials the team's own runner answers.
+    checked = models.JSONField(null=True)
     goal = models.CharField(max_length=10, default="improve")
     seed = models.PositiveIntegerField()
     # The least number for each case.
@@ -123,6 +136,19 @@ class Comparison(Timestamped):
     @property
     def changes_model(self) -> bool:
         return self.baseline_model_id != self.model_id
+
+    @property
+    def evidence(self) -> str:
+        return "self_reported" if self.checked else "hosted"
+
+    @property
+    def is_identical(self) -> bool:
+        """Its sides are one program, so it passed with no runs."""
+        return bool(self.checked and self.checked["identical"])
+
+    @property
+    def uncommitted_sides(self) -> list[str]:
+        return [side for side in ("baseline", "candidate") if self.checked and not self.checked[side]["clean"]]
 
 
 class ComparisonRound(models.Model):
@@ -157,6 +183,8 @@ class Decision(Timestamped):
     may_overrule = models.BooleanField(default=False)
     # Those that were fixed, broken or flaky. Private ones are only counted.
     cases = models.JSONField(null=True)
+    # It passed all that it ran, and went to review only for the private cases or findings that it left out.
+    lacks_only_private_cases = models.BooleanField(default=False, db_default=False)
 
 
 class Review(Timestamped):
@@ -177,8 +205,9 @@ class Release(Timestamped):
     replaced_version = models.ForeignKey(SkillVersion, models.PROTECT, related_name="+")
     version = models.ForeignKey(SkillVersion, models.PROTECT, related_name="+")
     decision = models.ForeignKey(Decision, models.PROTECT, related_name="releases")
-    baseline = models.ForeignKey(Run, models.PROTECT, related_name="+")
-    candidate = models.ForeignKey(Run, models.PROTECT, related_name="+")
+    # Null after a check of identical sides.
+    baseline = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+")
+    candidate = models.ForeignKey(Run, models.PROTECT, null=True, related_name="+")
     released_by = models.ForeignKey(User, models.PROTECT)
     package = models.JSONField()
 

@@ -7,18 +7,19 @@ FIELDS = {
         case="note expected input details",
     ),
     "Amendment": declare(
-        metadata="id created_at workspace author skill base_version proposed_version state wording_hash",
-        authored="rationale",
+        metadata="id created_at workspace author skill base_version proposed_version state wording_hash is_superseded",
+        authored="rationale branch",
     ),
     "ChallengeLimits": declare(metadata="id workspace challenge values"),
     "Comparison": declare(
         metadata="id created_at amendment owner challenge baseline candidate status model_id snapshot_date seed "
-        "baseline_model_id baseline_snapshot_date goal trials limits budget rounds findings"
+        "baseline_model_id baseline_snapshot_date goal trials limits budget rounds findings",
+        authored="checked",
     ),
     "ComparisonRound": declare(metadata="id comparison number purpose trials"),
     "Decision": declare(
         metadata="id created_at comparison policy outcome checks gaps statistics runs passed_findings summary "
-        "is_exact may_overrule",
+        "is_exact may_overrule lacks_only_private_cases",
         case="cases",
     ),
     "Review": declare(metadata="id created_at decision reviewer approved waivers", authored="reason"),

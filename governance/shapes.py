@@ -16,6 +16,7 @@ from governance.deciding.reviews import review_of
 from governance.models import Amendment, Comparison, Decision, Finding, Release
 from governance.releasing import readiness, signing_keys
 from governance.releasing.gates import Gate, gates_of
+from governance.sides import CheckDetails
 from versalist.formats.envelopes import Envelope
 
 
@@ -84,10 +85,13 @@ class ComparisonView(TypedDict):
     owner: str
     challenge_id: UUID
     challenge_slug: str | None
-    model_id: str
-    snapshot_date: date
-    baseline_model_id: str
-    baseline_snapshot_date: date
+    # `hosted`, or `self_reported` for a check of an agent, which has `check` and no models.
+    evidence: str
+    check: CheckDetails | None
+    model_id: str | None
+    snapshot_date: date | None
+    baseline_model_id: str | None
+    baseline_snapshot_date: date | None
     goal: str
     seed: int
     # The least number for each case.
@@ -108,6 +112,8 @@ class AmendmentView(TypedDict):
     status: str
     summary: str
     author: str
+    # `skill` or `agent`. The next two fields are an agent's id and name too.
+    subject: str
     skill_bundle_id: UUID
     skill_slug: str
     base_version_id: UUID
@@ -115,6 +121,9 @@ class AmendmentView(TypedDict):
     proposed_version_id: UUID
     proposed_version: int
     rationale: str
+    # Of an agent's change: its branch, and whether that has been checked again since.
+    branch: str | None
+    is_superseded: bool
     finding_ids: list[UUID]
     decision_id: UUID | None
     gates: list[Gate]
@@ -132,6 +141,8 @@ class ReleaseView(TypedDict):
     id: UUID
     number: int
     action: str
+    # As in a change.
+    subject: str
     skill_bundle_id: UUID
     skill_slug: str
     version_id: UUID
@@ -203,6 +214,8 @@ def comparison_view(actor: Actor, comparison: Comparison) -> ComparisonView:
         "owner": comparison.owner.display_name,
         "challenge_id": comparison.challenge_id,
         "challenge_slug": comparison.challenge.slug if can_open(actor, comparison.challenge) else None,
+        "evidence": comparison.evidence,
+        "check": comparison.checked,
         "model_id": comparison.model_id,
         "snapshot_date": comparison.snapshot_date,
         "baseline_model_id": comparison.baseline_model_id,
@@ -234,6 +247,7 @@ def _amendment_view(actor: Actor, amendment: Amendment, can_sign: bool) -> Amend
         "status": status,
         "summary": readiness.summary_of(status, gates, decision),
         "author": amendment.author.display_name,
+        "subject": amendment.skill.noun,
         "skill_bundle_id": amendment.skill_id,
         "skill_slug": amendment.skill.slug,
         "base_version_id": amendment.base_version_id,
@@ -241,6 +255,8 @@ def _amendment_view(actor: Actor, amendment: Amendment, can_sign: bool) -> Amend
         "proposed_version_id": amendment.proposed_version_id,
         "proposed_version": amendment.proposed_version.number,
         "rationale": amendment.rationale,
+        "branch": amendment.branch or None,
+        "is_superseded": amendment.is_superseded,
         "finding_ids": [finding.id for finding in amendment.findings.all()],
         "decision_id": decision.id if decision else None,
         "gates": gates,
@@ -254,6 +270,7 @@ def release_view(release: Release) -> ReleaseView:
         "id": release.id,
         "number": release.number,
         "action": release.action,
+        "subject": release.skill.noun,
         "skill_bundle_id": release.skill_id,
         "skill_slug": release.skill.slug,
         "version_id": release.version_id,

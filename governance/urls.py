@@ -1,6 +1,16 @@
 from django.urls import path
 
-from governance.views import amendments, compared_case, comparisons, findings, limits, overview, proposing, releases
+from governance.views import (
+    agents,
+    amendments,
+    compared_case,
+    comparisons,
+    findings,
+    limits,
+    overview,
+    proposing,
+    releases,
+)
 
 urlpatterns = [
     path("governance", overview.overview, name="governance"),
@@ -31,6 +41,8 @@ urlpatterns = [
     path("governance/comparisons/<uuid:comparison_id>/cancel", comparisons.cancel, name="comparison_cancel"),
     path("governance/decisions/<uuid:decision_id>/review", amendments.review, name="decision_review"),
     path("challenges/<reference>/limits", limits.limits_page, name="challenge_limits"),
+    path("agents", agents.agent_list, name="agents"),
+    path("agents/<reference>", agents.agent_page, name="agent"),
     path("governance/releases", releases.release_list, name="releases"),
     path("governance/releases/new", releases.make_release, name="release_new"),
     path("governance/releases/<uuid:release_id>", releases.release_page, name="release"),

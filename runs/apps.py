@@ -11,8 +11,9 @@ class RunsConfig(AppConfig):
         from runs import departures, hooks, notices
         from runs.recording import counts, held_answers
         from runs.reported.abandoned import end_abandoned_runs
+        from runs.reported.paired import end_the_other_side
 
         may_no_longer_run.append(departures.end_runs_of)
-        hooks.run_finished.append(notices.notify_of_end)
+        hooks.run_finished += [notices.notify_of_end, end_the_other_side]
         hooks.housekeeping += [end_abandoned_runs, counts.merge_counts, sending.send_mail_in_background, finish_erasing]
         hooks.housekeeping.append(held_answers.forget_sealed_values)

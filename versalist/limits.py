@@ -16,6 +16,8 @@ TOOL_RESULT_CHARACTERS = 100_000
 CONVERSATION_BYTES = 4 * MB
 TRIALS = 20
 RUNNER_CONCURRENCY = 256
+# Above any number that a comparison gives a trial, with those that confirm a loss, and any count of its retries.
+TRIAL_NUMBERS = 64
 SOURCE_CHARACTERS = 100_000
 # Another tool has already made an import's trials, so only their storage limits them.
 IMPORTED_TRIALS = 1_024

@@ -18,6 +18,7 @@ import catalog.api.integrations
 import catalog.api.skills
 import corpus.api
 import governance.api
+import governance.checking.api
 import runs.api.background
 import runs.api.episodes
 import runs.api.imports
@@ -69,6 +70,7 @@ for module in (
     catalog.api.skills,
     corpus.api,
     governance.api,
+    governance.checking.api,
     runs.api.episodes,
     runs.api.background,
     runs.api.imports,

@@ -33,6 +33,16 @@ def build_suite(base: ChallengeVersion, added: Sequence[CaseRow], authors: set[U
     """Returns an unsaved suite, or `base` itself if no case is added."""
     if not added:
         return base
+    return _extended(base, base.case_count, added, authors)
+
+
+def public_part(version: ChallengeVersion) -> ChallengeVersion:
+    """Returns an unsaved suite without its private cases, or the version itself if it has none."""
+    return _extended(version, version.public_case_count, [], set()) if version.private_case_count else version
+
+
+def _extended(base: ChallengeVersion, kept: int, added: Sequence[CaseRow], authors: set[UUID]) -> ChallengeVersion:
+    """The first `kept` cases of `base`, and then those that are added."""
     cases_hash = keyed_digest(base.challenge.workspace.digest_key_bytes, [base.cases_hash, list(map(list, added))])
     same = ("challenge", "number", "created_by_id", "title", "brief", "prompt", "agent", "dimensions", "max_score")
     return ChallengeVersion(
@@ -40,20 +50,22 @@ def build_suite(base: ChallengeVersion, added: Sequence[CaseRow], authors: set[U
         extends=base,
         added_case_authors=sorted(map(str, authors)),
         rubric_hash=base.rubric_hash,
-        case_needs=_needs(base, added),
+        case_needs=_needs(base, kept, added),
         cases_hash=cases_hash,
         content_hash=content_hash([base.content_hash, cases_hash]),
-        case_count=base.case_count + len(added),
+        case_count=kept + len(added),
         public_case_count=base.public_case_count,
         mean_input_length=base.mean_input_length,
     )
 
 
-def _needs(base: ChallengeVersion, added: Sequence[CaseRow]) -> dict[str, Any]:
+def _needs(base: ChallengeVersion, kept: int, added: Sequence[CaseRow]) -> dict[str, Any]:
     """An added case may bring a label or a judge of its own."""
     if not base.case_needs and not case_needs(rubric_of(base), [as_asked(row.content, base.prompt) for row in added]):
         return {}
-    asked = [as_asked(row.content, base.prompt) for row in [*(case.row for case in cases_of(base)), *added]]
+    asked = [
+        as_asked(row.content, base.prompt) for row in [*(case.row for case in cases_of(base, range(kept))), *added]
+    ]
     return case_needs(rubric_of(base), asked[: base.public_case_count], asked[base.public_case_count :])
 
 
@@ -63,5 +75,5 @@ def store_suite(suite: ChallengeVersion, added: Sequence[CaseRow]) -> ChallengeV
     same = {"extends": base, "content_hash": suite.content_hash, "added_case_authors": suite.added_case_authors}
     if stored := ChallengeVersion.with_suites.filter(**same).first():
         return stored
-    save_with_cases(suite, [*case_ids(base), *added])
+    save_with_cases(suite, [*case_ids(base)[: suite.case_count - len(added)], *added])
     return suite

@@ -85,4 +85,4 @@ def add_version(
 
 
 def lock_skill(skill_id: UUID) -> Skill:
-    return Skill.objects.select_for_update(no_key=True).get(id=skill_id)
+    return Skill.with_agents.select_for_update(no_key=True).get(id=skill_id)

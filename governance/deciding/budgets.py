@@ -1,5 +1,7 @@
 """What a comparison is likely to take, and may take at most, in trials, calls and money."""
 
+from typing import cast
+
 from typing_extensions import TypedDict
 
 from governance.deciding.policy.budget import Forecast
@@ -34,6 +36,12 @@ def budget_view(rules: Rules, forecast: Forecast, *sides: Plan) -> BudgetView:
         "likely_cost_usd": None if cost is None else cost * likely,
         "most_cost_usd": None if cost is None else cost * most,
     }
+
+
+def check_budget_view(rules: Rules, forecast: Forecast) -> BudgetView:
+    """A trial is one call of the team's own agent, at a cost that the server cannot foresee."""
+    calls = {"likely_calls": forecast.likely_trials, "most_calls": forecast.most_trials}
+    return cast(BudgetView, budget_view(rules, forecast) | calls | {"likely_cost_usd": None, "most_cost_usd": None})
 
 
 def first_round_cost(*sides: Plan) -> float:

@@ -20,7 +20,7 @@ from catalog.providers.approvals import require_approval
 from catalog.providers.endpoints import HostedModel, pick_model, usable_models
 from catalog.providers.trust import may_judge_a_comparison
 from governance.access import access_comparison
-from governance.amendments import lock_amendment, require_open_and_current
+from governance.amendments import lock_amendment, require_a_skill, require_open_and_current
 from governance.deciding.budgets import BudgetView, budget_view, first_round_cost
 from governance.deciding.challenge_limits import limits_for
 from governance.deciding.policy.budget import Forecast, budget_for, forecast
@@ -36,22 +36,25 @@ from runs.starting.planning import Plan, deciding_model_ids, make_plan
 from versalist import limits
 from versalist.errors import Conflict, Forbidden
 from versalist.utils.complaints import invalid_field
-from versalist.utils.validation import OutputsChoice
+from versalist.utils.validation import OutputsChoice, Strict
 
 NO_CAPTURE = "Trace capture is off in this workspace. An admin can turn it on at /settings/payloads."
 
 
-class ComparisonRequest(CallSettings):
-    amendment_id: UUID
-    challenge_id: UUID
-    model_id: str = Field(max_length=300)
-    baseline_model_id: str | None = Field(default=None, max_length=300, description="Default: the same model")
-    environment_version_id: UUID | None = Field(default=None, description="Default: the challenge's binding")
+class Aim(Strict):
     goal: Goal = Field(default="improve", description="`improve` needs a gain, and `hold` a loss ruled out")
     trials: int = Field(default=1, ge=1, le=limits.TRIALS, description="The least number for each case")
     max_trials: int | None = Field(
         default=None, ge=1, le=limits.TRIALS, description="Lowers the budget to this many a case and side, on average"
     )
+
+
+class ComparisonRequest(Aim, CallSettings):
+    amendment_id: UUID
+    challenge_id: UUID
+    model_id: str = Field(max_length=300)
+    baseline_model_id: str | None = Field(default=None, max_length=300, description="Default: the same model")
+    environment_version_id: UUID | None = Field(default=None, description="Default: the challenge's binding")
     seed: int | None = Field(default=None, ge=0, le=2_000_000_000, description="Each trial's own is derived from it")
     outputs_visibility: OutputsChoice = None
 
@@ -86,6 +89,7 @@ def plan_comparison(actor: Actor, amendment: Amendment, request: ComparisonReque
     require_background_runs()
     actor = actor.within(amendment.workspace_id)
     actor.require(Permission.RUN, code=POLICY_BLOCKED)
+    require_a_skill(amendment)
     require_open_and_current(amendment)
     available, challenge = usable_models(actor), access(actor, Challenge, request.challenge_id)
     model = pick_model(available, request.model_id)
@@ -95,7 +99,7 @@ def plan_comparison(actor: Actor, amendment: Amendment, request: ComparisonReque
         raise invalid_field(
             "baseline_model_id", "this change keeps the skill as it is, so the two sides must differ in model"
         )
-    findings = freeze_findings(actor.workspace.id, challenge)
+    findings = freeze_findings(actor.workspace.id, challenge, challenge.current)
     settings = request.model_dump(include=set(CallSettings.model_fields)) | {"seed": request.seed or 0}
     plan_side = partial(
         make_plan,
@@ -115,12 +119,12 @@ def plan_comparison(actor: Actor, amendment: Amendment, request: ComparisonReque
         # A member could otherwise give their own endpoint the name of the judge, or of the played user.
         if not may_judge_a_comparison(judge.credential, challenge):
             require_approval(actor, judge)
-    rules = _rules_for(request, candidate.case_count, limits_for(actor.workspace.id, challenge.id))
+    rules = rules_for(request, candidate.case_count, limits_for(actor.workspace.id, challenge.id))
     approved_on = dates[model.id], dates[baseline_model.id]
     return ComparisonPlan(baseline, candidate, *approved_on, findings.added, findings.by_id, rules, forecast(rules))
 
 
-def _rules_for(request: ComparisonRequest, cases: int, allowed: Limits) -> Rules:
+def rules_for(request: Aim, cases: int, allowed: Limits) -> Rules:
     if request.max_trials and request.max_trials < request.trials:
         raise invalid_field("max_trials", f"it cannot be less than trials, which is {request.trials}")
     most_trials = request.max_trials and 2 * cases * request.max_trials

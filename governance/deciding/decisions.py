@@ -1,6 +1,7 @@
 """Records what the policy says of a comparison."""
 
 from dataclasses import asdict, replace
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -8,14 +9,16 @@ from django.db import transaction
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from governance.access import access_comparison
-from governance.attempts import unsettled_attempts
+from governance.attempts import unsettled_attempts, wording_noun
 from governance.deciding import notices, progress
 from governance.deciding.case_lists import case_lists
-from governance.deciding.evidence import by_cases, cost_basis, fingerprint
+from governance.deciding.evidence import by_cases, cost_basis, fingerprint, statistics_of
 from governance.deciding.policy.results import Result
-from governance.deciding.policy.rules import POLICY
+from governance.deciding.policy.rules import POLICY, Limits
+from governance.deciding.policy.steps import identical_result
 from governance.deciding.referee import lock_comparison, result_of
 from governance.models import Amendment, AmendmentState, Comparison, ComparisonStatus, Decision, Finding
+from governance.sides import left_out_in_words
 from runs.models import Run, RunStatus
 from versalist.errors import Conflict
 from versalist.utils.text import counted
@@ -27,7 +30,8 @@ def decide_when_both_runs_end(run: Run) -> None:
         return
     comparison = lock_comparison(run.group_id)
     sides = [comparison.baseline, comparison.candidate]
-    if any(side and side.is_active for side in sides):
+    # A check's second run may have been ended, and decided on, while its first was ending.
+    if comparison.status != ComparisonStatus.RUNNING or any(side and side.is_active for side in sides):
         return
     is_complete = all(side and side.status != RunStatus.CANCELLED and not side.stopped_early for side in sides)
     comparison.status = ComparisonStatus.FINISHED if is_complete else ComparisonStatus.FAILED
@@ -72,41 +76,89 @@ def _runs_of(comparison: Comparison) -> tuple[Run, Run]:
     return comparison.baseline, comparison.candidate
 
 
+def pass_without_trials(check: Comparison) -> None:
+    """For a check under `hold` whose two sides are one program."""
+    check.status = ComparisonStatus.FINISHED
+    check.save(update_fields=["status"])
+    result = identical_result(Limits.model_validate(check.limits))
+    statistics = statistics_of([], None) | {"delta": 0.0, "cost_basis": "tokens"}
+    no_cases = {"count": 0, "private": 0, "findings": 0, "public": []}
+    cases = dict.fromkeys([*asdict(result.cases), "failed_critical"], no_cases)
+    _store_decision(check, result, statistics, cases=cases, runs={}, passed_findings=[])
+
+
 def _record_decision(comparison: Comparison, result: Result) -> Decision:
     baseline, candidate = _runs_of(comparison)
-    if result.outcome == "promote" and (attempts := unsettled_attempts(comparison)):
-        result = _after_other_attempts(result, attempts)
-    basis, (statistics, passed) = cost_basis(baseline, candidate), by_cases(baseline, candidate)
-    estimate = result.estimate and asdict(result.estimate)
+    statistics, passed = by_cases(baseline, candidate)
+    return _store_decision(
+        comparison,
+        result,
+        statistics | {"cost_basis": cost_basis(baseline, candidate)},
+        cases=case_lists(comparison, candidate, result),
+        runs={"baseline": fingerprint(baseline), "candidate": fingerprint(candidate)},
+        passed_findings=[each["digest"] for each in comparison.findings.values() if each["position"] in passed],
+    )
+
+
+def _store_decision(comparison: Comparison, result: Result, statistics: dict[str, Any], **evidence: Any) -> Decision:
+    if result.outcome == "promote" and not _is_the_released_version(comparison):
+        result = _after_other_attempts(result, unsettled_attempts(comparison), comparison.amendment)
+    has_passed = result.outcome == "promote"
+    if comparison.checked and not comparison.is_identical:
+        result = _with_cases_left_out(result, left_out_in_words(comparison.checked["left_out"]))
+    basis, estimate = {"basis": statistics["cost_basis"]}, result.estimate and asdict(result.estimate)
     advice = {"would_settle": result.would_settle, "trials_to_settle": result.trials_to_settle}
     decision = Decision.objects.create(
         comparison=comparison,
         policy=POLICY,
         outcome=result.outcome,
         summary=result.sentence,
-        checks=[asdict(check) | ({"basis": basis} if check.name == "cost" else {}) for check in result.checks],
+        checks=[asdict(check) | (basis if check.name == "cost" else {}) for check in result.checks],
         gaps=result.gaps,
-        statistics=statistics | advice | {"cost_basis": basis, "estimate": estimate},
+        statistics=statistics | advice | {"estimate": estimate},
         is_exact=result.is_exact,
         may_overrule=result.may_overrule,
-        cases=case_lists(comparison, candidate, result),
-        runs={"baseline": fingerprint(baseline), "candidate": fingerprint(candidate)},
-        passed_findings=[each["digest"] for each in comparison.findings.values() if each["position"] in passed],
+        lacks_only_private_cases=has_passed and result.outcome != "promote",
+        **evidence,
     )
     comparison.recorded_rounds.all().delete()
     rolled_back = Amendment.objects.filter(id=comparison.amendment_id, state=AmendmentState.ROLLED_BACK)
     rolled_back.update(state=AmendmentState.OPEN)
-    audit("decision.recorded", decision.id, by=None, workspace_id=baseline.workspace_id, outcome=decision.outcome)
+    workspace_id = comparison.amendment.workspace_id
+    audit("decision.recorded", decision.id, by=None, workspace_id=workspace_id, outcome=decision.outcome)
     if decision.outcome == "manual_review":
         notices.notify_reviewers(comparison)
     return decision
 
 
-def _after_other_attempts(passed: Result, attempts: int) -> Result:
+def _is_the_released_version(comparison: Comparison) -> bool:
+    """On both sides. Whatever came before, its release has answered for it."""
+    change = comparison.amendment
+    return comparison.is_identical and change.base_version_id == change.skill.current_version_id
+
+
+def _after_other_attempts(passed: Result, attempts: int, change: Amendment) -> Result:
     """Trying again must not buy luck."""
-    gap = f"{counted(attempts, 'other comparison')} of the same text did not pass"
+    if not attempts:
+        return passed
+    gap = f"{counted(attempts, 'other comparison')} of the same {wording_noun(change.skill.noun)} did not pass"
     sentence = f"Needs review: it passed this time, but {gap}, so the pass may be luck."
     return replace(passed, outcome="manual_review", gaps=[gap], sentence=sentence)
+
+
+def _with_cases_left_out(result: Result, left_out: str) -> Result:
+    """The policy is not told of them, since a gap would soften a rejection."""
+    if not left_out:
+        return result
+    result = replace(result, gaps=[*result.gaps, f"left out: {left_out}"])
+    if result.outcome != "promote":
+        return result
+    return replace(
+        result,
+        outcome="manual_review",
+        sentence=f"Needs review: it passed on the cases that it ran, but left out {left_out}.",
+        would_settle="A check by a trusted runner of their own workspace would settle it.",
+    )
 
 
 def decision_of(comparison: Comparison) -> Decision | None:

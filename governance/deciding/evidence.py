@@ -52,16 +52,27 @@ def _trials_of(run: Run, in_usd: bool) -> dict[int, list[Trial]]:
 
 def cost_basis(baseline: Run, candidate: Run) -> str:
     """Tokens stand in for money where a side's model has no price, or both are free."""
+    if not baseline.calls_its_agent:
+        return _reported_cost_basis(baseline, candidate)
     prices = [Snapshot.model_validate(run.snapshot).models[run.model_id].price for run in (baseline, candidate)]
     return "usd" if all(prices) and not all(price.is_free for price in prices if price) else "tokens"
 
 
+def _reported_cost_basis(*runs: Run) -> str:
+    """By their first trials, so that it is the same in every round. Money that only one side reports is not ignored."""
+    firsts = [run.trials.filter(number=1) for run in runs]
+    in_usd = [trials.filter(cost_usd__gt=0).exists() for trials in firsts]
+    in_tokens = (trials.filter(input_tokens__isnull=False).exists() for trials in firsts)
+    return "usd" if all(in_usd) or (any(in_usd) and not all(in_tokens)) else "tokens"
+
+
 def gaps_in(*runs: Run) -> list[str]:
     """The faults in the evidence that the policy cannot see in the trials."""
+    hosted = [run for run in runs if run.calls_its_agent]
     gaps = {
         "a run has no result": any(not (run.is_active or run.scored_step_count) for run in runs),
-        "a run was not traced": not all(run.is_traced for run in runs),
-        "over 1% of trace events were dropped": any(TraceTotals.of(run).drop_rate > DROP_RATE_TARGET for run in runs),
+        "a run was not traced": not all(run.is_traced for run in hosted),
+        "over 1% of trace events were dropped": any(TraceTotals.of(run).drop_rate > DROP_RATE_TARGET for run in hosted),
     }
     return [words for words, is_so in gaps.items() if is_so]
 
@@ -71,10 +82,10 @@ def by_cases(baseline: Run, candidate: Run) -> tuple[dict[str, Any], set[int]]:
     pairs = pair_steps(baseline, candidate, by_text=False)
     sides = (pair.candidate for pair in pairs if pair.candidate)
     passed = {side.position for side in sides if side.passed == candidate.trial_count}
-    return _statistics(pairs, difference_of(baseline, candidate, pairs)), passed
+    return statistics_of(pairs, difference_of(baseline, candidate, pairs)), passed
 
 
-def _statistics(pairs: list[Pair], difference: Difference | None) -> dict[str, Any]:
+def statistics_of(pairs: list[Pair], difference: Difference | None) -> dict[str, Any]:
     changes = Counter(pair.change for pair in pairs)
     gain = difference if difference and difference.mean > 0 else None
     return {

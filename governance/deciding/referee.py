@@ -38,6 +38,7 @@ def rules_of(comparison: Comparison, run: Run) -> Rules:
         trials=comparison.trials,
         critical=frozenset([*critical, *critical_positions(comparison)]),
         lower_is_better=frozenset(each["id"] for each in dimensions if Scale.of(each).lower_is_better),
+        measures_are_optional=comparison.checked is not None,
     )
 
 

@@ -8,7 +8,7 @@ from accounts.actors import Permission, actor_for
 from catalog.cases.storage import CaseRow, StoredCase
 from catalog.challenges.suites import cases_asking, readable_matches
 from catalog.challenges.versions import rubric_of, setup_of
-from catalog.models import Challenge
+from catalog.models import Challenge, ChallengeVersion
 from governance.findings import CONFLICTING, finding_row
 from governance.models import Comparison, Finding
 from versalist.challenges import CaseSpec, check_case
@@ -24,7 +24,7 @@ class FrozenFindings:
     by_id: dict[str, dict[str, Any]]
 
 
-def freeze_findings(workspace_id: UUID, challenge: Challenge) -> FrozenFindings:
+def freeze_findings(workspace_id: UUID, challenge: Challenge, version: ChallengeVersion) -> FrozenFindings:
     """Findings with one input become one case: an admin's, or else the oldest.
 
     Authors cannot read each other's findings, so one that expects something else is not refused, which would tell
@@ -35,7 +35,7 @@ def freeze_findings(workspace_id: UUID, challenge: Challenge) -> FrozenFindings:
     actors = {author.id: actor_for(author) for author in {finding.author for finding in findings}}
     findings.sort(key=lambda finding: not actors[finding.author_id].can(Permission.ADMINISTER, workspace_id))
     rows = [finding_row(finding, challenge.workspace.digest_key_bytes) for finding in findings]
-    existing = cases_asking(challenge.current, {row.input_digest for row in rows})
+    existing = cases_asking(version, {row.input_digest for row in rows})
     frozen = FrozenFindings([], set(), {})
     indexes: dict[str, int] = {}
     for finding, row in zip(findings, rows, strict=True):
@@ -49,7 +49,7 @@ def freeze_findings(workspace_id: UUID, challenge: Challenge) -> FrozenFindings:
             elif row.critical:
                 frozen.added[index] = frozen.added[index]._replace(critical=True)
             if row.is_scored_like(frozen.added[index]):
-                position = challenge.current.case_count + index
+                position = version.case_count + index
         frozen.by_id[str(finding.id)] = {"digest": finding.digest, "position": position, "critical": row.critical}
     return frozen
 

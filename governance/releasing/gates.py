@@ -46,16 +46,29 @@ def gates_of(amendment: Amendment, *, can_sign: bool) -> list[Gate]:
     gates = check_gates(decision) if decision else _waiting_gates(comparison)
     if decision and not has_its_runs(decision):
         gates[0] = _evidence_gate(False, "a run was deleted")
-    is_current = not amendment.is_stale or amendment.state == AmendmentState.RELEASED
     return [
         *gates,
         _findings_gate(amendment, decision),
-        _gate("base_current", "Base version", is_current, f"v{amendment.base_version.number}", "still current"),
+        _base_gate(amendment),
+        *_committed_gates(comparison),
         _review_gate(decision),
         _gate("signing_available", "Signing key", can_sign, "available" if can_sign else "none", "available"),
         _other_cases_gate(comparison, decision),
         *_earlier_rejection_gates(amendment, decision),
     ]
+
+
+def _base_gate(amendment: Amendment) -> Gate:
+    is_current = not amendment.is_stale or amendment.state == AmendmentState.RELEASED
+    limit = "still current" if amendment.skill.current_version_id else "any, for a first release"
+    return _gate("base_current", "Base version", is_current, f"v{amendment.base_version.number}", limit)
+
+
+def _committed_gates(comparison: Comparison | None) -> list[Gate]:
+    if comparison is None or not comparison.checked:
+        return []
+    sides = " and the ".join(comparison.uncommitted_sides)
+    return [_gate("committed", "Uncommitted changes", not sides, f"in the {sides}" if sides else "none", "none")]
 
 
 def check_gates(decision: Decision) -> list[Gate]:
@@ -107,8 +120,10 @@ def _measured(check: dict[str, Any], decision: Decision) -> str:
     words = _amount(check["name"], check["value"])
     if check["name"] == "improvement" and check["value"] is not None:
         words += _certainty(decision)
-    if check.get("basis") == "tokens":
+    if check.get("basis") == "tokens" and not decision.comparison.checked:
         words += " in tokens, as the model has no price"
+    elif check.get("basis") == "tokens" and check["value"] is not None:
+        words += " in tokens"
     if check["name"] == "latency" and check.get("state") == "met" and (check["value"] or 0) > check["limit"]:
         words += f", but a rise of under {LEAST_LATENCY_RISE_MS} ms does not count"
     return words + _STATE_WORDS.get(check.get("state", ""), "")
@@ -124,7 +139,8 @@ def _certainty(decision: Decision) -> str:
 
 
 def has_its_runs(decision: Decision) -> bool:
-    return bool(decision.comparison.baseline_id and decision.comparison.candidate_id)
+    comparison = decision.comparison
+    return comparison.is_identical or bool(comparison.baseline_id and comparison.candidate_id)
 
 
 def _findings_gate(amendment: Amendment, decision: Decision | None) -> Gate:
@@ -178,6 +194,6 @@ def _earlier_rejection_gates(amendment: Amendment, latest: Decision | None) -> l
     rejections = [each for each in decisions_of(amendment) if each.outcome == "reject" and each != latest]
     if latest is None or not rejections:
         return []
-    suites = {each.runs["candidate"]["challenge_hash"] for each in (latest, *rejections)}
+    suites = {each.runs["candidate"]["challenge_hash"] for each in (latest, *rejections) if each.runs}
     value = f"{len(rejections)}, on {'the same' if len(suites) == 1 else 'other'} cases"
     return [_gate("earlier_rejections", "Earlier rejections", False, value, "none", blocking=False)]

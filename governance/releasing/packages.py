@@ -21,7 +21,7 @@ def release_package(release: Release, amendment: Amendment, previous: Release | 
         "format": "versalist-release-v1",
         "release": _release(release),
         "previous_release": previous and {"id": previous.id, "package_hash": content_hash(previous.package)},
-        "skill": _version(release.version),
+        release.skill.noun: _version(release.version),
         "replaced": _version(release.replaced_version),
         "amendment": _amendment(amendment),
         **_attempt(release.decision.comparison, release.decision),
@@ -36,7 +36,7 @@ def amendment_package(amendment: Amendment) -> envelopes.Envelope:
     releases = Release.objects.filter(decision__comparison__amendment=amendment).select_related("released_by")
     statement = {
         "format": "versalist-amendment-v1",
-        "skill": _version(amendment.proposed_version),
+        amendment.skill.noun: _version(amendment.proposed_version),
         "amendment": _amendment(amendment),
         "attempts": [_attempt(each, decision_of(each)) for each in amendment.comparisons.all()][::-1],
         "releases": [{**_release(each), "package_hash": content_hash(each.package)} for each in releases.reverse()],
@@ -64,6 +64,10 @@ def _version(version: SkillVersion) -> dict[str, Any]:
 
 def version_hashes(version: SkillVersion) -> dict[str, Any]:
     """`content_hash` covers the whole folder, and `text_hash` SKILL.md alone. With no other files they are equal."""
+    if source := version.source:
+        return {"content_hash": version.content_hash, "named_by": "tree" if source["tree"] else "command_hash"} | {
+            name: source[name] for name in ("commit", "tree", "command_hash")
+        }
     text_hash = content_hash(version.content)
     return {"content_hash": version.content_hash, "text_hash": text_hash, "other_file_count": version.files.count()}
 
@@ -77,7 +81,7 @@ def _amendment(amendment: Amendment) -> dict[str, Any]:
         "proposed_content_hash": amendment.proposed_version.content_hash,
         "changes_skill": amendment.changes_skill,
         # A comparison sends the model SKILL.md and nothing else of the folder.
-        "tested": "instructions",
+        "tested": "agent" if amendment.skill.is_agent else "instructions",
         "untested_file_change_count": len(changed_files(amendment)),
         "rationale_hash": content_hash(amendment.rationale),
         "finding_ids": sorted(finding.id for finding in amendment.findings.all()),
@@ -114,7 +118,9 @@ def _attempt(comparison: Comparison, decision: Decision | None) -> dict[str, Any
     return {
         "comparison": {name: getattr(comparison, name) for name in frozen},
         "findings": [{"id": key, "digest": each["digest"]} for key, each in sorted(comparison.findings.items())],
-        "runs": decision and decision.runs,
+        "evidence": comparison.evidence,
+        "check": comparison.checked and comparison.checked | {"run_by": _person(comparison.owner)},
+        "runs": (decision and decision.runs) or None,
         "decision": decision and {name: getattr(decision, name) for name in recorded},
         "review": review
         and {

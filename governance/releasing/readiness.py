@@ -12,7 +12,7 @@ STATUSES = {
     "needs_review": ("Needs review", "An admin must review it"),
     "ready": ("Ready", "Ready to release."),
     "blocked": ("Blocked", "It cannot be released"),
-    "stale": ("Stale", "The skill has changed since this was proposed."),
+    "stale": ("Stale", "The current version has changed since this was proposed."),
     "released": ("Released", "Released and signed."),
     "rolled_back": ("Rolled back", "It was released, then rolled back."),
     "withdrawn": ("Withdrawn", "Withdrawn."),
@@ -22,17 +22,24 @@ STATUSES = {
 def status_of(amendment: Amendment, *, can_sign: bool) -> str:
     if amendment.state in (AmendmentState.RELEASED, AmendmentState.WITHDRAWN):
         return amendment.state
-    if is_comparing(amendment) and not amendment.is_stale:
+    # A check is of use against any baseline, though only one against the released version can be released.
+    is_check, decision = amendment.skill.is_agent, latest_decision(amendment)
+    if is_comparing(amendment) and (is_check or not amendment.is_stale):
         return "comparing"
     if amendment.state == AmendmentState.ROLLED_BACK:
         return amendment.state
-    if amendment.is_stale:
+    if amendment.is_stale and not (is_check and decision and _is_rejected(decision)):
         return "stale"
-    if (decision := latest_decision(amendment)) is None:
+    if decision is None:
         return "draft"
     if allows_promotion(decision):
-        return "ready" if can_sign and has_its_runs(decision) else "blocked"
-    return "needs_review" if awaits_review(decision) else "rejected"
+        is_sound = has_its_runs(decision) and not decision.comparison.uncommitted_sides
+        return "ready" if can_sign and is_sound else "blocked"
+    return "rejected" if _is_rejected(decision) else "needs_review"
+
+
+def _is_rejected(decision: Decision) -> bool:
+    return not (allows_promotion(decision) or awaits_review(decision))
 
 
 def summary_of(status: str, gates: list[Gate], decision: Decision | None) -> str:
@@ -42,6 +49,8 @@ def summary_of(status: str, gates: list[Gate], decision: Decision | None) -> str
             return f"Declined in review by {review.reviewer.display_name}." if review else decision.summary
         if decision.statistics["delta"] is None and status == "needs_review":
             return "No case was scored on both sides. Mend what stopped the runs, and compare again."
+    if decision and decision.comparison.checked and status == "stale":
+        return "It cannot be released, since its baseline is not the released version."
     words = STATUSES[status][1]
     reported_state = "advice" if status == "ready" else "failed"
     faults = "; ".join(_fault_in(gate, decision) for gate in gates if gate["state"] == reported_state)

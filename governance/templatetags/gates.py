@@ -3,9 +3,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from common.web.template_tags import icon
+from governance.attempts import wording_noun
 from governance.releasing.readiness import STATUSES
 
 register = template.Library()
+register.filter(wording_noun)
 
 # Each state's colour, icon and word.
 _BADGES = {

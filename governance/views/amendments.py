@@ -27,7 +27,7 @@ from versalist.errors import Conflict
 @require_GET
 def amendment_list(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
-    found = access.workspace_amendments(actor)
+    found = access.workspace_amendments(actor).filter(is_superseded=False)
     page = page_of(request, found, 25)
     views = shapes.amendment_views(actor, list(page))
     return render(request, "governance/amendments.html", {"amendments": views, "page": page})

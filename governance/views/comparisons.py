@@ -11,7 +11,7 @@ from catalog.forms.credential import inline_approval_form
 from common.web.forms import posted, refusals_on
 from common.web.parameters import whole_number
 from governance.access import access_amendment, access_comparison
-from governance.amendments import require_open_and_current
+from governance.amendments import require_a_skill, require_open_and_current
 from governance.attempts import attempts_elsewhere, unsettled_at
 from governance.deciding import comparisons, decisions
 from governance.models import Amendment, AmendmentState, Comparison, ComparisonStatus
@@ -31,6 +31,7 @@ def _amendment(request: HttpRequest, amendment_id: UUID) -> tuple[Actor, Amendme
     amendment = access_amendment(actor_of(request), amendment_id)
     actor = actor_of(request).within(amendment.workspace_id)
     actor.require(Permission.RUN, code=POLICY_BLOCKED)
+    require_a_skill(amendment)
     require_open_and_current(amendment)
     return actor, amendment
 

@@ -51,50 +51,50 @@ class Ending(Strict):
     error: str | None = Field(default=None, max_length=10_000, description="Why the runner gave up")
 
 
-def _caller(request: HttpRequest) -> Actor:
+def runner_of(request: HttpRequest) -> Actor:
     if not settings.RUN_PROTOCOL:
         raise NotFound("The run protocol is turned off on this server.")
     return actor_of(request)
 
 
 def begin(request: HttpRequest, body: protocol.OwnRunRequest) -> HttpResponseBase:
-    run = protocol.begin_run(_caller(request), request=body)
+    run = protocol.begin_run(runner_of(request), request=body)
     cases = cases_to_answer(run.challenge_version, tools_once=body.tools_once)
     return long_json_reply({**run_to_answer(run), "cases": cases}, 201)
 
 
 def resume(request: HttpRequest, run_id: UUID, body: protocol.Runner = protocol.Runner()) -> HttpResponseBase:  # noqa: B008
     """Safe to repeat. If the run has ended with unscored trials, `id` is that of its retry, which has its answers."""
-    run = protocol.resume_run(_caller(request), run_id=run_id, io=body.io)
+    run = protocol.resume_run(runner_of(request), run_id=run_id, io=body.io)
     cases = cases_to_answer(run.challenge_version, tools_once=body.tools_once, missing=protocol.missing_trials(run))
     return long_json_reply({**run_to_answer(run), "takes_steps": run.awaits_results, "cases": cases})
 
 
 def list_own(request: HttpRequest, limit: int = LIMIT, offset: int = OFFSET) -> HttpResponse:
-    actor = _caller(request)
+    actor = runner_of(request)
     runs = workspace_runs(actor).filter(origin=Origin.LOCAL, owner=actor.user)
     return json_reply(listing(summaries(actor, runs[offset : offset + limit]), runs))
 
 
 def read(request: HttpRequest, run_id: UUID, steps_offset: int = OFFSET) -> HttpResponseBase:
-    _caller(request)
+    runner_of(request)
     return episodes.read_episode(request, run_id, steps_offset, episodes.PAGE)
 
 
 def send(request: HttpRequest, run_id: UUID, body: Batch) -> HttpResponse:
     """Safe to repeat: the first result for a case and trial stands."""
-    stored = protocol.send_steps(_caller(request), run_id=run_id, steps=body.steps)
+    stored = protocol.send_steps(runner_of(request), run_id=run_id, steps=body.steps)
     return json_reply({"stored": stored, "repeated": len(body.steps) - stored})
 
 
 def complete(request: HttpRequest, run_id: UUID, body: Ending = Ending()) -> HttpResponse:  # noqa: B008
     """Where a judge or the sandbox scores the answers, the run stays `running` until that is done."""
-    protocol.complete_run(_caller(request), run_id=run_id, error=body.error)
+    protocol.complete_run(runner_of(request), run_id=run_id, error=body.error)
     return json_reply(detail_of(access_run(actor_of(request), run_id)))
 
 
 def cancel(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    if access_run(_caller(request), run_id).run.origin != Origin.LOCAL:
+    if access_run(runner_of(request), run_id).run.origin != Origin.LOCAL:
         raise NotFound("This run was not started with the run protocol.")
     return episodes.cancel_episode(request, run_id)
 

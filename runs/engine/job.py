@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections import deque
+from collections.abc import Sequence
 from functools import partial
 from uuid import UUID
 
@@ -23,7 +24,7 @@ from runs.engine.round_tasks import RoundTasks, pause_before
 from runs.engine.rounds import Next, Rounds
 from runs.engine.scoring_progress import ScoringProgress
 from runs.engine.shutdown import draining, giving_up
-from runs.engine.trial import TrialRunner
+from runs.engine.trial import Task, TrialRunner
 from runs.estimates import conversation_hold
 from runs.models import Run, RunStatus
 from runs.models.snapshot import Snapshot
@@ -48,7 +49,8 @@ CANCEL_GRACE_SECONDS = 10
 
 
 class Job:
-    def __init__(self, run: Run, lease: Lease, held: contextlib.ExitStack) -> None:
+    def __init__(self, run: Run, lease: Lease, held: contextlib.ExitStack, tasks: Sequence[Task] = ()) -> None:
+        """Without `tasks`, it does all that the run lacks."""
         self._run, self._lease, self.run_id = run, lease, run.id
         self.pair_id = run.group_id if run.is_paired else None
         self._round_tasks = RoundTasks() if run.is_paired else None
@@ -56,7 +58,7 @@ class Job:
         self._snapshot = Snapshot.model_validate(run.snapshot)
         self._connections = connections_for(run, self._snapshot)
         self._checked_at = time.monotonic()
-        self._tasks = deque(self._round_tasks.load(run) if self._round_tasks else unfinished_tasks(run))
+        self._tasks = deque(tasks or (self._round_tasks.load(run) if self._round_tasks else unfinished_tasks(run)))
         self._callers: dict[str, Caller] = {}
         self._programs = self._program_runner()
         self._results: list[TrialRecord] = []

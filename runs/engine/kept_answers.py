@@ -68,3 +68,9 @@ def furthest_trials(run: Run, positions: Collection[int]) -> list[TrialRecord]:
 def late_trials(run: Run, *where: Any) -> Iterator[TrialRecord]:
     """Without those that were to confirm a comparison's loss."""
     return read_held(run.held_answers.filter(*where, number__lte=run.trial_count))
+
+
+def to_try_again(void: TrialRecord) -> TrialRecord:
+    """It keeps its answer and its verdicts, so that neither is bought twice and a miss gets no second chance."""
+    kept = partly_scored_copy(void) or TrialRecord(void.position, void.number, TrialStatus.VOID)
+    return replace(kept, events=void.events, retries=void.retries + 1)

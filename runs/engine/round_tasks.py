@@ -1,23 +1,17 @@
 """Turns what a comparison's round lacks into a job's tasks, with what earlier tries left of each."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from common.db.queries import among
-from runs.engine.kept_answers import partly_scored_copy
+from runs.engine.kept_answers import to_try_again
 from runs.engine.preparation import cases_at
 from runs.engine.trial import Task
 from runs.models import Run
 from runs.models.round import TrialKey
 from runs.recording.held_answers import held_answers
-from runs.recording.rounds import missing_trials
+from runs.recording.rounds import missing_trials, seed_offset
 from versalist.providers import caller
-from versalist.records import Cause, TrialRecord, TrialStatus
-
-# More than a case has trial numbers, and than a trial has retries.
-_ROOM = 64
-# Odd, so that no two trials share a seed, and large, so that comparisons with nearby seeds share none either.
-_SEED_STRIDE = 1_327_217_885
+from versalist.records import Cause, TrialRecord
 
 
 class RoundTasks:
@@ -40,22 +34,10 @@ class RoundTasks:
         for position, number in missing:
             held = earlier.get((position, number))
             # A trial with a category was void in an earlier round. One without was under way when a job ended.
-            answered = _to_try_again(held) if held and held.category else held
-            offset = _seed_offset(run, position, number, answered.retries if answered else 0)
+            answered = to_try_again(held) if held and held.category else held
+            offset = seed_offset(run, position, number, answered.retries if answered else 0)
             tasks.append(Task(position, number, *cases[position], answered, offset))
         return tasks
-
-
-def _to_try_again(void: TrialRecord) -> TrialRecord:
-    """It keeps its answer and its verdicts, so that neither is bought twice and a miss gets no second chance."""
-    kept = partly_scored_copy(void) or TrialRecord(void.position, void.number, TrialStatus.VOID)
-    return replace(kept, events=void.events, retries=void.retries + 1)
-
-
-def _seed_offset(run: Run, position: int, number: int, retries: int) -> int:
-    """Different for every try in a comparison, since the policy takes them for independent."""
-    side = run.comparison_role == "candidate"
-    return _SEED_STRIDE * (((2 * position + side) * _ROOM + number - 1) * _ROOM + retries)
 
 
 def pause_before(tasks: Iterable[Task]) -> float:

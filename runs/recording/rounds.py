@@ -17,7 +17,11 @@ from runs.recording.results import add_trials, count_steps_again, record_trials
 from runs.recording.silent_runs import is_silent
 from runs.recording.tally import Tally
 from runs.recording.trace_totals import TraceTotals
+from versalist import limits
 from versalist.records import TrialRecord
+
+# Odd, so that no two trials share a seed, and large, so that comparisons with nearby seeds share none either.
+_SEED_STRIDE = 1_327_217_885
 
 
 def missing_trials(run: Run, positions: Collection[int] | None = None) -> list[TrialKey]:
@@ -96,3 +100,9 @@ def _open_round(run: Run, purpose: Purpose, keys: list[TrialKey]) -> None:
     run.save(update_fields=["round", "trial_count"])
     # Answers that have their verdicts by now, which would otherwise pile up until the run ends.
     run.held_answers.exclude(id__in=unstored_answers(run).values("id")).delete()
+
+
+def seed_offset(run: Run, position: int, number: int, retries: int) -> int:
+    """Different for every try in a comparison, since the policy takes them for independent."""
+    side = run.comparison_role == "candidate"
+    return _SEED_STRIDE * (((2 * position + side) * limits.TRIAL_NUMBERS + number - 1) * limits.TRIAL_NUMBERS + retries)

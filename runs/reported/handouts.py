@@ -1,5 +1,6 @@
 """What a runner is given: all that its agent needs to act, and nothing that the scorers expect or forbid."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NotRequired, cast
 from uuid import UUID
@@ -8,11 +9,12 @@ import orjson
 from typing_extensions import TypedDict
 
 from catalog.access import shown_public_cases
-from catalog.cases.storage import StoredCase
+from catalog.cases.storage import StoredCase, case_batches
 from catalog.challenges.versions import rubric_of, scores_calls, setup_of
 from catalog.models import ChallengeVersion
 from common.web.json_stream import LazyList
 from runs.models import Run
+from runs.reported.paired import AskedTrial
 from runs.reported.trace_tokens import issue_token
 from versalist import limits
 from versalist.conversations.scores import reported_maxima
@@ -39,6 +41,18 @@ class CaseToAnswer(TypedDict):
     state: NotRequired[Mapping[str, Any]]
     # Only when a run is resumed.
     missing_trials: NotRequired[list[int]]
+
+
+class TrialToRun(TypedDict):
+    trial: int
+    seed: int
+
+
+class CaseToCompare(CaseToAnswer):
+    # If so, its `key` is only a placeholder.
+    private: bool
+    baseline: list[TrialToRun]
+    candidate: list[TrialToRun]
 
 
 class RunToAnswer(TypedDict):
@@ -84,19 +98,39 @@ def cases_to_answer(
     shared = [] if tools_once else _in_full(version.agent.get("tools", ()))
 
     def show(case: StoredCase) -> CaseToAnswer:
-        asked = as_asked(case.row.content, version.prompt)
-        shown: dict[str, Any] = {"gold_item_id": str(case.id), "key": case.row.key, "input": asked.input}
-        shown |= {name: part for name in _CASE_PARTS if (part := getattr(asked, name))}
-        if shared or asked.tools:
-            shown["tools"] = list({tool["name"]: tool for tool in (*shared, *_in_full(asked.tools))}.values())
+        shown = _case_to_answer(version, case, shared)
         if missing:
             shown["missing_trials"] = missing[case.position]
-        return cast(CaseToAnswer, shown)
+        return shown
 
     cases = shown_public_cases(version, slice(None), show, only=missing)
     # The batches were sized by the cases' own text.
     size = limits.MB // len(orjson.dumps(shared)) + 1
     return LazyList(list(part) for batch in cases.batches for part in batched(batch, size))
+
+
+def cases_to_compare(version: ChallengeVersion, sides: Sequence[Sequence[AskedTrial]]) -> LazyList[CaseToCompare]:
+    """Private ones too, so the caller must know that the runner may have what was asked of it."""
+    trials: dict[int, dict[str, list[TrialToRun]]] = defaultdict(lambda: {"baseline": [], "candidate": []})
+    for role, asked in zip(("baseline", "candidate"), sides, strict=False):
+        for position, number, seed in asked:
+            trials[position][role].append({"trial": number, "seed": seed})
+
+    def show(case: StoredCase) -> CaseToCompare:
+        shown = {**_case_to_answer(version, case, []), "private": case.row.private, **trials[case.position]}
+        return cast(CaseToCompare, shown)
+
+    return LazyList(list(map(show, batch)) for batch in case_batches(version, sorted(trials)))
+
+
+def _case_to_answer(version: ChallengeVersion, case: StoredCase, shared_tools: list[dict[str, Any]]) -> CaseToAnswer:
+    asked = as_asked(case.row.content, version.prompt)
+    key = f"private-{case.position - version.public_case_count + 1}" if case.row.private else case.row.key
+    shown: dict[str, Any] = {"gold_item_id": str(case.id), "key": key, "input": asked.input}
+    shown |= {name: part for name in _CASE_PARTS if (part := getattr(asked, name))}
+    if shared_tools or asked.tools:
+        shown["tools"] = list({tool["name"]: tool for tool in (*shared_tools, *_in_full(asked.tools))}.values())
+    return cast(CaseToAnswer, shown)
 
 
 def _in_full(tools: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -12,33 +12,29 @@ from pydantic import Field
 from accounts.actors import Actor, Permission
 from accounts.audit import audit
 from catalog.access import POLICY_BLOCKED, access, require_runnable, skill_version
-from catalog.cases.storage import cases_by_id
 from catalog.challenges.versions import keeps_tool_arguments, rubric_of
 from catalog.environments import version_for
 from catalog.models import Challenge, Skill
 from catalog.providers.endpoints import usable_models
-from common.web.parameters import whole_number
 from runs.access.runs import RunAccess, visible_run
 from runs.engine.queue import enqueue
 from runs.models import Origin, Run, RunStatus, Scope
 from runs.models.source import source_columns
 from runs.recording.held_answers import HeldRow, held_row, hold_rows
 from runs.recording.results import find_run, finish_run, lock_run, open_run, record_trials
-from runs.reported.call_events import add_call_events
+from runs.reported import paired
+from runs.reported.sent_steps import read_steps
 from runs.starting.hosted import require_still_public
 from runs.starting.planning import judge_ids, scoring_snapshot
 from runs.starting.retrying import locked_retry_of, open_retry
 from versalist import limits
-from versalist.conversations.steps import SentStep, trial_of
+from versalist.conversations.steps import SentStep
 from versalist.conversations.storing import storable_trial
-from versalist.errors import Conflict, Forbidden, Invalid, Refusal
-from versalist.providers.prices import priced
-from versalist.questions import as_asked
+from versalist.errors import Conflict, Forbidden, Invalid
 from versalist.records import Cause, TrialRecord, void_trial
 from versalist.run_source import RunSource
 from versalist.scoring.rubric import score_by_rules
 from versalist.trajectories import masked
-from versalist.utils.text import quoted
 from versalist.utils.validation import OutputsChoice, Strict, Visibility
 
 
@@ -110,7 +106,8 @@ def resume_run(actor: Actor, *, run_id: UUID, io: str | None = None) -> Run:
 
     If that run no longer awaits results, it is being scored or it is whole.
     """
-    run = _own(actor, lock_run(run_id))
+    if (run := _own(actor, lock_run(run_id))).is_paired:
+        raise Conflict("This run is one side of a check. Run `versalist check` again to go on with it.")
     while retry := locked_retry_of(run):
         run = _own(actor, lock_run(retry.id))
     if run.replay_mode:
@@ -140,7 +137,9 @@ def missing_trials(run: Run) -> dict[int, list[int]]:
 
 def send_steps(actor: Actor, *, run_id: UUID, steps: list[SentStep]) -> int:
     """Returns how many trials were new. An empty batch says that the runner is still at work."""
-    trials = _trials(_own(actor, find_run(run_id)), steps)
+    if (run := _own(actor, find_run(run_id))).is_paired:
+        return paired.send_steps(actor, run, steps)
+    trials = _trials(run, steps)
     with transaction.atomic():
         run = _own(actor, lock_run(run_id))
         if run.awaits_results and not (run.holds_answers or run.carried_step_count):
@@ -160,7 +159,9 @@ def send_steps(actor: Actor, *, run_id: UUID, steps: list[SentStep]) -> int:
 @transaction.atomic
 def complete_run(actor: Actor, *, run_id: UUID, error: str | None) -> None:
     """Safe to repeat. `error` says why the runner gave up."""
-    if (run := _own(actor, lock_run(run_id))).awaits_results:
+    if (run := _own(actor, find_run(run_id))).is_paired:
+        paired.give_up(run, masked(error or "The runner gave the check up."))
+    elif (run := _own(actor, lock_run(run_id))).awaits_results:
         stop_waiting(run, error=error and masked(error))
 
 
@@ -190,36 +191,18 @@ def _idle_deadline(run: Run) -> datetime:
 
 def _trials(run: Run, steps: list[SentStep]) -> dict[tuple[int, int], TrialRecord | HeldRow]:
     """By position and number, each final trial, or the row that waits for a job. Scoring and masking hold no lock."""
-    version = run.challenge_version
-    rubric, ids = rubric_of(version), [whole_number(step.gold_item_id, digits=18) for step in steps]
-    cases = {case.id: case for case in cases_by_id(version, set(filter(None, ids))) if not case.row.private}
+    rubric, keeps_arguments = rubric_of(run.challenge_version), keeps_tool_arguments(run.challenge_version)
     trials: dict[tuple[int, int], TrialRecord | HeldRow] = {}
-    job_scores, keeps_arguments = run.holds_answers, keeps_tool_arguments(version)
-    declared, events_left = {tool["name"] for tool in version.agent.get("tools", ())}, limits.TRACE_EVENTS
-    for index, (step, case_id) in enumerate(zip(steps, ids, strict=True)):
-        if case_id not in cases:
-            raise Invalid(f"steps[{index}].gold_item_id: {quoted(step.gold_item_id)} is not one of this run's cases.")
-        if step.trial > run.trial_count:
-            raise Invalid(f"steps[{index}].trial: this run has trials 1 to {run.trial_count}.")
-        _, position, row = cases[case_id]
-        case = as_asked(row.content, version.prompt)
-        try:
-            trial, has_answer = trial_of(step, position, case, rubric)
-        except Refusal as refusal:
-            refusal.message = f"steps[{index}]: {refusal.message}"
-            raise
-        if (position, step.trial) in trials:
-            continue
-        trial.usage = priced(trial.usage, run.model_id)
-        if trial.trajectory:
-            add_call_events(trial, declared | {tool["name"] for tool in case.tools}, events_left)
-            events_left -= len(trial.events)
+    job_scores = run.holds_answers
+    for place, trial, case, has_answer in read_steps(run, steps):
+        if trial.number > run.trial_count:
+            raise Invalid(f"steps[{place}].trial: this run has trials 1 to {run.trial_count}.")
         if has_answer and job_scores:
-            trials[position, step.trial] = held_row(run, trial)
+            trials[trial.position, trial.number] = held_row(run, trial)
             continue
         if has_answer:
             score_by_rules(trial, rubric, case)
-        trials[position, step.trial] = storable_trial(trial, keeps_arguments=keeps_arguments)
+        trials[trial.position, trial.number] = storable_trial(trial, keeps_arguments=keeps_arguments)
     return trials
 
 

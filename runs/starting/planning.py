@@ -170,10 +170,15 @@ def scoring_snapshot(
     environment: EnvironmentVersion | None,
     *,
     scope_reason: str | None,
+    with_private: bool = False,
 ) -> Snapshot:
     """For a run whose answers are given, so that this server only scores them."""
-    needed = [judge for judge in judge_ids(version) if judge not in version.case_needs.get("private_judges", [])]
-    judges = [pick_model(available, judge, purpose="judge model") for judge in needed]
+    unused = [] if with_private else version.case_needs.get("private_judges", [])
+    judges = [
+        pick_model(available, judge, purpose="judge model") for judge in judge_ids(version) if judge not in unused
+    ]
+    if with_private and (reason := why_public_only(version.challenge, version, judges)):
+        raise Forbidden(f"A trusted runner's answers to private cases need a judge. {reason}", code=POLICY_BLOCKED)
     return Snapshot(
         settings=CallSettings(),
         models={judge.id: PinnedModel.of(judge) for judge in judges},

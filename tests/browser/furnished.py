@@ -9,6 +9,7 @@ import httpx2
 from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value, yield_hotp_counters_from_time
 
 from tests.support.access_rules import ANYONE, page_rules, path_of
+from tests.support.checks import side
 from tests.support.governance import API
 from tests.support.model_server import failure
 from tests.support.server import PASSWORD, Account, wait_for
@@ -158,7 +159,13 @@ def _governed(account, challenge, skill, run, model_id):
     case = run["steps"][1]["gold_item_id"]
     finding = account.post(f"{API}/findings", {"episode_id": run["id"], "gold_item_id": case, "note": LONG * 2})
     second = compared(release["version_id"], f"Better, but breaks {LONG * 4}")
+    same = side("same", branch=LONG.replace(" ", "-")[:200])
+    check = account.post(
+        f"{API}/checks", {"agent": "bot", "challenge": challenge["id"], "baseline": same, "candidate": same}
+    )
+    account.post(f"{API}/releases", {"action": "promote", "decision_id": check["decision_id"]})
     return {
+        "agent_id": check["amendment"]["skill_bundle_id"],
         "gold_item_id": case,
         "finding_id": finding["id"],
         "amendment_id": second["amendment_id"],

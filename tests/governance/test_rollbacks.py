@@ -21,7 +21,9 @@ def release_text(loop, content, previous=None, *findings):
 def roll_forward(admin, latest):
     """Stores a rollback of a rollback, as version 0.1 did."""
     undone = Release.objects.get(id=latest["id"])
-    with mock.patch.object(releases, "next_rollback", return_value=Rollback(undone, undone.replaced_version)):
+    with mock.patch.object(
+        releases, "next_rollback", return_value=Rollback(undone, undone.replaced_version, undone.number)
+    ):
         return ok(roll_back(admin, latest))
 
 

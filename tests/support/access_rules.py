@@ -249,7 +249,9 @@ RULES = {
     "api/episodes/<run_id>/retry": post(RUN_OWNER, scopes=("start:runs",)),
 }
 RULES["company/delete"] = [Rule(ANY_ADMIN), post(ANY_ADMIN, body={"confirm": "Acme"})]
+RULES["api/v1/governance/agents/<reference>"] = Rule(MEMBERS, scopes=("read:governance",))
 for page, route, scopes in (
+    ("agents/<reference>", "api/v1/governance/agents/<reference>", ("write:governance",)),
     ("challenges/<reference>", "api/challenges/<reference>", ("write:challenges",)),
     ("skill-bundles/<reference>", "api/skills/registry/<reference>", ("write:skills",)),
     ("environments/<environment_id>", "api/v1/environments/<environment_id>", None),
@@ -302,6 +304,11 @@ RULES |= {
     f"{API}/decisions/<decision_id>/review": post(ADMINS, body=REVIEW, **WRITES),
     f"{API}/releases": [Rule(SIGNED_IN, **READS), post(ADMINS, body=RELEASE, **WRITES)],
     f"{API}/releases/<release_id>": Rule(MEMBERS, **READS),
+    "agents": Rule(SIGNED_IN),
+    "agents/<reference>": Rule(MEMBERS, queries=("", "?changes=all")),
+    f"{API}/agents": Rule(SIGNED_IN, **READS),
+    f"{API}/checks": post(SIGNED_IN, **WRITES),
+    f"{API}/checks/<check_id>/next": post(RUN_OWNER, **WRITES),
     f"{API}/signing-keys": Rule(ANYONE),
     f"{API}/metrics": Rule(SIGNED_IN, **READS),
 }
@@ -353,7 +360,8 @@ def page_rules():
 
 
 def path_of(route, values):
-    values = values | {"reference": values["skill_id" if "skill" in route else "challenge_id"]}
+    subject = next((each for each in ("skill", "agent") if each in route), "challenge")
+    values = values | {"reference": values.get(f"{subject}_id")}
     return "/" + route.replace("<", "{").replace(">", "}").format(**values)
 
 

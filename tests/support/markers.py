@@ -10,6 +10,7 @@ from catalog.models import Case, ModelApproval
 from corpus.models import Payload
 from runs.engine.execution import execute_run
 from runs.models import Run
+from tests.support import checks
 from tests.support.governance import API, compared, promote, proposed
 from tests.support.model_server import failure
 from tests.support.people import ok
@@ -81,7 +82,10 @@ def governed(owner, admin, challenge, skill, source):
     signed = base64.b64decode(release["package"]["payload"])
     signed += base64.b64decode(ok(admin.get(f"{API}/amendments/{amendment['id']}/export"))["package"]["payload"])
     assert not re.search(b"MARKER|HIDDEN|SECRET", signed)
+    check = ok(checks.register(owner, "same", "same", challenge=challenge["id"]))
     return {
+        "check_id": check["id"],
+        "agent_id": check["amendment"]["skill_bundle_id"],
         "gold_item_id": case,
         "finding_id": finding["id"],
         "amendment_id": amendment["id"],

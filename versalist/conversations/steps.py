@@ -49,7 +49,7 @@ class SentUsage(BaseModel):
 
 class SentStep(Strict):
     gold_item_id: Text
-    trial: int = Field(default=1, ge=1, le=limits.TRIALS)
+    trial: int = Field(default=1, ge=1, le=limits.TRIAL_NUMBERS)
     agent_output: Any = None
     cut_off: bool = Field(default=False, description="The reply stopped at the limit on output tokens")
     error: Text | None = Field(default=None, description="Why there is no answer. Alone, it leaves the trial unscored")

@@ -30,6 +30,7 @@ _ACTIONS = (
     *("credential.deleted", "credential.saved", "credential.unshared", "credential.approval_withdrawn"),
     *("model.approved", "model.approval_withdrawn", "workspace.updated", "payload_policy.set", "submission.withdrawn"),
     *("workspace.deleted", "challenge.deleted", "skill.deleted", "environment.deleted", "run.deleted"),
+    "agent.deleted",
     *("encryption_keys.rotated", "signing_key.rotated", "run.visibility_changed"),
     *("run.outputs_visibility_changed", "account.outputs_default_changed"),
 )

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 
 from accounts.models import ApiKey, Invite, Membership, Role, Workspace
-from catalog.models import Challenge, Credential, Environment, Skill, Visibility
+from catalog.models import Agent, Challenge, Credential, Environment, Skill, Visibility
+from governance.access import runs_of_agent
 from runs.models import Run
 from runs.recording.readers import set_visibility
 from versalist.utils.text import counted
@@ -31,7 +32,7 @@ def companies(since: Revocations) -> Iterator[str]:
 
 
 def subjects(since: Revocations) -> Iterator[str]:
-    for model in (Challenge, Skill):
+    for model in (Challenge, Skill, Agent):
         noun = model._meta.verbose_name
         for event in since.of(f"{noun}.deleted"):
             deleted = model.objects.filter(id=event.details["id"])
@@ -64,3 +65,5 @@ def _deleted_runs(since: Revocations) -> Iterator[QuerySet[Run]]:
     ):
         for event in since.of(f"{noun}.deleted"):
             yield Run.objects.filter(**{path: event.details["id"]})
+    for event in since.of("agent.deleted"):
+        yield runs_of_agent(event.details["id"])

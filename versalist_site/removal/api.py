@@ -11,13 +11,15 @@ from catalog.access import Removable, access
 from catalog.api import challenges, environments, skills
 from catalog.archiving import set_archived
 from catalog.environments import access_environment
-from catalog.models import Challenge, Skill
+from catalog.models import Agent, Challenge, Skill
+from governance.checking import api as agents
 from versalist_site.removal.subjects import delete_subject
 
 _CONFIRM = Query("", description="Its slug, or an environment's name")
 _NO_CONTENT = {204: None}
 _CHALLENGE, _SKILL = "/challenges/{reference}", "/skills/registry/{reference}"
 _ENVIRONMENT = "/v1/environments/{uuid:environment_id}"
+_AGENT = "/v1/governance/agents/{reference}"
 _WRITE_CHALLENGES = key_or_session("write:challenges")
 
 
@@ -59,6 +61,21 @@ def restore_skill(request: HttpRequest, reference: str) -> HttpResponse:
 @skills.router.delete(_SKILL, auth=skills.WRITE, response=_NO_CONTENT)
 def delete_skill(request: HttpRequest, reference: str, confirm: str = _CONFIRM) -> HttpResponse:
     return _delete(request, access(actor_of(request), Skill, reference), confirm)
+
+
+@agents.router.post(_AGENT + "/archive", auth=agents.WRITE, response=_NO_CONTENT)
+def archive_agent(request: HttpRequest, reference: str) -> HttpResponse:
+    return _archive(request, access(actor_of(request), Agent, reference), archived=True)
+
+
+@agents.router.post(_AGENT + "/restore", auth=agents.WRITE, response=_NO_CONTENT)
+def restore_agent(request: HttpRequest, reference: str) -> HttpResponse:
+    return _archive(request, access(actor_of(request), Agent, reference), archived=False)
+
+
+@agents.router.delete(_AGENT, auth=agents.WRITE, response=_NO_CONTENT)
+def delete_agent(request: HttpRequest, reference: str, confirm: str = _CONFIRM) -> HttpResponse:
+    return _delete(request, access(actor_of(request), Agent, reference), confirm)
 
 
 @environments.router.post(_ENVIRONMENT + "/archive", response=_NO_CONTENT)

@@ -14,7 +14,7 @@ from accounts.actors import Actor
 from accounts.audit import audit
 from accounts.models import User, Workspace, new_digest_key
 from accounts.workspaces import company_to_manage
-from catalog.models import Challenge, Credential, Environment, EnvironmentBinding, Skill
+from catalog.models import Agent, Challenge, Credential, Environment, EnvironmentBinding, Skill
 from common.db.erasure import erase_on_commit
 from governance.models import Amendment, Finding, Release
 from runs.deletion import remove_runs
@@ -37,7 +37,7 @@ def delete_company(actor: Actor, *, confirmation: str) -> None:
         _dismiss_members(actor, company)
         _stop_runs(company)
         unpublish(company)
-        for subject in (Challenge, Skill, Environment):
+        for subject in (Challenge, Skill, Agent, Environment):
             subject.objects.filter(workspace=company).update(archived_at=timezone.now())
         company.name, company.digest_key = "", new_digest_key()
         company.deleted_at = company.erasure_due_at = timezone.now()

@@ -1,4 +1,4 @@
-"""What rests on a challenge, a skill or an environment: what would go with it, and what stops its deletion."""
+"""What rests on a challenge, skill, agent or environment: what would go with it, and what stops its deletion."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,8 +8,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 
 from accounts.actors import Actor
-from catalog.access import Removable, visible
-from catalog.models import Challenge, Environment, EnvironmentBinding, Skill, SkillOutcome
+from catalog.access import Removable, own_skills_and_agents, visible
+from catalog.models import Agent, Challenge, Environment, EnvironmentBinding, Skill, SkillOutcome
+from governance.access import runs_of_agent
 from governance.models import Amendment, Comparison, Finding, Release
 from runs.models import ACTIVE, Run, Submission
 
@@ -35,6 +36,8 @@ class Dependents:
     def runs(self) -> QuerySet[Run]:
         if isinstance(self.subject, Challenge):
             return Run.objects.filter(challenge=self.subject)
+        if isinstance(self.subject, Agent):
+            return runs_of_agent(self.subject.id)
         if isinstance(self.subject, Skill):
             return Run.objects.filter(skill=self.subject)
         return Run.objects.filter(environment_version__in=self.subject.versions.values("id"))
@@ -58,7 +61,7 @@ class Dependents:
     def visible_obstacles(self) -> Iterator[Obstacle]:
         """Only what the actor can find on other pages too, so that looking tells nothing of private work."""
         subject, here = self.subject, Q(workspace_id=self.subject.workspace_id)
-        if self._releases().filter(skill__in=visible(self.actor, Skill).filter(here).values("id")).exists():
+        if self._releases().filter(skill__in=own_skills_and_agents(self.actor).filter(here).values("id")).exists():
             yield _SIGNED
         elif isinstance(subject, Challenge):
             yield from self._on_challenge(subject)
@@ -91,11 +94,12 @@ class Dependents:
         return any(each.exists() for each in found)
 
     def _on_challenge(self, challenge: Challenge) -> Iterator[Obstacle]:
-        skills = visible(self.actor, Skill).filter(workspace_id=challenge.workspace_id).values("id")
+        skills = own_skills_and_agents(self.actor).filter(workspace_id=challenge.workspace_id).values("id")
         if compared := Comparison.objects.filter(challenge=challenge, amendment__skill__in=skills).first():
-            reason = "A proposed change was compared on it, and that attempt stays on the skill's record."
+            noun = compared.amendment.skill.noun
+            reason = f"A proposed change was compared on it, and that attempt stays on the {noun}'s record."
             link = reverse("amendment", args=[compared.amendment_id])
-            yield Obstacle(reason, "Archive it instead, or delete that skill first.", link)
+            yield Obstacle(reason, f"Archive it instead, or delete that {noun} first.", link)
         if challenge.submission_set.filter(self.actor.sees("author_id")).exclude(self._own("author")).exists():
             link = reverse("challenge", args=[challenge.id])
             yield Obstacle("Others have submitted solutions to it.", "Archive it instead, or withdraw them.", link)
@@ -116,7 +120,9 @@ class Dependents:
         return Q(workspace_id=self.subject.workspace_id, **{person_field: self.actor.user})
 
     def _history(self) -> str | None:
-        """The history lists the active workspace, and has no filter by environment."""
+        """The history lists the active workspace, and has no filter by environment or agent."""
+        if isinstance(self.subject, Agent):
+            return None
         if isinstance(self.subject, Challenge | Skill) and self.subject.workspace_id == self.actor.workspace.id:
             return reverse("runs", query={str(self.subject._meta.verbose_name): self.subject.id})
         return None

@@ -20,7 +20,7 @@ def unused(company_id: UUID) -> list[QuerySet[Any]]:
     on_challenge = _used("challenge", Run, Submission, Finding, Comparison)
     return [
         Challenge.objects.filter(~on_challenge, workspace_id=company_id),
-        Skill.objects.filter(~_used("skill", Run), workspace_id=company_id),
+        Skill.with_agents.filter(~_used("skill", Run), workspace_id=company_id),
         Environment.objects.filter(~_used("environment_version__environment", Run), workspace_id=company_id),
     ]
 

@@ -9,7 +9,7 @@ from accounts.actors import Permission, actor_of
 from catalog.access import Removable, access
 from catalog.archiving import require_may_remove, set_archived
 from catalog.environments import access_environment
-from catalog.models import Challenge, Skill
+from catalog.models import Agent, Challenge, Skill
 from common.web.forms import Text, posted, refusals_on
 from common.web.paging import capped_count
 from versalist import limits
@@ -41,6 +41,10 @@ def challenge(request: HttpRequest, reference: str) -> HttpResponse:
 
 def skill(request: HttpRequest, reference: str) -> HttpResponse:
     return _archive_or_delete(request, access(actor_of(request), Skill, reference))
+
+
+def agent(request: HttpRequest, reference: str) -> HttpResponse:
+    return _archive_or_delete(request, access(actor_of(request), Agent, reference))
 
 
 def environment(request: HttpRequest, environment_id: UUID) -> HttpResponse:

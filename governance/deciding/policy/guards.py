@@ -111,8 +111,12 @@ def _read_effort(
 
 
 def _of_every_trial(record: Record, measure: Measure) -> Sides | None:
-    """The values of the cases that both sides scored. None if one of their trials lacks the measure."""
+    """The values of the cases that both sides scored. None if one of their trials lacks a measure that is required."""
     paired = [case for case, (old, new) in enumerate(zip(*record.scores.sides, strict=True)) if old and new]
     old, new = ([side[case] for case in paired] for side in measure.sides)
+    if record.rules.measures_are_optional:
+        # An agent that crashes reports no cost for that trial.
+        both = [(before, after) for before, after in zip(old, new, strict=True) if before and after]
+        return ([before for before, _ in both], [after for _, after in both]) if both else None
     scored = sum(len(side[case]) for side in record.scores.sides for case in paired)
     return (old, new) if paired and sum(map(len, old)) + sum(map(len, new)) == scored else None

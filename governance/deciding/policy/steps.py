@@ -15,7 +15,7 @@ from governance.deciding.policy.guards import Reading, read_cost, read_dimension
 from governance.deciding.policy.record import BASELINE, CANDIDATE, Record
 from governance.deciding.policy.results import CRITICAL, Cases, Check, Estimate, Outcome, Result, State, Step, Unit
 from governance.deciding.policy.rounds import RecordedRound, Round
-from governance.deciding.policy.rules import Rules
+from governance.deciding.policy.rules import Limits, Rules
 
 RETRIES = 4
 CUT_SHORT = "the comparison was cut short"
@@ -35,6 +35,24 @@ def cut_short(
         # Quick trials end first, so part of a round would tilt the mean. It can still show that a case was lost.
         decider.add(replace(unfinished, purpose="confirm") if decider.record.rounds else unfinished)
     return decider.result(gaps, is_cut_short=True)
+
+
+def identical_result(limits: Limits) -> Result:
+    """Two sides that are one program hold, and trials could only add noise to that."""
+    return Result(
+        outcome="promote",
+        sentence="Ready to release: both sides are the same code and command, so no trials were needed.",
+        checks=[Check("improvement", 0.0, 0 - limits.hold_loss, True, "points", "met")],
+        gaps=[],
+        cases=Cases([], [], [], [], []),
+        failed_critical=[],
+        estimate=None,
+        is_exact=False,
+        may_overrule=False,
+        would_settle=None,
+        trials_to_settle=None,
+        is_cut_short=False,
+    )
 
 
 class _Suite:

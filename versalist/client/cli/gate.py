@@ -60,7 +60,8 @@ def _evidence(amendment: dict[str, Any]) -> Iterator[str]:
     if decision["would_settle"] and not decision["review"]:
         yield decision["would_settle"]
     models = dict.fromkeys([comparison["baseline_model_id"], comparison["model_id"]])
-    yield f"Goal: {comparison['goal']}, on {' to '.join(models)}."
+    evidence = "self-reported" if comparison.get("check") else f"on {' to '.join(models)}"
+    yield f"Goal: {comparison['goal']}, {evidence}."
     for kind in ("fixed", "broken", "flaky"):
         if count := (cases := decision["cases"][kind])["count"]:
             keys = ", ".join(quoted(case["key"]) for case in cases["public"][:_KEYS_SHOWN] if case.get("key"))

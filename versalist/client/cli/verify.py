@@ -32,11 +32,15 @@ def verify(options: argparse.Namespace) -> None:
 
 
 def _subject(statement: dict[str, Any]) -> Iterator[str]:
-    skill = statement["skill"]
+    skill = statement.get("agent") or statement["skill"]
     what = (
         f"{statement['release']['action'].capitalize()} to" if "release" in statement else "An amendment that proposes"
     )
     yield f"{what} {skill['slug']} v{skill['version']}."
+    if "agent" in statement:
+        known_by = "git tree" if skill["tree"] else "command's hash, as it was checked outside git:"
+        yield f"This version of the agent is known by its {known_by} {skill['content_hash']}."
+        return
     # An older package does not say whether there are other files, and has only the hash that would cover them.
     if text_hash := skill.get("text_hash"):
         yield f"Its SKILL.md has the SHA-256 {text_hash}."
@@ -52,7 +56,11 @@ def _grounds(statement: dict[str, Any]) -> Iterator[str]:
     models = dict.fromkeys([comparison.get("baseline_model_id", comparison["model_id"]), comparison["model_id"]])
     subject = "It rests" if statement["release"]["action"] == "promote" else "The promotion that it undoes rested"
     goal = comparison.get("goal", "improve")
-    yield f"{subject} on {decision['policy']}, with the goal {goal}, on {' to '.join(models)}."
+    if check := statement.get("check"):
+        yield f"{subject} on {decision['policy']}, with the goal {goal}."
+        yield from _self_reported(check)
+    else:
+        yield f"{subject} on {decision['policy']}, with the goal {goal}, on {' to '.join(models)}."
     if summary := decision.get("summary"):
         yield f"The policy said: {summary}"
     if waivers := statement["waivers"]:
@@ -62,4 +70,16 @@ def _grounds(statement: dict[str, Any]) -> Iterator[str]:
         yield f"An admin overruled the loss of {counted(waived['count'], 'case')}{keys and f', among them {keys}'}."
     if len(attempts := statement.get("same_text_attempts", [])) > 1:
         outcomes = ", ".join(each["outcome"] or "undecided" for each in attempts)
-        yield f"This text had {len(attempts):,} attempts: {outcomes}."
+        yield f"This {'code' if check else 'text'} had {len(attempts):,} attempts: {outcomes}."
+
+
+def _self_reported(check: dict[str, Any]) -> Iterator[str]:
+    baseline, candidate = (
+        f"commit {side['commit']}" if side["commit"] else f"command {side['command_hash']}"
+        for side in (check["baseline"], check["candidate"])
+    )
+    runner = check["run_by"]["name"] + (", a trusted runner," if check["trusted_runner"] else "")
+    yield f"The evidence is self_reported: {runner} checked {candidate} against {baseline}."
+    if any((left := check["left_out"]).values()) and not check["identical"]:
+        private = f"{counted(left['private_cases'], 'private case')} ({left['private_critical_cases']:,} critical)"
+        yield f"It left out {private} and {counted(left['open_findings'], 'open finding')}."

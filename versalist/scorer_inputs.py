@@ -58,8 +58,17 @@ class Record(dict):
         return self[name] if name in self else default  # noqa: SIM401
 
 
-def _record(fields: "dict[str, Any]") -> Record:
-    record = Record(fields)
+class _MayHaveCalled(Record):
+    """A message of an agent whose calls are not known, so that having no `tool_calls` proves nothing."""
+
+    def __contains__(self, name: object) -> bool:
+        if name == "tool_calls":
+            raise NotKnown("tool_calls")
+        return super().__contains__(name)
+
+
+def _record(fields: "dict[str, Any]", kind: type[Record] = Record) -> Record:
+    record = kind(fields)
     record.update({name: _Unknown(missing) for name, missing in record.pop("unknown", {}).items()})
     return record
 
@@ -69,8 +78,9 @@ def scorer_inputs(data: "dict[str, Any]") -> tuple[Record, Record]:
     case, attempt = Record(data["case"]), dict(data["attempt"])
     for name in ("messages", "expected_calls", "tools"):
         case[name] = [Record(each) for each in case[name]]
-    for name in ("messages", "tool_calls"):
-        attempt[name] = [_record(each) for each in attempt[name]]
+    message_kind = Record if attempt["calls_known"] else _MayHaveCalled
+    attempt["messages"] = [_record(each, message_kind) for each in attempt["messages"]]
+    attempt["tool_calls"] = [_record(each) for each in attempt["tool_calls"]]
     record = _record(attempt)
     record.update(answer=record["output"], calls=dict.get(record, "tool_calls"))
     return case, record

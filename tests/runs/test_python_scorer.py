@@ -110,6 +110,19 @@ def test_unknown_calls_never_pass_for_none(owner):
     assert endings == [(None, ["tool_calls"])] * 4 + [(1, [])] * 2
 
 
+def test_unknown_calls_never_pass_for_none_in_the_messages(owner):
+    reads = {
+        "not any(each.get('tool_calls') for each in attempt.messages)": ({}, None),
+        "all('tool_calls' not in each for each in attempt.messages)": ({}, None),
+        "all(each.role != 'tool' for each in attempt.messages)": ({"forbidden_calls": ["refund"]}, None),
+        "attempt.messages[-1].get('content') == attempt.output": ({}, 1),
+    }
+    challenge = owner.challenge([{"input": text, **parts} for text, (parts, _) in reads.items()], rubric(EVALUATES))
+    trials = trials_of(reported(owner, challenge, *({"agent_output": each} for each in reads)))
+    assert [each["score"] for each in trials] == [score for _, score in reads.values()]
+    assert [each["void_fields"] for each in trials[:3]] == [["tool_calls"]] * 3
+
+
 def test_an_own_agents_state_is_read_only_where_it_was_sent(owner):
     cases = [{"input": "a"}, {"input": "b"}, {"input": "c"}]
     challenge = owner.challenge(cases, rubric(EVALUATES), tools=[{"name": "f"}], tools_source="def f(): pass")

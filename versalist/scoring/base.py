@@ -169,6 +169,11 @@ class SeesSetup(BaseScorer):
         """The parameters of each tool that the agent has in this case, by name."""
         return {tool["name"]: tool.get("parameters") or {} for tool in (*self._setup.get("tools", ()), *case.tools)}
 
+    def has_tools(self, case: Case) -> bool:
+        """An own agent may bring tools that the challenge does not declare."""
+        named = case.expected_calls or case.forbidden_calls
+        return bool(named or self._setup.get("keep_tool_arguments") or self.tools(case))
+
 
 class ConductScorer(BaseScorer):
     """A scorer that does not read the answer's text."""

@@ -75,11 +75,8 @@ class Judge(SeesSetup):
     def seen(self, case: Case) -> Sequence[Seen]:
         if self.sees:
             return self.sees
-        goes_on = case.turns or self._setup.get("user") or self._has_tools(case)
+        goes_on = case.turns or self._setup.get("user") or self.has_tools(case)
         return (*SEEN_BY_DEFAULT, "conversation") if goes_on else SEEN_BY_DEFAULT
-
-    def _has_tools(self, case: Case) -> bool:
-        return bool(case.expected_calls or case.forbidden_calls or self.tools(case))
 
     def needs_answer(self, case: Case) -> bool:
         return "conversation" not in self.seen(case)
@@ -109,7 +106,7 @@ class Judge(SeesSetup):
         )
         if attempt.calls_known:
             return about + "Every tool call that the assistant made is shown.\n"
-        return about + "The assistant may have made tool calls that are not shown.\n" * self._has_tools(case)
+        return about + "The assistant may have made tool calls that are not shown.\n" * self.has_tools(case)
 
     def instructions(self, case: Case, scale: Scale, about_conversation: str) -> str:
         top = f"{scale.max_score:g}"

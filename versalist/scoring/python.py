@@ -42,6 +42,9 @@ class Python(SeesSetup):
             # A runner that ran the tools itself sent no state, which must not pass for an untouched one.
             attempt = replace(attempt, state_cut=True)
         inputs = plain_inputs(case, attempt)
+        if not attempt.calls_known and self.has_tools(case):
+            # With no tool's message in them, they would pass for a conversation in which none was called.
+            inputs["attempt"]["unknown"]["messages"] = "tool_calls"
         inputs["case"]["expected"] = self._expected(case)
         return await services.run_scorer(self.source, inputs, scale.max_score)
 

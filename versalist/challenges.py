@@ -16,7 +16,7 @@ from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case, Expected
 from versalist.scoring.python import Python
 from versalist.tool_checks import check_calls, check_functions, check_setup
-from versalist.tools import AgentSetup, ExpectedCall, ToolResult, ToolSpec
+from versalist.tools import AgentSetup, ExpectedCall, ForbiddenCall, ToolResult, ToolSpec
 from versalist.utils.json_text import fits_a_reply
 from versalist.utils.placeholders import filled_length
 from versalist.utils.text import as_text, quoted
@@ -72,7 +72,9 @@ class CaseContent(Strict):
         default_factory=list, max_length=limits.CASE_CALLS, description="The first that matches answers a call"
     )
     expected_calls: list[ExpectedCall] = Field(default_factory=list, max_length=limits.CASE_CALLS)
-    forbidden_calls: list[Label] = Field(default_factory=list, max_length=limits.TOOLS, description="Names of tools")
+    forbidden_calls: list[ForbiddenCall] = Field(
+        default_factory=list, max_length=limits.TOOLS, description="Names of tools"
+    )
     state: dict[str, Any] = Field(default_factory=dict, description="What `tools_source` starts each trial with")
 
     def content(self) -> dict[str, Any]:

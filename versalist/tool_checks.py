@@ -44,9 +44,10 @@ def check_calls(case: Case, setup: AgentSetup) -> None:
         raise Invalid(
             f"answering its turns takes {len(case.turns) + 1} steps, and max_steps is {setup.max_steps}.", field="turns"
         )
+    _check_names([tool["name"] for tool in case.tools])
+    # A case's tool takes the place of the challenge's of that name.
     tools = [(tool.name, tool.parameters) for tool in setup.tools]
     tools += [(tool["name"], tool.get("parameters", {})) for tool in case.tools]
-    _check_names([name for name, _ in tools])
     if case.tools:
         own = map(ToolSpec.model_validate, case.tools)
         check_functions(setup.tools_source, own, (canned["name"] for canned in case.tool_results))

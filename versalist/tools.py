@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from versalist import limits
 from versalist.errors import Invalid
@@ -64,6 +64,18 @@ class ExpectedCall(Strict):
             except Invalid:
                 raise ValueError("its arguments are text, and not an object") from None
         return fields
+
+
+def _forbidden_name(written: Any) -> Any:
+    """Taken as text, an object would be a name that no call has, and so forbid nothing."""
+    if isinstance(written, dict) and written.keys() == {"name"}:
+        written = written["name"]
+    if isinstance(written, dict | list):
+        raise ValueError("give a tool's name. Any call to it is forbidden, whatever its arguments")
+    return written
+
+
+ForbiddenCall = Annotated[Label, BeforeValidator(_forbidden_name)]
 
 
 class PlayedUser(Strict):

@@ -33,7 +33,8 @@ def stored(caller):
         ({"tools": [{"name": "t", "parameters": {"properties": {"a": {"type": "money"}}}}]}, {}, "properties.a.type"),
         ({"tools": [{"name": "t", "parameters": {"type": "object", "$ref": "http://x.invalid"}}]}, {}, "not fetched"),
         ({"tools": [*TOOLS, {"name": "close"}]}, {}, "Two tools have the name “close”"),
-        ({}, {"tools": [{"name": "close"}]}, "Two tools have the name “close”"),
+        ({}, {"tools": [{"name": "open"}] * 2}, "Two tools have the name “open”"),
+        ({"tools": []}, {"forbidden_calls": [{"name": "close", "arguments": {"id": 1}}]}, "whatever its arguments"),
         ({}, {"expected_calls": ["refnud"]}, "expected_calls names “refnud”, and there is no such tool"),
         ({}, {"forbidden_calls": ["shut"]}, "forbidden_calls names “shut”"),
         ({"tools": []}, {"tool_results": [{"name": "refund", "result": 1}]}, "No tools are declared"),
@@ -62,6 +63,11 @@ def test_a_providers_way_of_writing_is_the_same_challenge(owner):
         again = ok(push(owner, [CASE | {"expected_calls": [logged]}], tools=tools))
         assert (again["created"], again["content_hash"]) == (False, first["content_hash"])
     assert ok(push(owner, max_steps=3))["version"] == 2
+
+
+def test_a_forbidden_call_may_be_written_as_an_expected_one_is(owner):
+    ok(push(owner, [CASE | {"forbidden_calls": [{"name": "close"}]}], tools=[]))
+    assert stored(owner)[1][0]["forbidden_calls"] == ["close"]
 
 
 def test_a_file_says_it_all_and_a_bare_table_keeps_the_tools(owner):

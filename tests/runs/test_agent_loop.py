@@ -2,6 +2,7 @@ import pytest
 
 from runs.starting.planning import RunRequest, plan_request
 from tests.support.agents import CASE, FORMATS, REFUND, first_trial, run_agent, serve
+from tests.support.chats import CALLS
 from tests.support.governance import approve_model
 from tests.support.model_server import Raw, Says, calling, completion, failure, script
 from tests.support.people import EXACT, ok
@@ -64,6 +65,15 @@ def test_arguments_are_held_to_a_recursive_schema(owner, model):
     model.answer = script(Says(calls=[("plant", {"child": {"size": size}}) for size in (1, "big")]), "Done")
     run = run_agent(owner, tools=[{"name": "plant", "parameters": tree}])
     assert [call["status"] for call in calls_of(first_trial(run))] == ["ok", "error"]
+
+
+def test_a_cases_tool_replaces_the_challenges_of_that_name(owner, model):
+    serve(owner, model)
+    model.answer = script(calling("refund", cents=5), lambda call: call.user)
+    own = {"name": "refund", "parameters": {"type": "object", "properties": {"cents": {}}}, "result": "Done"}
+    case = CASE | {"tools": [own], "expected_calls": [{"name": "refund", "arguments": {"cents": 5}}]}
+    assert run_agent(owner, [case], tools=[REFUND], dimensions=[EXACT, CALLS])["score_percentage"] == 100
+    assert model.calls[-1].tools == {"refund": own["parameters"]}
 
 
 def test_a_case_adds_its_own_tools(owner, model):

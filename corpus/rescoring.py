@@ -6,6 +6,7 @@ from typing import Any
 
 from accounts.actors import Actor
 from catalog.access import access, public_cases
+from catalog.cases.storage import cases_of
 from catalog.challenges.versions import keeps_tool_arguments, rubric_of
 from catalog.models import Challenge, ChallengeVersion
 from catalog.providers.endpoints import usable_models
@@ -24,7 +25,7 @@ from versalist.questions import as_asked
 from versalist.records import Cause, TrialRecord, TrialStatus, void_trial
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
-from versalist.scoring.rubric import score_worst
+from versalist.scoring.rubric import score_unfinished
 from versalist.utils.batching import batched
 from versalist.utils.hashing import content_hash
 
@@ -65,10 +66,12 @@ def score_again(actor: Actor, original: Run, rubric: str, fields: dict[str, Any]
             for position in positions
             for trial in stored.get(earlier_position.get(position, -1), [])
         }
+        cases = {
+            position: as_asked(row.content, version.prompt)
+            for _, position, row in cases_of(version, [each for each in positions if each in earlier_position])
+        }
         trials = [
-            _to_score(
-                original, earlier.get((position, number)), position, number, dimensions, position in earlier_position
-            )
+            _to_score(original, earlier.get((position, number)), position, number, dimensions, cases.get(position))
             for position in positions
             for number in range(1, run.trial_count + 1)
         ]
@@ -111,13 +114,16 @@ def _with_gaps_marked(trial: TrialRecord) -> TrialRecord:
 
 
 def _to_score(
-    original: Run, old: TrialRecord | None, position: int, number: int, rubric: list[DimensionSpec], was_asked: bool
+    original: Run, old: TrialRecord | None, position: int, number: int, rubric: list[DimensionSpec], case: Case | None
 ) -> TrialRecord:
-    """A trial with a category is final. One without holds an answer for the job to score."""
-    if old and old.category and _agent_broke_off(original, old):
-        return score_worst(final_copy(old, position), rubric, old.category)
+    """A trial with a category is final. One without holds an answer for the job to score.
+
+    `case` is None where the original was not asked it.
+    """
+    if case and old and old.category and _agent_broke_off(original, old):
+        return score_unfinished(final_copy(old, position), rubric, case, old.category)
     if old is None:
-        why = "" if was_asked else _OTHER_QUESTION
+        why = "" if case else _OTHER_QUESTION
         old = void_trial(position, number, cause=Cause.UNKNOWN, missing=["agent_output"], error=why)
     if not old.has_answer and not _was_silent(old):
         why = (old.error or "").removeprefix(_NO_OUTPUT).strip()

@@ -14,6 +14,10 @@ def as_named_in(run: Mapping[str, Any], outcome: Outcome) -> Outcome:
     return UNFINISHED if outcome is BROKEN and is_hosted_agent else outcome
 
 
+def label_across_runs(outcome: Outcome) -> str:
+    return "Did not run or finish" if outcome is BROKEN else outcome.label
+
+
 def agent_limit(run: Mapping[str, Any], trial: TrialView) -> str | None:
     """The limit at which a hosted agent was stopped, if it was."""
     is_the_agents = run["execution_origin"] == Origin.PLATFORM and not (trial["command_count"] or trial["no_answer"])

@@ -21,7 +21,7 @@ from versalist.providers.calls import CallFailed, CallRefused, Prompt
 from versalist.records import Cause, EventType, TrialRecord, TrialStatus
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case, NotScored
-from versalist.scoring.rubric import score_trial, score_worst
+from versalist.scoring.rubric import note_call_faults, score_trial, score_worst
 from versalist.tools import AgentSetup
 
 
@@ -74,9 +74,11 @@ class TrialRunner:
         try:
             if conversation:
                 await self._converse(conversation, trial)
-            if trial.status != TrialStatus.EXCEEDED:
-                keep = partial(self._keep, task, trial, trace)
-                services = EngineServices(self.snapshot, self.callers, self.programs, trial, trace, keep)
+            keep = partial(self._keep, task, trial, trace)
+            services = EngineServices(self.snapshot, self.callers, self.programs, trial, trace, keep)
+            if trial.status == TrialStatus.EXCEEDED:
+                await note_call_faults(trial, self.rubric, task.case, services)
+            else:
                 await score_trial(trial, self.rubric, task.case, services)
         except NotScored as fault:
             trial.leave_void(fault.cause, fault.missing, fault.message)

@@ -1,5 +1,6 @@
 """Geometry for the inline SVG charts. Positions are percentages, so text keeps its size at any width."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any
@@ -8,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from runs.access.shapes import EventView, PassRates, RunSummary
-from runs.outcomes import BROKEN, BY_CODE, NOT_RUN, PASSED, UNSCORED, WRONG
+from runs.outcomes import BROKEN, BY_CODE, NOT_RUN, PASSED, UNSCORED, WRONG, Outcome
 
 ONE_CELL_EACH_UP_TO = 500
 BUCKETS = 100
@@ -16,19 +17,20 @@ _LABELLED_POINTS = 5
 _STACKED = (UNSCORED, BROKEN, WRONG, PASSED, NOT_RUN)
 
 
-def strip(codes: str) -> SafeString:
+def strip(codes: str, outcomes: Sequence[Outcome]) -> SafeString:
     """Built in Python because a template loop over 500 cases doubles the page's time. No user text goes in it."""
+    labels = {each.code: each.label for each in outcomes}
     if len(codes) > ONE_CELL_EACH_UP_TO:
-        return _bucketed_strip(codes)
+        return _bucketed_strip(codes, labels)
     links = [
         f'<a href="?step={number}#step-{number}" class="{BY_CODE[code].slug}" tabindex="-1" '
-        f'title="Case {number}: {BY_CODE[code].label}"></a>'
+        f'title="Case {number}: {labels[code]}"></a>'
         for number, code in enumerate(codes, 1)
     ]
     return format_html('<div class="strip" aria-hidden="true">{}</div>', mark_safe("".join(links)))
 
 
-def _bucketed_strip(codes: str) -> SafeString:
+def _bucketed_strip(codes: str, labels: dict[str, str]) -> SafeString:
     size = -(-len(codes) // BUCKETS)
     starts = range(0, len(codes), size)
     width, buckets = 100 / len(starts), []
@@ -42,7 +44,7 @@ def _bucketed_strip(codes: str) -> SafeString:
                     f'<rect class="{outcome.slug}" x="{index * width:.2f}%" width="{width * 0.86:.2f}%" '
                     f'y="{top:.1f}%" height="{height:.1f}%"/>'
                 )
-                words.append(f"{count} {outcome.label.lower()}")
+                words.append(f"{count} {labels[outcome.code].lower()}")
         first, last = start + 1, start + len(cases)
         title = f"<title>Cases {first} to {last}: {', '.join(words)}</title>"
         buckets.append(f'<a href="?first={first}&amp;last={last}#steps" tabindex="-1">{title}{bars}</a>')

@@ -14,6 +14,7 @@ from common.web.parameters import as_uuid
 from runs.access.history import FAILURE_KINDS, QUALIFIED, RunFilter, filtered_runs
 from runs.access.runs import few_runs
 from runs.access.summaries import summaries
+from runs.access.wording import label_across_runs
 from runs.models import RunStatus
 from runs.starting.planning import RunRequest
 from runs.submissions import SubmissionRequest
@@ -149,7 +150,7 @@ class HistoryForm(forms.Form):
     failure = forms.ChoiceField(
         required=False,
         label="Failure kind",
-        choices=[("", "Any"), *((each.slug, each.label) for each in FAILURE_KINDS)],
+        choices=[("", "Any"), *((each.slug, label_across_runs(each)) for each in FAILURE_KINDS)],
     )
     since = Day("From")
     until = Day("To")

@@ -85,7 +85,7 @@ def _overview(access: RunAccess) -> dict[str, Any]:
         "tool_table": tool_table(run["tool_counts"] or []),
         "pass_curve": charts.pass_curve(run["pass_curve"]),
         "run_again": run_again if can_run_again else None,
-        "strip": charts.strip(access.run.outcome_codes),
+        "strip": charts.strip(access.run.outcome_codes, outcomes),
         "outcomes": [(each, count) for each in outcomes if (count := run["public_outcomes"][each.slug])],
         "private_outcomes": [(each, n) for each in outcomes if private and (n := private["outcomes"][each.slug])],
         "scales": scales_context([access]),

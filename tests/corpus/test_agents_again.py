@@ -198,3 +198,15 @@ def test_a_comparison_runs_a_finding_with_its_own_tools(owner, admin, model, age
         "refund",
         "escalate",
     }
+
+
+def test_an_agent_that_never_finished_is_in_the_tool_counts(owner, agent, model):
+    model.answer = script(calling("refund", amount=30))
+    cases = [{"input": "Hidden", "forbidden_calls": ["refund"], "private": True}, case(amount=5)]
+    cases.append({"input": "Too late", "forbidden_calls": ["refund"]})
+    challenge = owner.challenge(cases, CALLS, tools=TOOLS, max_steps=2)
+    hosted = owner.run(challenge, model_id="local/agent")
+    crashed = {"failure_category": "runtime_error", "trajectory": [call("refund", {"amount": 30})]}
+    for run in (hosted, again(owner, hosted), sent(owner, challenge, crashed, crashed)):
+        assert run["score_percentage"] == 0
+        assert {each["fault"]: each["cases"] for each in run["tool_counts"]} == {"forbidden": 1, "wrong": 1}

@@ -233,6 +233,8 @@ def test_an_agent_that_passes_max_steps_did_not_finish(owner, teammate, model):
     for person in (owner, teammate):
         page = text_of(person.page(f"/runs/{run['id']}", step=1))
         assert ("Did not finish" in page, "raise max_steps" in page, "program" in page.lower()) == (True, True, False)
+        assert 'title="Case 1: Did not finish"' in person.page(f"/runs/{run['id']}")
+    assert "Did not run or finish" in owner.page("/episodes")
 
 
 def test_the_played_user_has_its_own_totals_and_its_own_fault(owner, model):

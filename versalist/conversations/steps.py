@@ -13,7 +13,7 @@ from versalist.errors import Invalid
 from versalist.records import NO_USAGE, Category, Cause, Message, TrialRecord, TrialStatus, Usage
 from versalist.scoring.dimensions import DimensionSpec
 from versalist.scoring.protocol import Case
-from versalist.scoring.rubric import score_worst
+from versalist.scoring.rubric import score_unfinished
 from versalist.trajectories import MAX_EVENTS, Text, Trajectory, command_count, masked
 from versalist.usage import usage_of_either
 from versalist.utils.json_text import fits_a_reply
@@ -92,7 +92,6 @@ def trial_of(step: SentStep, position: int, case: Case, rubric: list[DimensionSp
     error = step.error and masked(within_text_limit(step.error, "An error"))
     trial, has_answer = TrialRecord(position, step.trial, TrialStatus.VOID), False
     if step.failure_category:
-        score_worst(trial, rubric, Category(step.failure_category))
         trial.error = error
     elif output is None and (step.error is not None or not reported):
         trial.leave_void(Cause(step.failure_cause), "agent_output", error or "No answer.")
@@ -103,6 +102,8 @@ def trial_of(step: SentStep, position: int, case: Case, rubric: list[DimensionSp
     trial.usage = Usage(**step.usage.__dict__) if step.usage else NO_USAGE
     trial.trajectory, trial.command_count = conversation.trajectory, command_count(conversation.trajectory)
     trial.calls_known, trial.state = conversation.calls_known, checked_state(step.state)
+    if step.failure_category:
+        score_unfinished(trial, rubric, case, Category(step.failure_category))
     return trial, has_answer
 
 

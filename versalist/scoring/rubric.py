@@ -30,7 +30,7 @@ async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case:
         trial.no_answer = True
         score_worst(trial, rubric, Category.OUTPUT_LIMIT if trial.cut_off else Category.RUBRIC_SHORTFALL, NO_ANSWER)
         trial.choices = await _choices_made(rubric, case, "", services)
-        trial.call_faults = await _call_faults(rubric, rubric, case, attempt, services)
+        await note_call_faults(trial, rubric, case, services)
         return
     verdicts = trial.verdicts
     try:
@@ -52,6 +52,11 @@ async def score_trial(trial: TrialRecord, rubric: Sequence[DimensionSpec], case:
     trial.call_faults = await _call_faults(rubric, missed, case, attempt, services)
     trial.status = TrialStatus.FAILED if missed else TrialStatus.PASSED
     trial.category = min(missed, key=lambda each: each.scorer.needs).scorer.miss_category if missed else None
+
+
+async def note_call_faults(trial: TrialRecord, rubric: Sequence[DimensionSpec], case: Case, services: Services) -> None:
+    """For a trial with the worst score. A forbidden call counts though the agent never finished."""
+    trial.call_faults = await _call_faults(rubric, rubric, case, attempt_of(trial, case), services)
 
 
 def attempt_of(trial: TrialRecord, case: Case) -> Attempt:
@@ -114,6 +119,14 @@ def score_worst(
 def score_by_rules(trial: TrialRecord, rubric: Sequence[DimensionSpec], case: Case) -> None:
     """`score_trial`, for a caller with no event loop and a rubric that needs no judge or sandbox."""
     _at_once(score_trial(trial, rubric, case, _RULES_ONLY))
+
+
+def score_unfinished(
+    trial: TrialRecord, rubric: Sequence[DimensionSpec], case: Case, category: Category
+) -> TrialRecord:
+    """`score_worst` and `note_call_faults`, for a caller with no event loop."""
+    _at_once(note_call_faults(score_worst(trial, rubric, category), rubric, case, _RULES_ONLY))
+    return trial
 
 
 def apply_rules(rubric: Sequence[DimensionSpec], output: str, case: Case) -> dict[str, Verdict]:

@@ -90,6 +90,9 @@ class TrialRunner:
             elif failure.breaks_every_call:
                 # The provider's message may quote the case, so a private case gets only the summary.
                 stop_reason = caller.failed + (failure.summary if task.private else failure.message)
+            elif failure.refuses_tools and caller is _AGENT and self.setup.tools:
+                stop_reason = "The model takes no tools, and every case has some. Choose another model."
+                stop_reason += "" if task.private else f" {failure.message}"
         attach_calls(trial, trace)
         self.progress.forget(trial)
         return trial, stop_reason

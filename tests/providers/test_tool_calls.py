@@ -195,3 +195,12 @@ def test_a_model_that_takes_tools_only_in_the_responses_format_gets_that(owner, 
     assert body["input"] == [{"role": "user", "content": CASE["input"]}, reasoning, made, result]
     assert (body["store"], body["include"], body["max_output_tokens"]) == (False, ["reasoning.encrypted_content"], 500)
     assert [tool["strict"] for tool in body["tools"]] == [False, False] and "seed" not in body
+
+
+def test_a_model_that_takes_no_tools_stops_the_run_only_if_every_case_has_some(owner, model):
+    serve(owner, model)
+    model.answer = lambda call: failure(400, "tiny does not support tools") if call.tools else "Done"
+    cases = [{"input": str(number), "expected": "Done"} for number in range(100)]
+    assert "takes no tools" in run_agent(owner, cases)["error_message"] and len(model.calls) < 50
+    some = run_agent(owner, [cases[0] | {"tools": [REFUND]}, *cases[1:]], tools=[], slug="some")
+    assert some["scored_step_count"] == 99

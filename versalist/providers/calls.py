@@ -127,6 +127,8 @@ class CallFailed(Exception):
     may_be_billed: bool = False
     # The prompt is more than the model or its provider takes.
     too_long: bool = False
+    # The model, or the server that it runs on, takes no tools.
+    refuses_tools: bool = False
     # The model wrote more than a reply may hold.
     wrote_too_much: bool = False
     # What the model wrote, where the provider failed because that was a bad call to a tool.

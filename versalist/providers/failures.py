@@ -46,6 +46,12 @@ _TOO_LONG_WORDS = re.compile(
     r"|input token count|input tokens exceed|too many (input )?tokens|reduce the length of|^request too large",
     re.IGNORECASE,
 )
+# As Ollama, vLLM, llama.cpp and DeepInfra say it.
+_NO_TOOLS_WORDS = re.compile(
+    r"does not support tools|requires --enable-auto-tool-choice|unsupported param: tools|tools param requires --jinja"
+    r"|tool calling`? is not supported",
+    re.IGNORECASE,
+)
 # Ollama's words. Groq has a code.
 _UNPARSED_CALL = re.compile(r"error parsing tool call(?:: raw='(.*)')?", re.DOTALL)
 _BREAKS_EVERY_CALL = {
@@ -112,6 +118,7 @@ def _classified(failure: CallFailed, error: _Error, status: int, response: Respo
     if not (failure.rate_limited or failure.breaks_every_call):
         failure.too_long = status == 413 or bool(error.codes & _TOO_LONG_CODES or _TOO_LONG_WORDS.search(error.message))
         failure.bad_call = _bad_call(error)
+        failure.refuses_tools = bool(_NO_TOOLS_WORDS.search(error.message))
     return failure
 
 

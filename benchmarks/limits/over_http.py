@@ -105,6 +105,46 @@ def checks(doors, size):
     return pushing(doors, cases=[CASE | {"checks": [{"kind": "exact"}] * size}])
 
 
+@probe("CASE_TURNS", "turns in a case", (limits.CASE_TURNS + 1, 500_000), BAD, "at most 100")
+def turns(doors, size):
+    return pushing(doors, cases=[CASE | {"turns": ["a"] * size}], max_steps=limits.AGENT_STEPS)
+
+
+@probe("CASE_TURNS", "turns of a played user", (limits.CASE_TURNS + 1, 10**30), BAD, "100")
+def played_turns(doors, size):
+    return pushing(doors, user={"model_id": doors.model_id, "max_turns": size})
+
+
+@probe("CASE_CALLS", "expected calls in a case", (limits.CASE_CALLS + 1, 500_000), BAD, "at most 1,000")
+def expected_calls(doors, size):
+    return pushing(doors, cases=[CASE | {"expected_calls": [{"name": "look"}] * size}])
+
+
+@probe("CASE_CALLS", "canned results in a case", (limits.CASE_CALLS + 1, 500_000), BAD, "at most 1,000")
+def canned_results(doors, size):
+    return pushing(doors, cases=[CASE | {"tool_results": [{"name": "look", "result": 1}] * size}])
+
+
+@probe("TOOLS", "tools in a challenge", (limits.TOOLS + 1, 500_000), BAD, "at most 128")
+def tools(doors, size):
+    return pushing(doors, tools=[{"name": f"t{number}"} for number in range(size)])
+
+
+@probe("TOOLS", "tools in a case", (limits.TOOLS + 1, 500_000), BAD, "at most 128")
+def case_tools(doors, size):
+    return pushing(doors, cases=[CASE | {"tools": [{"name": f"t{number}"} for number in range(size)]}])
+
+
+@probe("TOOLS", "forbidden calls in a case", (limits.TOOLS + 1, 500_000), BAD, "at most 128")
+def forbidden_calls(doors, size):
+    return pushing(doors, cases=[CASE | {"forbidden_calls": ["look"] * size}])
+
+
+@probe("AGENT_STEPS", "as max_steps", (limits.AGENT_STEPS + 1, 10**30), BAD, "1,000")
+def max_steps(doors, size):
+    return pushing(doors, max_steps=size)
+
+
 @probe("RUNS_SCORED_AGAIN", "runs to score again", (limits.RUNS_SCORED_AGAIN + 1, 1_000), BAD, "at most")
 def scored_again(doors, size):
     return partial(doors.send, "/api/episodes/score-again", {"episode_ids": [doors.run["id"]] * size}, session=True)

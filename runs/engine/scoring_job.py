@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from asgiref.sync import async_to_sync
 from django.db import transaction
+from django.db.models import prefetch_related_objects
 
 from common.db.queries import among
 from runs.engine.job import Job
@@ -26,6 +27,7 @@ Store = Callable[[list[TrialRecord]], bool]
 
 def score_answers(run: Run, answers: Sequence[TrialRecord], store: Store) -> str | None:
     """Returns why the run must stop, if it must."""
+    prefetch_related_objects([run], "owner", "workspace", "challenge")
     cases = cases_at(run, run.steps.filter(among("position", {each.position for each in answers})))
     tasks = [Task(each.position, each.number, *cases[each.position], each, seed_offset=0) for each in answers]
     lease = Lease()

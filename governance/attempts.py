@@ -34,6 +34,8 @@ def unsettled_at(amendment: Amendment) -> QuerySet[Comparison]:
     passed = Q(decision__outcome="promote") | Q(decision__outcome="manual_review", decision__review__approved=True)
     # A pass on the public cases is no failed try, so a trusted runner can still settle it.
     passed |= Q(decision__lacks_only_private_cases=True, decision__review=None)
+    # An agent that did not start has shown nothing of its luck.
+    passed |= Q(checked__given_up="before_trials")
     attempts = attempts_at(amendment)
     return attempts.exclude(id__in=attempts.filter(passed).values("id"))
 

@@ -147,6 +147,10 @@ class Comparison(Timestamped):
         return bool(self.checked and self.checked["identical"])
 
     @property
+    def was_given_up(self) -> bool:
+        return bool(self.checked and self.checked["given_up"])
+
+    @property
     def uncommitted_sides(self) -> list[str]:
         return [side for side in ("baseline", "candidate") if self.checked and not self.checked[side]["clean"]]
 

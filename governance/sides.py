@@ -1,7 +1,7 @@
 """The two sides of a check, as its runner describes them, and how an agent's versions are told apart."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 from typing_extensions import TypedDict
@@ -57,6 +57,8 @@ class CheckDetails(TypedDict):
     identical: bool
     case_count: int
     left_out: LeftOut
+    # When its runner gave it up, if it did. Before the candidate's first trial, that is no attempt.
+    given_up: Literal["before_trials", "midway"] | None
 
 
 def source_of(side: Side) -> Source:

@@ -50,12 +50,13 @@ def usable_models(actor: Actor) -> dict[str, HostedModel]:
 
 
 def pick_model(models: dict[str, HostedModel], model_id: str | None, *, purpose: str = "model") -> HostedModel:
-    if not models:
+    if not models and purpose == "model":
         raise Invalid("You have no model in this workspace yet. Add a provider at /profile/integrations.")
     if model_id is None:
         return next(iter(models.values()))
     if model_id not in models:
-        raise Invalid(f"The {purpose} {quoted(model_id)} is not one of yours. Add it at /profile/integrations.")
+        way_on = "Add it at /profile/integrations, or have an admin share it."
+        raise Invalid(f"The {purpose} {quoted(model_id)} is not one of yours. {way_on}")
     return models[model_id]
 
 

@@ -74,6 +74,7 @@ def register_check(actor: Actor, *, request: CheckRequest) -> tuple[Comparison, 
         "identical": request.goal == "hold" and is_clean and is_one_program(baseline, candidate),
         "case_count": coverage.case_count,
         "left_out": coverage.left_out,
+        "given_up": None,
     }
     rules = rules_for(request, coverage.case_count, limits_for(actor.workspace.id, challenge.id))
     frozen = {
@@ -164,7 +165,7 @@ def next_trials(actor: Actor, *, comparison_id: UUID) -> list[list[AskedTrial]]:
     if run is None or comparison.status != ComparisonStatus.RUNNING:
         return []
     if reason := _why_not_go_on(actor, run):
-        paired.give_up(run, reason)
+        paired.cut_short(run, reason)
         return []
     asked = paired.advance(run)
     private = {trial.position for side in asked for trial in side if trial.position >= run.public_step_count}

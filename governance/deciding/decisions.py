@@ -20,6 +20,8 @@ from governance.deciding.referee import lock_comparison, result_of
 from governance.models import Amendment, AmendmentState, Comparison, ComparisonStatus, Decision, Finding
 from governance.sides import left_out_in_words
 from runs.models import Run, RunStatus
+from runs.models.round import Round
+from runs.reported.paired import was_given_up
 from versalist.errors import Conflict
 from versalist.utils.text import counted
 
@@ -35,7 +37,10 @@ def decide_when_both_runs_end(run: Run) -> None:
         return
     is_complete = all(side and side.status != RunStatus.CANCELLED and not side.stopped_early for side in sides)
     comparison.status = ComparisonStatus.FINISHED if is_complete else ComparisonStatus.FAILED
-    comparison.save(update_fields=["status"])
+    if comparison.checked and comparison.candidate and was_given_up(run):
+        reached = Round.of(comparison.candidate)
+        comparison.checked["given_up"] = "midway" if reached.done or reached.number > 1 else "before_trials"
+    comparison.save(update_fields=["status", "checked"])
     if run.status != RunStatus.CANCELLED:
         notices.notify_ended(comparison)
     if not is_complete and not all(side and side.status == RunStatus.CANCELLED for side in sides):

@@ -39,6 +39,8 @@ def checks_to_waive(decision: Decision) -> list[str]:
 
 
 def why_not_approvable(decision: Decision) -> str | None:
+    if decision.comparison.was_given_up:
+        return "Its runner gave this check up, so its trials may not be of the code that it names. Check again."
     if CRITICAL in checks_to_waive(decision):
         return "A critical case has a trial that was not scored, which no approval can waive. Compare again."
     return None
@@ -68,7 +70,7 @@ def record_review(actor: Actor, *, decision_id: UUID, request: ReviewRequest) ->
         raise Conflict("This review has been settled.", code="NOT_IN_REVIEW")
     require_open_and_current(amendment)
     if request.approve and (reason := why_not_approvable(decision)):
-        raise Conflict(reason, code="CRITICAL_CASE_UNSCORED")
+        raise Conflict(reason, code="CHECK_GIVEN_UP" if decision.comparison.was_given_up else "CRITICAL_CASE_UNSCORED")
     if not request.reason.strip():
         raise Invalid("reason: say why you approve or decline.")
     review = Review.objects.create(

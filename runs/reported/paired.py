@@ -26,6 +26,7 @@ from versalist.records import TrialRecord
 from versalist.scoring.rubric import score_by_rules
 
 NOT_TRUSTED = "This check has private cases, and its runner is no longer trusted."
+_GIVEN_UP = "The runner gave the check up."
 # As many as judges score well within a proxy's usual timeout.
 _JUDGED_AT_ONCE = 16
 # A request that waits for a judge keeps one of the web process's few turns.
@@ -89,9 +90,18 @@ def send_steps(actor: Actor, run: Run, steps: list[SentStep]) -> int:
     return len(new)
 
 
-@transaction.atomic
 def give_up(run: Run, why: str) -> None:
-    """Cuts the comparison short, unless it has ended."""
+    """At its runner's word, such as that the agent does not start, or that its files changed meanwhile."""
+    cut_short(run, f"{_GIVEN_UP} {why}".rstrip())
+
+
+def was_given_up(run: Run) -> bool:
+    return (run.error_message or "").startswith(_GIVEN_UP)
+
+
+@transaction.atomic
+def cut_short(run: Run, why: str) -> None:
+    """Ends both runs, unless they have ended."""
     if runs := _lock_pair(run):
         finish_run(runs[0], error=why)
 
@@ -182,4 +192,4 @@ def _score_and_store(run: Run, answers: list[TrialRecord]) -> None:
     finally:
         _scoring_requests.release()
     if stop_reason:
-        give_up(run, f"The run stopped early. {stop_reason}")
+        cut_short(run, f"The run stopped early. {stop_reason}")

@@ -160,7 +160,7 @@ def send_steps(actor: Actor, *, run_id: UUID, steps: list[SentStep]) -> int:
 def complete_run(actor: Actor, *, run_id: UUID, error: str | None) -> None:
     """Safe to repeat. `error` says why the runner gave up."""
     if (run := _own(actor, find_run(run_id))).is_paired:
-        paired.give_up(run, masked(error or "The runner gave the check up."))
+        paired.give_up(run, masked(error or ""))
     elif (run := _own(actor, lock_run(run_id))).awaits_results:
         stop_waiting(run, error=error and masked(error))
 

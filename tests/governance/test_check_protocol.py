@@ -91,7 +91,7 @@ def test_every_request_can_be_repeated_and_the_first_result_stands(owner, teamma
     assert error_of(send(owner, check, "candidate", [])) == (409, "EPISODE_NOT_RUNNING")
 
 
-def test_a_runner_sends_only_what_was_asked_and_cannot_end_on_a_lucky_round(owner, challenge):
+def test_a_runner_sends_only_what_was_asked_and_cannot_end_on_a_lucky_round(owner, admin, challenge):
     asked = ask(owner, ok(register(owner)))
     steps = steps_for(asked, "candidate", right)
     refused = send(owner, asked, "candidate", [*steps, steps[0] | {"trial": 2}])
@@ -104,7 +104,17 @@ def test_a_runner_sends_only_what_was_asked_and_cannot_end_on_a_lucky_round(owne
     ok(owner.post(f"{run}/complete"))
     ended = ask(owner, asked)
     assert (ended["status"], ended["outcome"], ended["error"]) == ("failed", None, "The runner gave the check up.")
-    assert ok(owner.post(f"{API}/comparisons/{asked['id']}/decision"))["outcome"] == "manual_review"
+    decision = ok(owner.post(f"{API}/comparisons/{asked['id']}/decision"))
+    approval = admin.post(f"{API}/decisions/{decision['id']}/review", {"approve": True, "reason": "It looked fine."})
+    assert error_of(approval) == (409, "CHECK_GIVEN_UP")
+    assert checked(owner)["outcome"] == "manual_review"
+
+
+def test_an_agent_that_did_not_start_is_no_attempt(owner, challenge):
+    check = ok(register(owner))
+    ok(owner.post(f"/api/v1/runs/{check['runs']['baseline']['id']}/complete", {"error": "No such file."}))
+    assert ask(owner, check)["error"].endswith("No such file.") and "needs review" not in owner.page(check["url"])
+    assert checked(owner)["outcome"] == "promote"
 
 
 @pytest.mark.parametrize("how", ["silence", "one run", "the comparison"])

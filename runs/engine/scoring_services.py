@@ -48,7 +48,7 @@ class EngineServices(Services):
         try:
             reply = await self.callers[request.model_id].ask(prompt, EventType.JUDGE_CALL, self.trace)
         except CallFailed as failure:
-            if failure.too_long and request.is_mostly_the_agents:
+            if failure.too_long and request.is_long_through_the_agent:
                 raise Unusable("The agent wrote more than the judge's model can read.") from None
             raise
         try:

@@ -81,14 +81,14 @@ def test_an_agent_too_wordy_for_the_judge_stays_in_the_denominator(judged, case,
 
 
 @pytest.mark.parametrize("negate", [False, True])
-def test_outgrowing_the_judges_context_is_a_miss_unless_the_case_does(owner, model, negate):
+def test_outgrowing_the_judges_context_is_a_miss_unless_the_case_is_long_or_the_judge_small(owner, model, negate):
     owner.provider(model, models=["agent", "judge"])
-    answers = {"Ramble": "word " * 2_000}
+    answers = {"Ramble": "word " * 7_000, "Explain": "word " * 1_000}
     refusal = failure(400, code="context_length_exceeded")
     model.answer = lambda call: refusal if call.model == "judge" else answers.get(call.user, "Done")
     rubric = [{"id": "care", "scorer": JUDGED[0]["scorer"] | {"negate": negate}}]
-    run = run_agent(owner, [{"input": "Ramble"}, {"input": "word " * 2_000}], dimensions=rubric, tools=[])
-    assert [step["trials"][0]["score"] for step in run["steps"]] == [0, None]
+    run = run_agent(owner, [{"input": each} for each in (*answers, "word " * 7_000)], dimensions=rubric, tools=[])
+    assert [step["trials"][0]["score"] for step in run["steps"]] == [0, None, None]
 
 
 def test_a_judge_is_told_when_an_own_agents_calls_are_unknown(owner, model):

@@ -9,6 +9,8 @@ from versalist.records import Category, Cause, Message, Verdict
 from versalist.scoring.conversation import Call, calls_in, messages_in
 
 T = TypeVar("T")
+# About 8,000 tokens. A judge that cannot read this many characters is too small, which is no fault of the agent's.
+_ANY_JUDGE_READS = 32_000
 
 # Text, a list of answers of which any counts, or an object.
 Expected = str | list[Any] | dict[str, Any] | None
@@ -106,8 +108,8 @@ class JudgeRequest:
     agents_length: int = 0
 
     @property
-    def is_mostly_the_agents(self) -> bool:
-        return 2 * self.agents_length > len(self.instructions) + len(self.question)
+    def is_long_through_the_agent(self) -> bool:
+        return self.agents_length > max(_ANY_JUDGE_READS, (len(self.instructions) + len(self.question)) / 2)
 
 
 class Services:

@@ -13,7 +13,7 @@ KINDS = {
     "decisions": ("Decisions and reviews", ("decision", "review")),
     "releases": ("Releases", ("release",)),
     "payloads": ("Payload reads", ("payload",)),
-    "catalog": ("Challenges, skills and environments", ("challenge", "skill", "environment")),
+    "catalog": ("Challenges, skills, agents and environments", ("challenge", "skill", "agent", "environment")),
     "runs": ("Runs and submissions", ("run", "submission")),
 }
 _KIND_OF = {word: kind for kind, (_, words) in KINDS.items() for word in words}

@@ -45,7 +45,9 @@ class Metrics(TypedDict):
 def open_amendments(actor: Actor) -> QuerySet[Amendment]:
     has_its_tree = Q(skill__is_agent=True, base_version__content_hash=F("skill__current_version__content_hash"))
     is_current = Q(base_version=F("skill__current_version")) | Q(skill__current_version=None) | has_its_tree
-    return workspace_amendments(actor).filter(is_current, state=AmendmentState.OPEN, is_superseded=False)
+    found = workspace_amendments(actor).filter(is_current, state=AmendmentState.OPEN, is_superseded=False)
+    # A check of the released version against itself leaves nothing to release.
+    return found.exclude(skill__is_released=True, proposed_version=F("base_version"))
 
 
 def _shown_amendments(actor: Actor) -> QuerySet[Amendment]:

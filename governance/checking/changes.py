@@ -35,7 +35,7 @@ def change_between(actor: Actor, agent: Agent, baseline: Side, candidate: Side) 
     changes = Amendment.objects.filter(skill=agent)
     unreleased = changes.filter(state__in=(AmendmentState.OPEN, AmendmentState.ROLLED_BACK))
     if (change := unreleased.filter(base_version=base, proposed_version=proposed).first()) is None:
-        change = Amendment(
+        change = Amendment.objects.create(
             workspace=actor.workspace,
             author=actor.user,
             skill=agent,
@@ -45,7 +45,7 @@ def change_between(actor: Actor, agent: Agent, baseline: Side, candidate: Side) 
         )
         audit("amendment.proposed", change.id, by=actor.user, workspace_id=agent.workspace_id, agent=agent.slug)
     change.branch, change.is_superseded = _branch_of(candidate), False
-    change.save()
+    change.save(update_fields=["branch", "is_superseded"])
     _supersede(change, is_clean=candidate["clean"])
     Agent.objects.filter(id=agent.id).update(updated_at=timezone.now())
     return change

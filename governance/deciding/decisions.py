@@ -18,7 +18,7 @@ from governance.deciding.policy.rules import POLICY, Limits
 from governance.deciding.policy.steps import identical_result
 from governance.deciding.referee import lock_comparison, result_of
 from governance.models import Amendment, AmendmentState, Comparison, ComparisonStatus, Decision, Finding
-from governance.sides import left_out_in_words
+from governance.sides import CheckDetails, left_out_in_words
 from runs.models import Run, RunStatus
 from runs.models.round import Round
 from runs.reported.paired import was_given_up
@@ -110,7 +110,7 @@ def _store_decision(comparison: Comparison, result: Result, statistics: dict[str
         result = _after_other_attempts(result, unsettled_attempts(comparison), comparison.amendment)
     has_passed = result.outcome == "promote"
     if comparison.checked and not comparison.is_identical:
-        result = _with_cases_left_out(result, left_out_in_words(comparison.checked["left_out"]))
+        result = _with_cases_left_out(result, comparison.checked)
     basis, estimate = {"basis": statistics["cost_basis"]}, result.estimate and asdict(result.estimate)
     advice = {"would_settle": result.would_settle, "trials_to_settle": result.trials_to_settle}
     decision = Decision.objects.create(
@@ -151,9 +151,9 @@ def _after_other_attempts(passed: Result, attempts: int, change: Amendment) -> R
     return replace(passed, outcome="manual_review", gaps=[gap], sentence=sentence)
 
 
-def _with_cases_left_out(result: Result, left_out: str) -> Result:
+def _with_cases_left_out(result: Result, check: CheckDetails) -> Result:
     """The policy is not told of them, since a gap would soften a rejection."""
-    if not left_out:
+    if not (left_out := left_out_in_words(check["left_out"])):
         return result
     result = replace(result, gaps=[*result.gaps, f"left out: {left_out}"])
     if result.outcome != "promote":
@@ -162,7 +162,7 @@ def _with_cases_left_out(result: Result, left_out: str) -> Result:
         result,
         outcome="manual_review",
         sentence=f"Needs review: it passed on the cases that it ran, but left out {left_out}.",
-        would_settle="A check by a trusted runner of their own workspace would settle it.",
+        would_settle=None if check["trusted_runner"] else "A check by a trusted runner would settle it.",
     )
 
 

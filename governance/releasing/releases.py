@@ -126,7 +126,7 @@ def _require_rollback(skill: Skill) -> Rollback:
 
 def _mark_promoted(made: Release, amendment: Amendment) -> None:
     SkillVersion.objects.filter(id=made.version_id).update(is_proposal=False)
-    Amendment.objects.filter(id=amendment.id).update(state=AmendmentState.RELEASED)
+    Amendment.objects.filter(id=amendment.id).update(state=AmendmentState.RELEASED, is_superseded=False)
     # A finding from a run with no skill belongs to whichever change names it.
     its_own = Q(skill=made.skill_id) | Q(skill=None, amendments=amendment)
     passed = Finding.objects.filter(workspace_id=amendment.workspace_id, digest__in=made.decision.passed_findings)

@@ -49,8 +49,8 @@ def test_a_fix_is_checked_released_and_verified(owner, admin, tmp_path, capsys):
         page = owner.page(path)
         assert side("old")["commit"] in page and "Self-reported" in page and "None" not in page, path
         assert "/skill-bundles/" not in page and '/compare"' not in page, path
-    assert side("new")["tree"] in owner.page("/agents/bot")
-    assert side("new")["commit"] in owner.page("/agents")
+    assert side("new")["tree"] in owner.page("/governance/agents/bot")
+    assert side("new")["commit"] in owner.page("/governance/agents")
     assert "Release 1: bot v1 → v2" in admin.page("/company/audit")
     assert "agent" in statement_of(ok(owner.get(f"{API}/amendments/{check['amendment_id']}/export"))["package"])
 
@@ -126,6 +126,7 @@ def test_a_tree_that_was_rejected_needs_review_in_any_commit_against_any_baselin
     ok(admin.post(f"{API}/decisions/{again['decision_id']}/review", {"approve": True, "reason": "It was an outage."}))
     ok(promote(admin, again["decision"]))
     assert ok(register(owner, "b", "b"))["outcome"] == "promote"
+    assert ok(admin.get(f"{API}/metrics"))["waiting_for_me"] == []
 
 
 def test_a_broken_case_is_confirmed_and_can_be_overruled(owner, admin):
@@ -145,12 +146,13 @@ def test_pushes_and_branches_do_not_bury_the_pages(owner, admin):
     pushes = [ok(register(owner, *[side(f"push {n}", branch="fix")] * 2)) for n in range(3)]
     listed = admin.page("/governance/amendments")
     assert [each["amendment_id"] in listed for each in pushes] == [False, False, True]
-    assert pushes[0]["amendment_id"] in admin.page("/agents/bot", changes="all")
+    assert pushes[0]["amendment_id"] in admin.page("/governance/agents/bot", changes="all")
     for number in range(7):
         ok(register(owner, *[side(f"other {number}", branch=f"branch-{number}")] * 2))
     metrics = ok(admin.get(f"{API}/metrics"))
     assert (metrics["open_amendment_count"], len(metrics["release_readiness"])) == (8, 5)
     ok(promote(admin, {"id": pushes[0]["decision_id"]}))
+    assert pushes[0]["amendment_id"] in admin.page("/governance/amendments")
 
 
 def test_an_agent_is_archived_and_deleted_as_a_skill_is(owner, admin, challenge):
@@ -159,11 +161,11 @@ def test_an_agent_is_archived_and_deleted_as_a_skill_is(owner, admin, challenge)
     assert owner.post(f"{API}/agents/bot/archive").status_code == 204
     assert error_of(register(owner, "a", "b")) == (409, "ARCHIVED")
     assert error_of(admin.client.delete(f"{API}/agents/bot?confirm=bot")) == (409, "IN_USE")
-    assert owner.submit("/agents/bot/remove", confirm="bot").url == "/agents"
+    assert owner.submit("/governance/agents/bot/remove", confirm="bot").url == "/governance/agents"
     assert ok(owner.get("/api/episodes"))["items"] == ok(owner.get(f"{API}/amendments"))["items"] == []
 
     ok(promote(admin, checked(owner)["decision"]))
-    assert "A signed release rests on it" in owner.page("/agents/bot/remove")
+    assert "A signed release rests on it" in owner.page("/governance/agents/bot/remove")
     ok(register(owner, "new", "newer"))
     assert admin.submit("/company/delete", confirm=admin.actor.workspace.name).status_code == 302
     assert not Skill.with_agents.exists()

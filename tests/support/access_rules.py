@@ -251,7 +251,7 @@ RULES = {
 RULES["company/delete"] = [Rule(ANY_ADMIN), post(ANY_ADMIN, body={"confirm": "Acme"})]
 RULES["api/v1/governance/agents/<reference>"] = Rule(MEMBERS, scopes=("read:governance",))
 for page, route, scopes in (
-    ("agents/<reference>", "api/v1/governance/agents/<reference>", ("write:governance",)),
+    ("governance/agents/<reference>", "api/v1/governance/agents/<reference>", ("write:governance",)),
     ("challenges/<reference>", "api/challenges/<reference>", ("write:challenges",)),
     ("skill-bundles/<reference>", "api/skills/registry/<reference>", ("write:skills",)),
     ("environments/<environment_id>", "api/v1/environments/<environment_id>", None),
@@ -304,8 +304,8 @@ RULES |= {
     f"{API}/decisions/<decision_id>/review": post(ADMINS, body=REVIEW, **WRITES),
     f"{API}/releases": [Rule(SIGNED_IN, **READS), post(ADMINS, body=RELEASE, **WRITES)],
     f"{API}/releases/<release_id>": Rule(MEMBERS, **READS),
-    "agents": Rule(SIGNED_IN),
-    "agents/<reference>": Rule(MEMBERS, queries=("", "?changes=all")),
+    f"{PAGES}/agents": Rule(SIGNED_IN),
+    f"{PAGES}/agents/<reference>": Rule(MEMBERS, queries=("", "?changes=all")),
     f"{API}/agents": Rule(SIGNED_IN, **READS),
     f"{API}/checks": post(SIGNED_IN, **WRITES),
     f"{API}/checks/<check_id>/next": post(RUN_OWNER, **WRITES),

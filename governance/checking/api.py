@@ -56,5 +56,5 @@ def next_trials(request: HttpRequest, check_id: UUID) -> HttpResponseBase:
     asked = checks.next_trials(actor, comparison_id=check_id)
     comparison = access_comparison(actor, check_id)
     run = comparison.candidate
-    cases = cases_to_compare(run.challenge_version, asked) if run and run.is_active else []
+    cases = cases_to_compare(run.challenge_version, asked) if run and run.is_active else ()
     return long_json_reply({**check_view(actor, comparison), "cases": cases})

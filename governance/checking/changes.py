@@ -57,7 +57,7 @@ def name_findings(change: Amendment, challenge: Challenge) -> None:
         workspace=change.workspace_id, challenge=challenge, is_dismissed=False, closed_by=None
     )
     answered = still_open.filter(Q(skill=change.skill_id) | Q(skill=None)).order_by("created_at")
-    change.findings.add(*answered.values_list("id", flat=True)[:_FINDINGS_NAMED])
+    change.findings.add(*answered.only("id")[:_FINDINGS_NAMED])
 
 
 def _version(actor: Actor, agent: Agent, side: Side) -> SkillVersion:

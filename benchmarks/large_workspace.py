@@ -3,6 +3,7 @@
 It is a program of its own, since Django is set up once for a process, on one database.
 """
 
+import hashlib
 import json
 import random
 import sys
@@ -86,6 +87,17 @@ def trials_of(chance, started_us, is_rare):
         yield trial
 
 
+def source_of(number):
+    """Half of the runs are on main, and the rest on pull requests of twenty runs each."""
+    commit = hashlib.sha1(b"%d" % number).hexdigest()
+    if number < RARE_RUNS:
+        return {"label": "forgotten idea", "branch": "archive", "commit": "0123abcd" + commit[8:], "pull_request": 1}
+    if number % 2:
+        return {"label": "nightly", "branch": "main", "commit": commit, "is_clean": True}
+    request = 2 + number // 40
+    return {"label": f"prompt {number}", "branch": f"fix/refunds-{request}", "commit": commit, "pull_request": request}
+
+
 def record_runs(values, count):
     workspace, chance, now = Workspace.objects.get(id=values["workspace_id"]), random.Random(0), timezone.now()
     challenges = [Challenge.objects.select_related("current_version").get(id=each) for each in values["challenges"]]
@@ -117,6 +129,7 @@ def record_runs(values, count):
             started_at=created_at,
             finished_at=created_at + timedelta(seconds=5),
             snapshot=SNAPSHOT,
+            **source_of(number),
         )
         open_run(run)
         audit("run.started", run.id, by=run.owner, workspace_id=workspace.id, model_id=run.model_id)

@@ -14,11 +14,26 @@ FILTERS = {
         *("failure=unscored", _DAYS, "before={run_id}", "challenge={challenges[0]}&model={models[0]}"),
         *("challenge={challenges[0]}&model={rare_model}", "owner={owners[0]}&status=cancelled"),
         "skill={skills[0]}&failure=broken",
+        *(
+            "branch=main",
+            "branch=archive",
+            "label=nightly",
+            "label=forgotten+idea",
+            "commit=0123abcd",
+            "pull_request=1",
+        ),
+        *(
+            "challenge={challenges[0]}&branch=archive",
+            "owner={owners[0]}&branch=archive",
+            "branch=main&status=cancelled",
+        ),
+        *("q=night", "q=forgotten", "q=nowhere", "q=0123abcd", "q=refunds+prompt", "q=refunds+forgotten"),
     ),
     "api/episodes": (
         *("limit=50", "challenge_id={challenges[0]}", "skill_bundle_id={skills[0]}", "model_id={models[0]}"),
         *("model_id={rare_model}", "status=completed", "status=running", "challenge_id={challenges[0]}&status=failed"),
     ),
+    "api/episodes/compare": ("baseline=branch:main&candidate={run_id}",),
     "compare": ("candidate={run_id}&before={run_id}", "candidate={run_id}&model={rare_model}"),
     "corpus": ("before={run_id}",),
     "corpus/failures": (

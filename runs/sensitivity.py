@@ -14,6 +14,7 @@ FIELDS = {
         output="error_message snapshot tally",
     ),
     "OutputRequest": declare(metadata="id run asker is_answered created_at"),
+    "RunWord": declare(metadata="id run workspace_id", authored="key"),
     "Step": declare(
         metadata="id run case position private status outcome_code rank score category cause failure_class "
         "passed failed voided deterministic lost_dimensions carried_over dimension_scores"

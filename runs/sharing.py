@@ -16,6 +16,7 @@ from runs.models import Origin, OutputsVisibility, Run
 from runs.models.source import source_columns
 from runs.recording.readers import check_readers, set_visibility
 from runs.recording.results import lock_run
+from runs.recording.words import relabel
 from versalist.errors import Conflict, Forbidden
 from versalist.run_source import RunLabel, RunSource
 from versalist.utils.validation import OutputsChoice, Strict, Visibility
@@ -49,7 +50,7 @@ def change_run(actor: Actor, *, run_id: UUID, change: RunChange) -> None:
             _change_outputs(actor, copy, OutputsVisibility.OWNER)
     label = source_columns(RunSource(label=change.label))["label"]
     if "label" in change.model_fields_set and label != run.label:
-        Run.objects.filter(id=run.id).update(label=label)
+        relabel(run, label)
         # Admins read the log, and may not open a private run, so the label is left out.
         audit("run.label_changed", run.id, by=actor.user, workspace_id=run.workspace_id)
 

@@ -12,6 +12,12 @@ tools: [{name: look_up, parameters: {type: object, properties: {country: {type: 
 dimensions: [{id: correct, scorer: {kind: answer}}]
 cases: [{input: Paris, expected: Paris}]
 """
+_EVALUATE = """
+import os, versalist
+print(versalist.evaluate("light", lambda case: case.input).score)
+del os.environ["VERSALIST_API_KEY"]
+print(versalist.evaluate("here", lambda case: "It is Paris.", cases=[{"input": "France?", "expected": "Paris"}]).score)
+"""
 # Each of these is behind an extra, is a script, or is the server's.
 _IMPORT_THE_REST = """
 import importlib, pathlib, sys, versalist
@@ -27,6 +33,8 @@ for part in ("client", "formats", "scoring"):
 def check_light_client(venv, server):
     home = server.home / "light-home"
     home.mkdir()
+    # The demo keeps its data in a folder of its own.
+    server.variables["VERSALIST_DATA_DIR"] += "/demo"
     key = server.account("light", "--company", "Light").key
     environment = clean_environment(home, PYTHONPATH="", VERSALIST_BASE_URL=server.url, VERSALIST_API_KEY=key)
 
@@ -46,6 +54,8 @@ def check_light_client(venv, server):
     assert "100" in run("versalist", "challenge", "run", "light", "--command", "cat")
     (home / "report.xml").write_text('<testsuite name="s"><testcase name="t"/></testsuite>')
     assert len(json.loads(run("versalist", "import", "report.xml", "--json"))["runs"]) == 1
+
+    assert run("python", "-c", _EVALUATE).splitlines().count("100.0") == 2
 
     assert "serve" in run("versalist", "--help")
     assert "needs the server" in run("versalist", "serve", code=1)

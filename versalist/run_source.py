@@ -13,6 +13,7 @@ BRANCH_LENGTH = 255
 MAX_PULL_REQUEST = 2**31 - 1
 # A commit's hash, by SHA-1 or SHA-256, or its beginning.
 COMMIT_PATTERN = "[0-9a-fA-F]{7,64}"
+SHORT_COMMIT_PATTERN = "[0-9a-fA-F]{4,64}"
 BRANCH_PATTERN = rf"[^\x00-\x20\x7f]{{1,{BRANCH_LENGTH}}}"
 
 
@@ -48,3 +49,8 @@ class RunSource(Strict):
 
 
 SOURCE_FIELDS = ("label", "commit", "branch", "pull_request", "clean")
+
+
+def is_reference(text: str) -> bool:
+    """Whether it names the latest run from somewhere, as `branch:main` does."""
+    return bool(re.fullmatch(rf"branch:{BRANCH_PATTERN}|commit:{SHORT_COMMIT_PATTERN}|label:[^\x00-\x1f]+", text))

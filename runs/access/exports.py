@@ -13,6 +13,7 @@ from runs.access.runs import RunAccess
 from runs.access.shapes import StepView
 from runs.access.steps import all_steps
 from runs.access.usage import usage_of
+from versalist.run_source import SOURCE_FIELDS
 from versalist.utils.text import as_text
 
 _CASE_COLUMNS = ("number", "key", "outcome", "step_score", "step_max_score", "carried_over", "input")
@@ -55,7 +56,9 @@ def run_as_json(access: RunAccess, steps: Iterable[StepView]) -> Iterator[bytes]
 
 def _rows(access: RunAccess) -> Iterator[list[object]]:
     """One row for each trial, or for a case that has none. What is not scored stays empty."""
-    dimension_ids = [dimension["dimension_id"] for dimension in detail_of(access)["dimension_scores"]]
+    run = detail_of(access)
+    dimension_ids = [dimension["dimension_id"] for dimension in run["dimension_scores"]]
+    source = list(map(run.get, SOURCE_FIELDS))
     yield [
         *_CASE_COLUMNS,
         "expected",
@@ -67,6 +70,7 @@ def _rows(access: RunAccess) -> Iterator[list[object]]:
         *_AGENT_PART_COLUMNS,
         *_CONVERSATION_COLUMNS,
         *_ROUND_COLUMNS,
+        *SOURCE_FIELDS,
     ]
     for step in all_steps(access):
         case = [
@@ -85,6 +89,7 @@ def _rows(access: RunAccess) -> Iterator[list[object]]:
                 *agent_parts,
                 *_as_json(trial, _CONVERSATION_COLUMNS),
                 *_as_json(trial, _ROUND_COLUMNS),
+                *source,
             ]
 
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from accounts.actors import Actor
 from common.db.time_spans import TimeSpan
-from runs.access.runs import workspace_runs
+from runs.access.search import searched_runs
 from runs.models import Run
 from runs.outcomes import BROKEN, UNSCORED, WRONG
 
@@ -26,6 +26,12 @@ class RunFilter:
     failure: str | None = None
     since: date | None = None
     until: date | None = None
+    label: str | None = None
+    branch: str | None = None
+    # A hash, or its beginning.
+    commit: str | None = None
+    pull_request: int | None = None
+    q: str | None = None
 
 
 def filtered_runs(actor: Actor, wanted: RunFilter) -> QuerySet[Run]:
@@ -35,9 +41,14 @@ def filtered_runs(actor: Actor, wanted: RunFilter) -> QuerySet[Run]:
         "skill_id": wanted.skill,
         "model_id": wanted.model,
         "owner_id": wanted.owner,
+        "label": wanted.label,
+        "branch": wanted.branch,
+        "pull_request": wanted.pull_request,
         "status": wanted.status != QUALIFIED and wanted.status,
         "is_qualified": wanted.status == QUALIFIED,
         **{flag: wanted.failure == outcome.slug for outcome, flag in FAILURE_KINDS.items()},
     }
-    runs = workspace_runs(actor).filter(TimeSpan.of_days(wanted.since, wanted.until).created_within)
+    runs = searched_runs(actor, wanted.q or "", wanted.commit).filter(
+        TimeSpan.of_days(wanted.since, wanted.until).created_within
+    )
     return runs.filter(**{lookup: value for lookup, value in conditions.items() if value})

@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
@@ -13,7 +13,9 @@ from runs.access.comparison import Compared, ComparisonWithCases
 from runs.access.detail import detail_of
 from runs.access.exports import export_reply
 from runs.access.history import RunFilter, filtered_runs
-from runs.access.runs import access_each, access_run
+from runs.access.references import access_pair
+from runs.access.runs import access_run
+from runs.access.search import QUERY_LENGTH
 from runs.access.shapes import RunSummary, RunWithSteps, Trace
 from runs.access.steps import steps_between, worst_steps
 from runs.access.stray_lines import stray_lines_hint
@@ -28,6 +30,7 @@ from runs.starting.options import RunOptions, run_options
 from runs.starting.planning import RunRequest
 from runs.starting.retrying import retry_unscored
 from versalist import limits
+from versalist.run_source import MAX_PULL_REQUEST, SHORT_COMMIT_PATTERN
 
 router = Router(tags=["Runs"])
 READ = RUN_READING_SCOPES
@@ -56,21 +59,32 @@ def list_episodes(
     skill_bundle_id: UUID | None = None,
     model_id: str | None = None,
     status: RunStatus | None = None,
+    label: str | None = None,
+    branch: str | None = None,
+    commit: str | None = Query(None, pattern=f"^{SHORT_COMMIT_PATTERN}$", description="A hash, or its beginning"),
+    pull_request: int | None = Query(None, ge=1, le=MAX_PULL_REQUEST),
+    q: str | None = Query(
+        None, max_length=QUERY_LENGTH, description="Words of a label or branch, a commit, or #NUMBER"
+    ),
     limit: int = LIMIT,
     offset: int = OFFSET,
 ) -> HttpResponse:
     actor = actor_of(request)
-    runs = filtered_runs(actor, RunFilter(challenge_id, skill_bundle_id, model_id, status=status))
+    source: dict[str, Any] = {"label": label, "branch": branch, "commit": commit, "pull_request": pull_request, "q": q}
+    runs = filtered_runs(actor, RunFilter(challenge_id, skill_bundle_id, model_id, status=status, **source))
     return json_reply(listing(summaries(actor, runs[offset : offset + limit]), runs))
 
 
 @router.get("/episodes/compare", auth=anyone(*READ), response=ComparisonWithCases)
 def compare_episodes(
-    request: HttpRequest, baseline: UUID, candidate: UUID, cases_offset: int = OFFSET
+    request: HttpRequest, baseline: str, candidate: str, cases_offset: int = OFFSET
 ) -> HttpResponseBase:
-    """Figures are in points of 100. The verdict follows `p_value_two_sided`; `p_value` is one-sided."""
+    """Figures are in points of 100. The verdict follows `p_value_two_sided`; `p_value` is one-sided.
+
+    One side may be `branch:NAME`, `commit:HASH` or `label:TEXT`: the challenge's latest such completed run.
+    """
     actor, stop = actor_of(request), cases_offset + PAGE
-    compared = Compared(*access_each(actor, baseline, candidate))
+    compared = Compared(*access_pair(actor, baseline, candidate))
     cases = compared.cases_with_outputs(compared.public_pairs[cases_offset:stop])
     more = stop < len(compared.public_pairs)
     return long_json_reply({**compared.totals(), "cases": cases, "next_cases_offset": stop if more else None})

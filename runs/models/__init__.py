@@ -6,3 +6,4 @@ from runs.models.run_state import ACTIVE, STATE_FIELDS, RunStatus
 from runs.models.submissions import Submission
 from runs.models.traces import TraceEvent
 from runs.models.usage import DailySpend, ProviderSlotGrant, Reservation, SandboxUsage
+from runs.models.words import RunWord

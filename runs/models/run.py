@@ -36,6 +36,7 @@ _FILTERED_BY = (
     *("visibility", "owner", "status", "origin", "is_qualified"),
     *("has_wrong_answers", "has_broken_programs", "has_unscored_trials", "challenge", "skill", "model_id"),
 )
+_HAS_BRANCH, _HAS_PULL_REQUEST = Q(branch__isnull=False), Q(pull_request__isnull=False)
 
 
 class Run(RunProgress, RunTotals):
@@ -113,6 +114,12 @@ class Run(RunProgress, RunTotals):
             newest_first("runs_with_broken_programs", ["workspace"], _FILTERED_BY, Q(has_broken_programs=True)),
             newest_first("runs_with_unscored_trials", ["workspace"], _FILTERED_BY, Q(has_unscored_trials=True)),
             newest_first("runs_by_challenge_and_owner", ["challenge", "workspace", "owner"], _FILTERED_BY),
+            newest_first("runs_by_label", ["workspace", "label"], _FILTERED_BY),
+            newest_first("runs_by_branch", ["workspace", "branch"], _FILTERED_BY, _HAS_BRANCH),
+            newest_first(
+                "runs_by_challenge_and_branch", ["challenge", "workspace", "branch"], _FILTERED_BY, _HAS_BRANCH
+            ),
+            newest_first("runs_by_pull_request", ["workspace", "pull_request"], _FILTERED_BY, _HAS_PULL_REQUEST),
             models.Index(
                 fields=["skill_version", "challenge_version", "model_id", "workspace", "-created_at", "-id"],
                 name="runs_by_skill_version",

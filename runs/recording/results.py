@@ -29,6 +29,7 @@ from runs.recording.step_aggregation import StepResult, aggregate_trials
 from runs.recording.tally import CriticalTally, Tally
 from runs.recording.trace_totals import DROP_RATE_TARGET, TraceTotals
 from runs.recording.trials import insert_trials, stored_trials
+from runs.recording.words import add_words
 from versalist.records import Cause, TrialRecord
 from versalist.scoring.scales import Scale
 from versalist.stats.arithmetic import exact, percentage, share_range
@@ -54,6 +55,7 @@ def open_run(run: Run) -> None:
         in_scope = sum(case.position < run.step_count for case in critical)
         run.tally = Tally(critical=CriticalTally(in_scope, left_out=len(critical) - in_scope)).as_json()
     run.save(force_insert=True)
+    add_words(run)
     run_id, public_count = run.id.hex, run.public_step_count
     steps = (
         (run_id, NOT_RUN.code, case_id, position, position >= public_count)

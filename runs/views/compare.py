@@ -15,6 +15,7 @@ from common.web.parameters import as_uuid
 from runs.access.comparison import Compared, ComparedCase
 from runs.access.conversations import TrialKey, paired_trajectories
 from runs.access.history import filtered_runs
+from runs.access.references import access_pair
 from runs.access.runs import RunAccess, access_run, workspace_runs
 from runs.access.shapes import StepView
 from runs.access.step_views import worst_of
@@ -26,6 +27,7 @@ from runs.views.forms import HistoryForm
 from runs.views.scales import scales_context
 from runs.views.story.sides import call_lists
 from versalist.errors import NotFound
+from versalist.run_source import is_reference
 
 _CASES_A_PAGE = 20
 _CHOICES = 30
@@ -47,9 +49,11 @@ def compare(request: HttpRequest) -> HttpResponse:
     if len(ticked) == 2:
         older, newer = sorted(ticked, key=lambda access: access.run.created_at)
         return redirect(reverse("compare", query={"baseline": older.run.id, "candidate": newer.run.id}))
-    baseline, candidate = (
-        _access_by_id(actor, each) if (each := request.GET.get(side)) else None for side in ("baseline", "candidate")
-    )
+    named = [request.GET.get(side, "") for side in ("baseline", "candidate")]
+    if any(map(is_reference, named)):
+        old, new = access_pair(actor, *named)
+        return redirect(reverse("compare", query={"baseline": old.run.id, "candidate": new.run.id}))
+    baseline, candidate = (_access_by_id(actor, each) if each else None for each in named)
     if baseline and candidate:
         context = comparison_context(request, Compared(baseline, candidate))
         if baseline.comparison_id == candidate.comparison_id and baseline.run != candidate.run:

@@ -54,6 +54,9 @@ class FilterMenus:
         used = {run["model_id"] for run in self._recent}
         return [(model_id, model_id) for model_id in used.union(usable_models(self.actor))]
 
+    def branches(self) -> Menu:
+        return [(branch, branch) for branch in {run["branch"] for run in self._recent} - {None}]
+
     def owners(self) -> Menu:
         is_member = Q(id__in=self.actor.workspace.memberships.values("user_id"))
         has_runs = self._is_candidate("private_to", "owner_id") & Exists(self._runs_with("owner"))
@@ -65,7 +68,7 @@ class FilterMenus:
 
     @cached_property
     def _recent(self) -> list[Any]:
-        return list(workspace_runs(self.actor).values("model_id", "challenge_id", "owner_id")[:_RECENT_RUNS])
+        return list(workspace_runs(self.actor).values("model_id", "challenge_id", "owner_id", "branch")[:_RECENT_RUNS])
 
     def _is_candidate(self, counted_by: str, field: str) -> Q:
         counts = RunCount.objects.filter(

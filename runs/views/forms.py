@@ -13,6 +13,7 @@ from common.web.forms import Day, Menu, Text, fill_menus, set_choices, textarea
 from common.web.parameters import as_uuid
 from runs.access.history import FAILURE_KINDS, QUALIFIED, RunFilter, filtered_runs
 from runs.access.runs import few_runs
+from runs.access.search import QUERY_LENGTH
 from runs.access.summaries import summaries
 from runs.access.wording import label_across_runs
 from runs.models import RunStatus
@@ -22,6 +23,7 @@ from runs.views.filter_menus import FilterMenus
 from runs.views.menus import MENU_LENGTH, recent_skill_versions, runnable_skill_versions, version_label
 from versalist import limits
 from versalist.formats.importers.statements import Statements
+from versalist.run_source import MAX_PULL_REQUEST, SHORT_COMMIT_PATTERN
 from versalist.utils.validation import validate
 
 NO_SKILL = "baseline"
@@ -142,6 +144,13 @@ class SubmissionForm(forms.Form):
 
 
 class HistoryForm(forms.Form):
+    q = Text(
+        required=False,
+        label="Search",
+        max_length=QUERY_LENGTH,
+        widget=forms.SearchInput({"placeholder": "Label, branch, commit or #pull request"}),
+    )
+    branch = Text(required=False, widget=forms.Select)
     challenge = forms.UUIDField(required=False, widget=forms.Select)
     skill = forms.UUIDField(required=False, widget=forms.Select)
     model = Text(required=False, widget=forms.Select)
@@ -154,13 +163,26 @@ class HistoryForm(forms.Form):
     )
     since = Day("From")
     until = Day("To")
+    # Links set these, and each shows only while it is set.
+    label = Text(required=False)
+    commit = forms.RegexField(
+        f"^{SHORT_COMMIT_PATTERN}$",
+        required=False,
+        strip=True,
+        error_messages={"invalid": "Give 4 or more of its digits."},
+    )
+    pull_request = forms.IntegerField(required=False, min_value=1, max_value=MAX_PULL_REQUEST)
 
     def __init__(self, actor: Actor, data: Any) -> None:
         super().__init__(data)
+        for name in ("label", "commit", "pull_request"):
+            if not data.get(name):
+                del self.fields[name]
         menus = FilterMenus(actor, data)
         fill_menus(
             self,
             {
+                "branch": menus.branches(),
                 "challenge": menus.challenges(),
                 "skill": menus.skills(),
                 "model": menus.models(),

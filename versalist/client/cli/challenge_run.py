@@ -16,6 +16,7 @@ from versalist.client.cli.interruption import Interruption
 from versalist.client.cli.output import add_json_flag, report, report_refusal
 from versalist.client.cli.progress import show_progress
 from versalist.client.cli.scores import exact_score, format_score, left_out_critical
+from versalist.client.cli.source_options import add_source_options, stated_source
 from versalist.client.cli.waiting import BROKEN_RUN, announce, patient, wait_for_run
 from versalist.critical import critical_misses
 from versalist.errors import Invalid, Refusal
@@ -82,6 +83,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--min-score", type=points, metavar="PERCENT")
     parser.add_argument("--visibility", choices=VISIBILITIES, default="workspace")
     add_sharing_options(parser)
+    add_source_options(parser)
     add_json_flag(parser)
     parser.set_defaults(handler=run_challenge)
 
@@ -94,6 +96,7 @@ def _run_id(written: str) -> str:
 
 
 def run_challenge(options: argparse.Namespace) -> int:
+    from versalist.client.local.source import find_source
     from versalist.client.remote.challenges import challenge_path
     from versalist.client.remote.client import Client
 
@@ -112,6 +115,7 @@ def run_challenge(options: argparse.Namespace) -> int:
         "visibility": options.visibility,
         **({"outputs_visibility": options.outputs_visibility} if options.outputs_visibility else {}),
         **_skill(client, options.skill),
+        **find_source(**stated_source(options)),
     }
     if isinstance(options.resume, str):
         _require_same_run(client.get(f"/api/episodes/{options.resume}", steps_limit=0), request, options)

@@ -10,14 +10,22 @@ from versalist.client.local.comparison import Comparison, Side, compare_runs
 from versalist.errors import Invalid
 
 _SERVER_ID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_REFERENCES = ("branch:", "commit:", "label:")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Exits 1 unless the gate passes. Errors exit 1 too, so in CI read gate_passed from --json."
+    parser.epilog = (
+        "branch:main is the latest completed run of the other run's challenge on that branch. "
+        "Exits 1 unless the gate passes. Errors exit 1 too, so in CI read gate_passed from --json."
+    )
     parser.add_argument(
         "runs", nargs="*", metavar="RUN", help="the baseline, then the candidate, in place of the options"
     )
-    parser.add_argument("--baseline", metavar="RUN", help="a local run's id, latest, or a server run's id")
+    parser.add_argument(
+        "--baseline",
+        metavar="RUN",
+        help="a local run's id, latest, a server run's id, or its branch:NAME, commit:HASH or label:TEXT",
+    )
     parser.add_argument("--candidate", metavar="RUN", help="likewise")
     parser.add_argument("--markdown", action="store_true", help="for a pull request; server runs only")
     parser.add_argument(
@@ -33,7 +41,7 @@ def compare(options: argparse.Namespace) -> int:
     if len(runs) != 2:
         raise Invalid("Name two runs, with --baseline and --candidate.")
     options.baseline, options.candidate = runs
-    on_server = [bool(_SERVER_ID.fullmatch(run)) for run in runs]
+    on_server = [bool(_SERVER_ID.fullmatch(run)) or run.startswith(_REFERENCES) for run in runs]
     if all(on_server):
         from versalist.client.cli.compare_on_server import compare_server_runs
 

@@ -7,6 +7,7 @@ from typing import Any
 from versalist.client.cli.output import aligned, report
 from versalist.client.cli.scale_options import statements_in, states_scales
 from versalist.client.cli.scores import format_score, left_out_critical
+from versalist.client.cli.source_options import source_in_words
 from versalist.client.remote.client import Client
 from versalist.critical import critical_misses
 from versalist.stats.arithmetic import exact
@@ -20,10 +21,11 @@ def compare_server_runs(options: argparse.Namespace) -> int:
     client = Client.configured()
     sides = {"baseline": options.baseline, "candidate": options.candidate}
     if states_scales(options):
-        client.post("/api/v1/imports/scales", statements_in(options).model_dump() | {"episode_ids": [*sides.values()]})
+        run_ids = [name for name in sides.values() if ":" not in name]
+        client.post("/api/v1/imports/scales", statements_in(options).model_dump() | {"episode_ids": run_ids})
     comparison = client.get("/api/episodes/compare", **sides)
     failures = gate_failures(comparison, options.min_delta)
-    url = f"{client.server}/compare?baseline={options.baseline}&candidate={options.candidate}"
+    url = f"{client.server}/compare?baseline={comparison['baseline']['id']}&candidate={comparison['candidate']['id']}"
     comparison |= {"url": url, "gate_passed": not failures, "gate_failures": failures}
     report(comparison, _markdown(comparison) if options.markdown else _plain(comparison), as_json=options.json)
     return 1 if failures else 0
@@ -65,6 +67,8 @@ def _evidence(comparison: dict[str, Any]) -> list[str]:
 def _rows(comparison: dict[str, Any]) -> list[list[str]]:
     old, new = comparison["baseline"], comparison["candidate"]
     rows = [["Model", old["model_id"], new["model_id"], ""], ["Score", format_score(old), format_score(new), ""]]
+    if any(sources := [source_in_words(old), source_in_words(new)]):
+        rows.insert(0, ["From", *(shorten(each, 80) for each in sources), ""])
     for each in comparison["dimensions"]:
         label, delta = each["label"], signed(each["delta"])
         if each["better"] == "lower":

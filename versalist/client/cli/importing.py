@@ -11,6 +11,7 @@ from versalist.client.cli.output import add_json_flag, report, say
 from versalist.client.cli.progress import show_progress
 from versalist.client.cli.scale_options import add_scale_options, statements_in
 from versalist.client.cli.scores import format_score
+from versalist.client.cli.source_options import add_source_options, stated_source
 from versalist.utils.batching import batched
 from versalist.utils.text import counted, quoted
 
@@ -33,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_sharing_options(parser)
     parser.add_argument("--task", metavar="NAME", help="names the challenge, in place of the name in the files")
     add_scale_options(parser)
+    add_source_options(parser, "the record, if it has it")
     add_json_flag(parser)
     parser.set_defaults(handler=import_files)
 
@@ -113,9 +115,12 @@ def _describe(result: "ImportResult") -> tuple[str, dict[str, Any], str]:
 def _send_run(
     client: "Client", options: argparse.Namespace, statements: "Statements", imported: "ImportedRun"
 ) -> dict[str, Any]:
+    from versalist.client.local.source import overridden
     from versalist.formats.importers.upload_format import lines_of
 
     imported.task = options.task or imported.task
+    imported.source = overridden(imported.source, stated_source(options))
+    imported.label = "" if options.label == "" else imported.label
     show_progress(f"Sending {counted(len(imported.cases), 'case')} of {imported.task}…")
     with tempfile.TemporaryFile() as body:
         body.writelines(lines_of(imported, options.visibility, statements, options.outputs_visibility))

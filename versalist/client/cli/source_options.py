@@ -3,11 +3,14 @@
 import argparse
 from typing import Any
 
-from versalist.run_source import SOURCE_FIELDS
+# Not imported from versalist.run_source, since --help should not wait for pydantic.
+_FIELDS = ("label", "commit", "branch", "pull_request", "clean")
 
 
-def add_source_options(parser: argparse.ArgumentParser, default: str = "found by git and your CI service") -> None:
-    group = parser.add_argument_group("where the run came from", f"All but the label is {default}. '' leaves one out.")
+def add_source_options(parser: argparse.ArgumentParser, default: str = "git and your CI service") -> None:
+    group = parser.add_argument_group(
+        "where the run came from", f"What you leave unsaid comes from {default}. '' omits it."
+    )
     group.add_argument("--label", help="a name to know the run by, such as 'shorter prompt'")
     group.add_argument("--commit", metavar="HASH")
     group.add_argument("--branch", metavar="NAME")
@@ -16,7 +19,14 @@ def add_source_options(parser: argparse.ArgumentParser, default: str = "found by
 
 
 def stated_source(options: argparse.Namespace) -> dict[str, Any]:
-    return {name: value for name in SOURCE_FIELDS if (value := getattr(options, name)) is not None}
+    return {name: value for name in _FIELDS if (value := getattr(options, name)) is not None}
+
+
+def source_in_words(run: dict[str, Any]) -> str:
+    """Without the label, which may quote a prompt: this goes into pull requests too."""
+    number, commit = run.get("pull_request"), run.get("commit")
+    parts = [run.get("branch"), number and f"#{number}", commit and commit[:7]]
+    return " ".join(filter(None, [*parts, run.get("clean") is False and "+ uncommitted changes"]))
 
 
 def _pull_request(text: str) -> int | str:

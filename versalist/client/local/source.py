@@ -14,11 +14,14 @@ from versalist.utils.validation import validate
 
 def find_source(folder: Path | None = None, **stated: Any) -> dict[str, Any]:
     """The fields of `RunSource` that are known, ready to send. One that is stated wins, and "" leaves it out."""
+    return overridden(_found(folder), stated)
+
+
+def overridden(found: dict[str, Any], stated: dict[str, Any]) -> dict[str, Any]:
     stated = {name: value for name, value in stated.items() if value is not None}
-    found = _found(folder)
-    if stated.get("commit") and not (found["commit"] or "").startswith(str(stated["commit"]).lower()):
-        # This folder's state says nothing of another commit.
-        found["clean"] = None
+    if stated.get("commit") and not (found.get("commit") or "").startswith(str(stated["commit"]).lower()):
+        # The folder's state says nothing of another commit.
+        found = found | {"clean": None}
     known = {name: value for name, value in (found | stated).items() if value not in (None, "")}
     return validate(RunSource, known).model_dump(exclude_defaults=True)
 

@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import Field
 
 from versalist import limits
+from versalist.client.local.source import find_source
 from versalist.client.mcp.challenge_tools import Challenge
 from versalist.client.mcp.paging import Limit, pick
 from versalist.client.mcp.run_tools import RUN_FIELDS
@@ -29,6 +30,7 @@ class AnswerTools:
         skill_bundle_id: UUID | None = None,
         visibility: Visibility = "workspace",
         outputs_visibility: OutputsChoice = None,
+        label: Annotated[str | None, Field(description="A name to know the run by")] = None,
         limit: Limit = 5,
     ) -> dict[str, Any]:
         """Start a self-reported run on a challenge's public cases, and get the first of them. Answer each with
@@ -41,6 +43,7 @@ class AnswerTools:
             visibility=visibility,
             outputs_visibility=outputs_visibility,
             tools_once=True,
+            **find_source(label=label),
         )
         return _with_cases(self.client.post("/api/v1/runs", body), limit)
 

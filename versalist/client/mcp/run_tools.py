@@ -14,7 +14,7 @@ from versalist.errors import NotFound
 RUN_FIELDS = (
     "id status owner challenge_title challenge_version skill_slug skill_version model_id provenance_level "
     "evaluation_scope score_percentage partial_score_percentage score_range void_trial_count "
-    "score_caveat carried_over_step_count created_at"
+    "score_caveat carried_over_step_count created_at label commit branch pull_request clean"
 )
 _DETAIL_FIELDS = (
     f"{RUN_FIELDS} is_owner sees_outputs challenge_id skill_bundle_id skill_bundle_version_id diagnosis "
@@ -37,12 +37,18 @@ class RunTools:
         self,
         challenge: Annotated[str | None, Field(description="A challenge's slug or id")] = None,
         status: Literal["pending", "running", "completed", "failed", "cancelled"] | None = None,
+        branch: str | None = None,
+        commit: Annotated[str | None, Field(description="A hash, or its beginning")] = None,
+        pull_request: int | None = None,
+        label: str | None = None,
+        search: Annotated[str | None, Field(description="Words of a label or branch")] = None,
         limit: Limit = 10,
         offset: Offset = 0,
     ) -> dict[str, Any]:
         """List your workspace's runs, newest first. Needs read:runs, and read:challenges to name a challenge."""
         challenge_id = self.client.get(challenge_path(challenge))["id"] if challenge else None
         query = without_none(challenge_id=challenge_id, status=status, limit=limit, offset=offset)
+        query |= without_none(branch=branch, commit=commit, pull_request=pull_request, label=label, q=search)
         found = self.client.get("/api/episodes", **query)
         return page_of([pick(each, RUN_FIELDS) for each in found["items"]], offset, found["total"])
 
@@ -95,7 +101,13 @@ class RunTools:
             return steps[0]
         raise NotFound(f"This run has no step {number}.")
 
-    def compare_runs(self, baseline: UUID, candidate: UUID, limit: Limit = 10, offset: Offset = 0) -> dict[str, Any]:
+    def compare_runs(
+        self,
+        baseline: Annotated[str, Field(description="A run's id, or branch:NAME, commit:HASH or label:TEXT")],
+        candidate: UUID,
+        limit: Limit = 10,
+        offset: Offset = 0,
+    ) -> dict[str, Any]:
         """Compare two runs case by case: the verdict, the difference in points with its 95% interval, and the cases,
         losses first. Needs read:runs."""
         found = self.client.get("/api/episodes/compare", baseline=baseline, candidate=candidate, cases_offset=offset)

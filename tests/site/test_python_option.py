@@ -97,14 +97,6 @@ def test_a_crash_among_several_trials_counts_once_even_if_it_does_not_recur(agen
     assert (len(steps), failed) == (3, ["crash"] if again else ["b"])
 
 
-def test_two_checkouts_each_run_their_own_code_though_one_is_on_the_path(agent_in, tmp_path, monkeypatch):
-    head, base = tmp_path / "head", tmp_path / "base"
-    monkeypatch.setenv("PYTHONPATH", str(head / "src"))
-    new = agent_in("answer = lambda case: 'new'", head, "src/agent.py")
-    old = agent_in("answer = lambda case: 'old'", base, "src/agent.py", checkouts=(head, base))
-    assert [ask(side, "a")["a"]["agent_output"] for side in (new, old, new)] == ["new", "old", "new"]
-
-
 def test_a_function_that_cannot_be_loaded_says_why(agent_in):
     assert "There is no module nowhere" in ask(agent_in("", function="nowhere:answer"), "a")
     assert "takes (case)" in ask(agent_in("def answer(): pass"), "a")

@@ -76,7 +76,11 @@ def test_patience_is_for_outages_and_has_an_end():
 
 def test_the_gate_waits_through_a_restart(monkeypatch, capsys):
     change = {"skill_slug": "skill", "base_version": 1, "proposed_version": 2, "summary": "Ready.", "gates": []}
-    replies = [{"status": "comparing"}, Refusal("No answer.", status=503), change | {"status": "ready"}]
+    replies = [
+        {"status": "comparing"},
+        Refusal("No answer.", status=503),
+        change | {"status": "ready", "comparisons": []},
+    ]
     monkeypatch.setattr(Client, "configured", lambda: Away(replies))
     assert main(["gate", "00000000-0000-0000-0000-000000000000"]) == 0
     assert "The server is back" in capsys.readouterr().err

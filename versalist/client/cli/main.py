@@ -27,6 +27,7 @@ COMMANDS: dict[str, tuple[str, str | None]] = {
     "evaluate": ("Score a local run with your verifier", "versalist.client.cli.evaluate"),
     "compare": ("Compare a candidate run with a baseline", "versalist.client.cli.compare"),
     "rescore": ("Score runs' stored outputs again", "versalist.client.cli.rescore"),
+    "check": ("Compare two versions of your own agent, and exit by the decision", "versalist.client.cli.check"),
     "gate": ("Wait for a proposed change's gates, and exit by them", "versalist.client.cli.gate"),
     "verify": ("Check a signed release, offline", "versalist.client.cli.verify"),
 }

@@ -26,6 +26,10 @@ class Client:
             )
         return cls(server, api_key.strip())
 
+    def allow(self, seconds: float) -> None:
+        """For each later reply."""
+        self._http.timeout = httpx2.Timeout(TIMEOUT_SECONDS, read=seconds)
+
     def get(self, path: str, /, **query: Any) -> Any:
         return self._send("GET", path, params=query)[0]
 

@@ -1,3 +1,4 @@
+import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -32,6 +33,12 @@ class Task(NamedTuple):
 
     def step(self, **result: Any) -> Step:
         return {"gold_item_id": self.gold_item_id, "trial": self.trial, **result}
+
+
+def agent_environment(changes: Mapping[str, str | None]) -> dict[str, str]:
+    """Withholds the user's API key."""
+    merged = {**os.environ, **changes, "VERSALIST_API_KEY": None}
+    return {name: value for name, value in merged.items() if value is not None}
 
 
 class Agent(Protocol):

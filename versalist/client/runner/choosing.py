@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,8 @@ class AgentChoice:
     ollama: str | None = None
     # Default: the current one.
     folder: Path | None = None
-    # A repository, and the copy of it that `folder` is in. Import paths into the first are turned to the second.
-    checkouts: tuple[Path, Path] | None = None
+    # What differs from this process's environment. None takes a variable out.
+    variables: Mapping[str, str | None] = field(default_factory=dict)
     timeout: float | None = None
     concurrency: int | None = None
 
@@ -42,7 +42,7 @@ def open_agent(
     if choice.python:
         from versalist.client.runner.function_process import ProcessAgent
 
-        agent = ProcessAgent(choice.python, run, timeout, concurrency, choice.folder, choice.checkouts, keeps_spans)
+        agent = ProcessAgent(choice.python, run, timeout, concurrency, choice.folder, choice.variables, keeps_spans)
         with closing(agent):
             yield agent
     elif choice.command:
@@ -54,7 +54,17 @@ def open_agent(
 
             io = JsonIO(run, server.tell)
         address = server.client.server
-        yield CommandAgent(choice.command, timeout, concurrency or 4, address, opened, run["skill"], io, choice.folder)
+        yield CommandAgent(
+            choice.command,
+            timeout,
+            concurrency or 4,
+            address,
+            opened,
+            run["skill"],
+            io,
+            choice.folder,
+            choice.variables,
+        )
     else:
         from versalist.client.runner.ollama import OllamaAgent
 

@@ -4,16 +4,18 @@ import io
 import os
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote
 
 from versalist import limits
 from versalist.client.processes import Ending, run_shell
-from versalist.client.runner.agents import OpenRun, Step, Task
+from versalist.client.runner.agents import OpenRun, Step, Task, agent_environment
+from versalist.client.runner.loops import in_thread
 from versalist.formats.otlp.spans import CASE_KEY, RUN_ID, TRIAL
 from versalist.utils.text import storable
 
@@ -45,6 +47,39 @@ class _TailBuffer(io.BytesIO):
         return len(data)
 
 
+@contextmanager
+def _skill_file(skill: str | None) -> Iterator[str]:
+    if not skill:
+        yield ""
+        return
+    with tempfile.NamedTemporaryFile(suffix=".md") as file:
+        file.write(skill.encode())
+        file.flush()
+        yield file.name
+
+
+@contextmanager
+def _in_file(question: bytes) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as file:
+        file.write(question)
+        file.seek(0)
+        yield file
+
+
+@contextmanager
+def _piped(question: bytes) -> Iterator[IO[bytes]]:
+    """For what must not reach a disk."""
+    reading, writing = os.pipe()
+
+    def write() -> None:
+        with suppress(BrokenPipeError), os.fdopen(writing, "wb") as pipe:
+            pipe.write(question)
+
+    with os.fdopen(reading, "rb") as pipe:
+        in_thread(write)
+        yield pipe
+
+
 class CommandIO:
     """How a command is asked, and how it answers. This is the plain way: text in, and text out."""
 
@@ -67,18 +102,17 @@ class CommandAgent:
     skill: str | None
     io: CommandIO
     folder: Path | None = None
+    variables: Mapping[str, str | None] = field(default_factory=dict)
 
     def answer_all(self, tasks: list[Task], deliver: Callable[[Step], None], stop: threading.Event) -> str | None:
         """If the command never starts, the run is broken. If it starts at least once, each failure scores zero."""
         not_started: list[Step] = []
         ever_started = False
-        with tempfile.NamedTemporaryFile(suffix=".md") as skill_file, ThreadPoolExecutor(self.concurrency) as threads:
-            skill_file.write((self.skill or "").encode())
-            skill_file.flush()
+        with _skill_file(self.skill) as skill_file, ThreadPoolExecutor(self.concurrency) as threads:
 
             def answer(task: Task) -> None:
                 nonlocal ever_started
-                step, exit_code = (None, None) if stop.is_set() else self._answer(task, skill_file.name, stop)
+                step, exit_code = (None, None) if stop.is_set() else self._answer(task, skill_file, stop)
                 if step and exit_code in _DID_NOT_START:
                     not_started.append(step)
                 elif step:
@@ -95,9 +129,7 @@ class CommandAgent:
         error = f"The command wrote more than {most_bytes // limits.MB} MB."
         too_large = task.step(failure_category="output_limit", error=error)
         stdout, stderr = _LimitedBuffer(most_bytes), _TailBuffer()
-        with tempfile.TemporaryFile() as stdin:
-            stdin.write(self.io.question(task))
-            stdin.seek(0)
+        with (_piped if task.case.get("private") else _in_file)(self.io.question(task)) as stdin:
             environment = self._environment(task, skill_file)
             try:
                 finished = run_shell(
@@ -129,7 +161,7 @@ class CommandAgent:
         return (None if finished.ending == Ending.STOPPED else step), finished.exit_code
 
     def _environment(self, task: Task, skill_file: str) -> dict[str, str]:
-        """Withholds the user's API key. The agent gets a token that can only add spans to this run."""
+        """In place of the user's API key, the agent gets a token that can only add spans to this run."""
         names = {RUN_ID: self.run.id, CASE_KEY: task.key, TRIAL: task.trial}
         attributes = [
             os.environ.get("OTEL_RESOURCE_ATTRIBUTES"),
@@ -137,7 +169,7 @@ class CommandAgent:
         ]
         exporter = {"PROTOCOL": "http/protobuf", "HEADERS": f"x-api-key={self.run.trace_token}"}
         return {
-            **{name: value for name, value in os.environ.items() if name != "VERSALIST_API_KEY"},
+            **agent_environment(self.variables),
             **{
                 f"OTEL_EXPORTER_OTLP_{scope}{name}": value
                 for scope in ("", "TRACES_")
@@ -152,5 +184,6 @@ class CommandAgent:
             "VERSALIST_RUN_ID": self.run.id,
             "VERSALIST_CASE_KEY": task.key,
             "VERSALIST_TRIAL": str(task.trial),
+            **({"VERSALIST_SEED": str(task.case["seed"])} if "seed" in task.case else {}),
             **({"VERSALIST_SKILL_FILE": skill_file} if self.skill else {}),
         }

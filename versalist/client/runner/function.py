@@ -26,6 +26,8 @@ class AgentCase(Record):
 
     key: str
     trial: int
+    # In a check, the server's for this trial.
+    seed: int | None
     # The question as one text, and as a chat.
     input: str
     messages: list[dict[str, Any]]

@@ -41,7 +41,7 @@ def main() -> None:
     threading.Thread(target=_take_orders, args=[orders, waiting], daemon=True).start()
     setup = waiting.get()
     try:
-        function = _load(setup["function"], setup["checkouts"])
+        function = _load(setup["function"])
     except BaseException as error:
         report(broken=error.message if isinstance(error, Refusal) else traceback_of(error))
         return
@@ -66,12 +66,10 @@ def _take_orders(orders: IO[bytes], waiting: SimpleQueue[Any]) -> None:
     os._exit(1)
 
 
-def _load(reference: str, checkouts: list[str] | None) -> Callable[..., Any]:
+def _load(reference: str) -> Callable[..., Any]:
     module_name, _, name = reference.rpartition(":")
     # Bytecode would leave the checkout with changes.
     sys.dont_write_bytecode = True
-    if checkouts:
-        sys.path[:] = [_in_copy(entry, *map(Path, checkouts)) for entry in sys.path]
     sys.path.insert(0, str(Path.cwd()))
     if module_name.endswith(".py"):
         sys.path.insert(0, str(Path(module_name).parent.absolute()))
@@ -82,30 +80,12 @@ def _load(reference: str, checkouts: list[str] | None) -> Callable[..., Any]:
         if error.name and f"{module_name}.".startswith(f"{error.name}."):
             raise Invalid(f"There is no module {module_name} in {Path.cwd()}, nor among those installed.") from None
         raise
-    if checkouts and (file := module.__file__) and _is_original(Path(file), *map(Path, checkouts)):
-        raise Invalid(f"{module_name} was loaded from {file}, and not from the checkout that is to be run.")
     try:
         function: Any = reduce(getattr, name.split("."), module)
     except AttributeError:
         raise Invalid(f"{module.__file__ or module_name} has no {name}.") from None
     check_signature(function, name, "case")
     return function
-
-
-def _is_original(path: Path, original: Path, copy: Path) -> bool:
-    """A virtual environment inside the repository serves both checkouts."""
-    path = path.resolve()
-    others = (copy, Path(sys.prefix).resolve())
-    return path.is_relative_to(original) and not any(
-        path.is_relative_to(other) and not original.is_relative_to(other) for other in others
-    )
-
-
-def _in_copy(entry: str, original: Path, copy: Path) -> str:
-    """An editable install, or PYTHONPATH, would otherwise give both checkouts the same code."""
-    path = Path(entry).resolve()
-    moved = copy / path.relative_to(original) if _is_original(path, original, copy) else None
-    return str(moved) if moved and moved.exists() else entry
 
 
 if __name__ == "__main__":

@@ -9,12 +9,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from versalist.client.processes import GRACE_SECONDS, ProcessTree
-from versalist.client.runner.agents import Step, Task
+from versalist.client.runner.agents import Step, Task, agent_environment
 from versalist.client.runner.function import timed_out
 from versalist.client.runner.function_host import TRIAL_MARK
 from versalist.utils.text import storable
@@ -123,8 +123,7 @@ class ProcessAgent:
     timeout: float
     concurrency: int | None = None
     folder: Path | None = None
-    # A repository, and the copy of it that `folder` is in.
-    checkouts: tuple[Path, Path] | None = None
+    variables: Mapping[str, str | None] = field(default_factory=dict)
     keeps_spans: bool = False
     _host: _Host | None = None
     _keeps_time: bool = False
@@ -156,12 +155,10 @@ class ProcessAgent:
         if self._host and self._host.exit_code is None:
             return None
         self.close()
-        inherited = {name: value for name, value in os.environ.items() if name != "VERSALIST_API_KEY"}
-        host = self._host = _Host(self.folder, inherited)
+        host = self._host = _Host(self.folder, agent_environment(self.variables))
         run = {name: value for name, value in self.run.items() if name != "cases"}
-        checkouts = self.checkouts and [str(path.resolve()) for path in self.checkouts]
         settings = {name: getattr(self, name) for name in ("function", "timeout", "concurrency", "keeps_spans")}
-        host.order(settings | {"run": run, "checkouts": checkouts})
+        host.order(settings | {"run": run})
         seconds = max(self.timeout, _LEAST_START_SECONDS)
         for reports in host.watch(stop, seconds):
             for report in reports:

@@ -1,6 +1,6 @@
 """Keeps an agent's answers on disk until the server has acknowledged them.
 
-A run has one file: a line that says what was run, then a line for each answer. A runner gets public cases only.
+A run has one file: a line that says what was run, then a line for each answer. A private case's stays in memory.
 """
 
 import contextlib
@@ -9,7 +9,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
@@ -55,13 +55,14 @@ def unfinished_runs() -> list[Unfinished]:
 class Outbox:
     """The agent's threads add to it, and one thread sends from it."""
 
-    def __init__(self, run_id: str, subject: str, tell: Callable[[str], None]) -> None:
+    def __init__(self, run_id: str, subject: str, tell: Callable[[str], None], private: Container[str] = ()) -> None:
+        """`private` has the ids of the private cases."""
         self.path = folder() / f"{run_id}.jsonl"
         self._heading = orjson.dumps({"subject": subject}) + b"\n"
         # Each with its size as JSON.
         self._steps = deque[tuple[Step, int]]()
         self._lock = threading.Lock()
-        self._tell = tell
+        self._tell, self._private = tell, private
         self._file: BinaryIO | None = None
 
     def __enter__(self) -> Self:
@@ -96,15 +97,16 @@ class Outbox:
         line = orjson.dumps(step) + b"\n"
         with self._lock:
             self._steps.append((step, len(line)))
-            self._append(line)
+            if step["gold_item_id"] not in self._private:
+                self._append(line)
 
-    def next_batch(self) -> list[Step]:
+    def next_batch(self, most: int = limits.STEPS_AT_ONCE) -> list[Step]:
         """They stay in the outbox until they are acknowledged."""
         batch: list[Step] = []
         size = 0
         with self._lock:
             for step, step_size in self._steps:
-                if len(batch) == limits.STEPS_AT_ONCE or (batch and size + step_size > _BATCH_BYTES):
+                if len(batch) == most or (batch and size + step_size > _BATCH_BYTES):
                     break
                 batch.append(step)
                 size += step_size

@@ -28,6 +28,7 @@ def case_for_agent(task: Task, run: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "key": task.key,
         "trial": task.trial,
+        "seed": case.get("seed"),
         "input": task.input,
         "messages": task.chat,
         "vars": case.get("vars", {}),

@@ -7,6 +7,7 @@ from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Any
 
+from versalist import limits
 from versalist.client.remote.patience import PatientClient, is_outage
 from versalist.client.runner.agents import Agent, OpenRun, Task
 from versalist.client.runner.loops import in_thread
@@ -45,18 +46,21 @@ class Sender:
     server: PatientClient
     run: OpenRun
     outbox: Outbox
+    most_steps: int = limits.STEPS_AT_ONCE
+    # A side of a check cannot go on as another run.
+    may_retry: bool = True
 
     def run_agent(self, agent: Agent, tasks: list[Task], on_progress: Callable[[int, int], None]) -> None:
         """Returns once the server has every answer, or the run was cancelled there."""
         try:
-            gave_up = self._send_while_answering(agent, tasks, on_progress)
+            gave_up = self.send_while_answering(agent, tasks, on_progress)
             if not self.server.stop.is_set():
                 self.server.post(f"/api/v1/runs/{self.run.id}/complete", {"error": gave_up and gave_up[:10_000]})
         except Refusal as refusal:
             if refusal.code != "EPISODE_NOT_RUNNING":
                 raise
 
-    def _send_while_answering(
+    def send_while_answering(
         self, agent: Agent, tasks: list[Task], on_progress: Callable[[int, int], None]
     ) -> str | None:
         """Returns why the agent gave up, if it did. It works on this thread, and goes on while the server is away."""
@@ -88,12 +92,12 @@ class Sender:
             raise
 
     def _send_batch(self, is_busy: Callable[[], bool]) -> int:
-        batch = self.outbox.next_batch()
+        batch = self.outbox.next_batch(self.most_steps)
         steps = [{name: value for name, value in step.items() if name != "spans"} for step in batch]
         try:
             self.server.post(f"/api/v1/runs/{self.run.id}/steps", {"steps": steps}, is_busy=is_busy)
         except Refusal as refusal:
-            if refusal.code == "EPISODE_NOT_RUNNING" and self._move_to_retry():
+            if refusal.code == "EPISODE_NOT_RUNNING" and self.may_retry and self._move_to_retry():
                 return 0
             raise
         self._send_spans([Span(**span) for step in batch for span in step.get("spans", ())], is_busy)

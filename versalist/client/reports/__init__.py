@@ -1,0 +1,1 @@
+"""A decision as CI shows it. No report has an output, or names a private case."""

@@ -433,3 +433,23 @@ def outcomes(doors, size):
     for _ in range(size - 1):
         report()
     return report
+
+
+@probe("SERVICE_ACCOUNTS", "service accounts", (limits.SERVICE_ACCOUNTS + 1,), "409", "100 service accounts")
+def service_accounts(doors, size):
+    def make(number):
+        return doors.send("/api/v1/service-accounts", {"name": f"CI {number}"}, session=True)
+
+    for number in range(1, size):
+        make(number)
+    return partial(make, size)
+
+
+@probe("OUTPUT_REQUESTS_A_DAY", "requests for outputs in a day", (limits.OUTPUT_REQUESTS_A_DAY + 1,), "429", "20 runs")
+def output_requests(doors, size):
+    teammate = doors.server.account("asker", "--company", "Bench")
+    body = {"challenge_id": doors.challenge["id"], "model_id": "bench"}
+    *earlier, last = (f"/runs/{teammate.post('/api/v1/runs', body)['id']}/outputs/ask" for _ in range(size))
+    for path in earlier:
+        doors.send(path, {}, session=True)
+    return partial(doors.send, last, {}, session=True, hx_request="true")

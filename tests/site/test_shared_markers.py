@@ -3,8 +3,10 @@
 import re
 
 import pytest
+from django.apps import apps
 
 from tests.site.test_access import visit
+from tests.support import checks
 from tests.support.access_rules import declared
 from tests.support.markers import (
     CASE_TEXT,
@@ -22,12 +24,12 @@ pytestmark = pytest.mark.once
 SHOWS_RUNS = re.compile(r"run_id|episodes|compar|corpus|sweep_id|company/export|^workspace$|^api/challenges/<")
 
 
-def walk(cast, values, origin):
+def walk(cast, values, origin, routes=SHOWS_RUNS):
     """The markers that each reader finds. Nobody here may read a payload, or a private case."""
     seen = {name: set() for name in cast}
     for route, rule in declared():
         is_read = rule.method == "GET" or route == "company/export"
-        if is_read and SHOWS_RUNS.search(route) and rule.origin in (None, origin) and "local-runs" not in route:
+        if is_read and routes.search(route) and rule.origin in (None, origin) and "local-runs" not in route:
             for name, caller in cast.items():
                 if route.startswith("api/") or not name.endswith("key"):
                     for query in rule.queries[:3]:
@@ -70,3 +72,40 @@ def test_a_service_accounts_outputs_are_the_workspaces(owner, teammate, admin, s
     seen = walk({"teammate": teammate, "stranger": stranger, "removed key": ci}, values, "local")
     assert seen["teammate"] >= set(OWNERS_ONLY) - set(IMPORTED_TEXT)
     assert seen["stranger"] == seen["removed key"] == set()
+
+
+def marked_step(case, trial):
+    whose = ("HIDDEN_OUTPUT",) * 2 if case["private"] else ("OUTPUT_MARKER", "TRAJECTORY_MARKER")
+    return {"agent_output": whose[0], "trajectory": [{"type": "command", "command": "cat", "output": whose[1]}]}
+
+
+def test_a_trusted_runner_gets_private_cases_only_to_run_them(owner, teammate, admin, stranger, model, caplog):
+    values = plant(owner, teammate, admin, model, "private")
+    admin.provider(model, models=["echo", "judge"], shared=True)
+    plain, trusted = admin.service_account("plain"), admin.service_account(trusted_runner=True)
+    for caller in (plain, admin.with_key()):
+        assert "HIDDEN" not in str(checks.ask(caller, ok(checks.register(caller, agent="other", max_trials=1))))
+    check = ok(checks.register(trusted, max_trials=1))
+    asked = checks.ask(trusted, check)
+    assert "HIDDEN_INPUT" in str(asked)
+    assert "HIDDEN" not in str(check)
+    for caller in (plain, admin.with_key(), admin):
+        assert "HIDDEN" not in caller.post(f"/api/v1/governance/checks/{check['id']}/next").text
+    for caller in (trusted, plain):
+        assert "HIDDEN" not in caller.post(f"/api/v1/runs/{check['runs']['candidate']['id']}/resume").text
+    checks.answer(trusted, asked, marked_step, marked_step)
+    ended = checks.finish(trusted, check, marked_step, marked_step)
+    assert "HIDDEN" not in str(ended)
+    values |= {"comparison_id": check["id"], "amendment_id": check["amendment_id"]}
+    values |= {"run_id": check["runs"]["candidate"]["id"], "other_run_id": check["runs"]["baseline"]["id"]}
+    routes = re.compile(r"run_id|episodes|comparison_id|amendment_id>(/brief|/export)?$|company/(export|audit)")
+    seen = walk({"admin": admin, "trusted key": trusted, "stranger": stranger}, values, "local", routes)
+    assert seen["admin"] & seen["trusted key"] >= {"OUTPUT_MARKER", "REASONING_MARKER", "TRAJECTORY_MARKER"}
+    assert seen["stranger"] == set()
+    stored = str([list(each.objects.values()) for each in apps.get_models()])
+    assert [marker for marker in NEVER_STORED if marker in stored] == []
+    assert not re.search("MARKER|HIDDEN|SECRET", caplog.text)
+    # Taking the trust away holds at once, in a check that is under way.
+    check = ok(checks.register(trusted, candidate="newer"))
+    ok(admin.patch(f"/api/v1/service-accounts/{trusted.id}", {"trusted_runner": False}))
+    assert "HIDDEN" not in trusted.post(f"/api/v1/governance/checks/{check['id']}/next").text

@@ -19,6 +19,7 @@ LONG = [
     "scale",
     "workers",
     "beside_inspect",
+    "python_client",
     "backups",
     "agreement",
     "bfcl",

@@ -98,3 +98,35 @@ def printed(doors, size):
         return Reply(reply.outcome, first_trial(doors, run["id"])["error_message"])
 
     return attempt
+
+
+@probe("RUNNER_CONCURRENCY", "calls at once", (limits.RUNNER_CONCURRENCY + 1,), "exit 2", "invalid choice")
+def at_once(doors, size):
+    return lambda: doors.command("challenge", "run", "any", "--command", "cat", "--concurrency", size)
+
+
+_SPANS = """
+from opentelemetry import trace
+
+def answer(case):
+    for _ in range(int(case.input)):
+        trace.get_tracer("probe").start_span("agent", attributes={"gen_ai.operation.name": "invoke_agent"}).end()
+    return "Done"
+"""
+
+
+@probe("TRIAL_SPANS", "spans in a trial", (limits.TRIAL_SPANS + 1, 100_000), "exit 4", "not known", stores=True)
+def spans(doors, size):
+    (agent := doors.server.home / "spans_agent.py").write_text(_SPANS)
+    cases, dimension = (
+        [{"input": str(size), "forbidden_calls": ["refund"]}],
+        {"id": "c", "scorer": {"kind": "tool_calls"}},
+    )
+    slug = doors.account.challenge(cases, dimensions=[dimension])["slug"]
+
+    def attempt():
+        reply = doors.command("challenge", "run", slug, "--python", f"{agent}:answer", "--json")
+        run = json.JSONDecoder().raw_decode(reply.text)[0]
+        return Reply(reply.outcome, first_trial(doors, run["id"])["error_message"])
+
+    return attempt

@@ -1,7 +1,7 @@
-"""What a runner is given: all that its agent needs to act, and nothing that the scorers expect or forbid."""
+"""What a runner is given of a run and its cases."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NotRequired, cast
 from uuid import UUID
 
@@ -18,11 +18,10 @@ from runs.reported.paired import AskedTrial
 from runs.reported.trace_tokens import issue_token
 from versalist import limits
 from versalist.conversations.scores import reported_maxima
+from versalist.handouts import handout, tools_in_full
 from versalist.questions import as_asked
 from versalist.records import Message
 from versalist.utils.batching import batched
-
-_CASE_PARTS = ("messages", "vars", "choices", "turns", "tool_results", "state")
 
 
 class CaseToAnswer(TypedDict):
@@ -82,7 +81,7 @@ def run_to_answer(run: Run) -> RunToAnswer:
         "trials": run.trial_count,
         "skill": run.skill_version.content if run.skill_version else None,
         "trace_token": issue_token(run),
-        "tools": _in_full(version.agent.get("tools", ())),
+        "tools": tools_in_full(version.agent.get("tools", ())),
         "max_steps": setup.max_steps,
         "tools_source": setup.tools_source or None,
         "user": setup.user.model_dump() if setup.user else None,
@@ -95,7 +94,7 @@ def cases_to_answer(
     version: ChallengeVersion, *, tools_once: bool, missing: Mapping[int, list[int]] | None = None
 ) -> LazyList[CaseToAnswer]:
     """With `missing`, only the cases at its positions."""
-    shared = [] if tools_once else _in_full(version.agent.get("tools", ()))
+    shared = [] if tools_once else tools_in_full(version.agent.get("tools", ()))
 
     def show(case: StoredCase) -> CaseToAnswer:
         shown = _case_to_answer(version, case, shared)
@@ -126,14 +125,4 @@ def cases_to_compare(version: ChallengeVersion, sides: Sequence[Sequence[AskedTr
 def _case_to_answer(version: ChallengeVersion, case: StoredCase, shared_tools: list[dict[str, Any]]) -> CaseToAnswer:
     asked = as_asked(case.row.content, version.prompt)
     key = f"private-{case.position - version.public_case_count + 1}" if case.row.private else case.row.key
-    shown: dict[str, Any] = {"gold_item_id": str(case.id), "key": key, "input": asked.input}
-    shown |= {name: part for name in _CASE_PARTS if (part := getattr(asked, name))}
-    if shared_tools or asked.tools:
-        shown["tools"] = list({tool["name"]: tool for tool in (*shared_tools, *_in_full(asked.tools))}.values())
-    return cast(CaseToAnswer, shown)
-
-
-def _in_full(tools: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Stored tools leave out their defaults, which a provider may insist on."""
-    no_parameters = {"type": "object", "properties": {}}
-    return [{"description": "", **tool, "parameters": tool.get("parameters") or no_parameters} for tool in tools]
+    return cast(CaseToAnswer, {"gold_item_id": str(case.id), "key": key, **handout(asked, shared_tools)})

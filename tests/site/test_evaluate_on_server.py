@@ -2,7 +2,9 @@
 
 import json
 import runpy
+import threading
 
+import httpx2
 import pytest
 from opentelemetry.sdk.trace import TracerProvider
 
@@ -36,7 +38,7 @@ def errors(case, attempt):
 
 
 def test_the_server_no_server_and_an_imported_record_agree(signed_in):
-    options = {"cases": CASES, "trials": 3, "label": "first", "branch": "main"}
+    options = {"cases": CASES, "trials": 3, "label": "first", "branch": "main", "outputs_visibility": "workspace"}
     options["scorers"] = [
         errors,
         {"scorer": "answer", "max_score": 2},
@@ -49,6 +51,7 @@ def test_the_server_no_server_and_an_imported_record_agree(signed_in):
     assert untimed[0] == untimed[1] and there.url.endswith(there.id)
     assert "crash" in str(there) and "ValueError: boom" in str(there)
     run = signed_in.summary(there.id)
+    assert run["outputs_visibility"] == "workspace"
     assert [each["reported"] for each in run["dimension_scores"]] == [True, False, False]
     (imported,) = json.loads(signed_in.cli("import", here.record.parents[1], "--json").stdout)["runs"]
     imported = signed_in.summary(imported["id"])
@@ -88,6 +91,25 @@ def test_after_ctrl_c_only_the_missing_trials_are_run(signed_in):
     (run,) = signed_in.get("/api/episodes")["items"]
     assert (run["status"], run["scored_step_count"]) == ("cancelled", 2)
     assert (evaluate("resumed", agent, cases=CASES, resume=True).score, len(asked)) == (100, 6)
+
+
+def test_answers_given_during_an_outage_arrive_after_it(signed_in, monkeypatch):
+    send, asked = httpx2.Client.request, []
+
+    def unless_away(*arguments, **named):
+        if 0 < len(asked) < len(CASES):
+            away.set()
+            raise httpx2.ConnectError("away")
+        return send(*arguments, **named)
+
+    def agent(case):
+        asked.append(case.input)
+        assert len(asked) != 2 or away.wait(20)
+        return case.input
+
+    away = threading.Event()
+    monkeypatch.setattr(httpx2.Client, "request", unless_away)
+    assert (evaluate("outage", agent, cases=CASES).score, len(asked)) == (100, len(CASES))
 
 
 def test_spans_give_the_trace_and_their_arguments_only_the_trajectory(signed_in):

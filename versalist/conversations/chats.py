@@ -38,6 +38,8 @@ def conversation_of(messages: list[Any], given: Sequence[Message], *, has_output
 
 def conversation_in(trajectory: list[dict[str, Any]], given: Sequence[Message]) -> Conversation:
     """For events that a runner wrote itself. If they hold no reply or call, it has not said that there were none."""
+    if not trajectory:
+        return Conversation([], None, False)
     chat = [
         Said(event["role"], event.get("text") or "")
         for event in trajectory

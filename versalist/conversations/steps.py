@@ -61,7 +61,7 @@ class SentStep(Strict):
     model_ms: float | None = Field(default=None, ge=0, le=10**10)
     sandbox_ms: float | None = Field(default=None, ge=0, le=10**10)
     usage: SentUsage | None = None
-    trajectory: Trajectory = []
+    trajectory: Trajectory = Field(default_factory=list)
     messages: list[Any] | None = Field(
         default=None, max_length=MAX_EVENTS, description="The conversation in OpenAI's chat format, for `trajectory`"
     )

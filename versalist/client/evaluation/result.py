@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import Path
 from typing import Any, Self
 
 from versalist.client.evaluation import summary
+from versalist.client.evaluation.totals import Totals
 from versalist.critical import critical_misses
 from versalist.stats.arithmetic import exact
 from versalist.utils.text import counted
@@ -16,32 +16,9 @@ _CASES_IN_AN_ASSERTION = 100
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Result:
-    """Scores are percentages. Printed, or shown in a notebook, it is a summary that names the failing cases."""
+class Result(Totals):
+    """Printed, or shown in a notebook, it is a summary that names the failing cases."""
 
-    challenge: str
-    label: str | None
-    # "completed", "failed" (a case could not be scored) or "cancelled".
-    status: str
-    # None unless every case was scored.
-    score: float | None
-    # Of the cases that were.
-    partial_score: float | None
-    # The 95% interval of either.
-    interval: tuple[float, float] | None
-    dimensions: dict[str, float | None]
-    trials: int
-    case_count: int
-    passed_case_count: int
-    scored_case_count: int
-    unscored_trial_count: int
-    # Why the run has no score.
-    error: str | None
-    # These two are None with no server, and `record` with one.
-    id: str | None = None
-    url: str | None = None
-    record: Path | None = None
-    notes: tuple[str, ...] = ()
     _critical_cases: dict[str, int] | None
     _exact_score: Fraction | None
     # The trials of some of the worst cases, and of all cases.

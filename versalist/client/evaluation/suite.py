@@ -1,7 +1,9 @@
 """Turns the `cases` and `scorers` that `evaluate` was given into a challenge."""
 
+import gc
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -42,10 +44,10 @@ def name_of(function: Any) -> str | None:
 def rubric_from(scorers: Iterable[Scorer] | Scorer) -> tuple[list[DimensionSpec], dict[str, Function]]:
     """Also returns the functions by their dimensions, which are of the kind `reported`."""
     rubric: dict[str, DimensionSpec] = {}
-    functions = {}
+    functions: dict[str, Function] = {}
     is_one = isinstance(scorers, str | Mapping) or not isinstance(scorers, Iterable)
     for index, given in enumerate([scorers] if is_one else scorers):  # type: ignore[arg-type]
-        fields = dict(given) if isinstance(given, Mapping) and "scorer" in given else {"scorer": given}
+        fields: Any = dict(given) if isinstance(given, Mapping) and "scorer" in given else {"scorer": given}
         scorer = fields["scorer"]
         if callable(scorer):
             name = name_of(scorer) or "scorer"
@@ -68,6 +70,19 @@ def rubric_from(scorers: Iterable[Scorer] | Scorer) -> tuple[list[DimensionSpec]
     return list(rubric.values()), functions
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Cases are many small objects that all live on, so looking for garbage among them would be a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def suite_of(slug: str, cases: Any, rubric: list[DimensionSpec], setup: dict[str, Any]) -> Suite:
     """`setup` holds the challenge's other fields. With no rubric, it is guessed as it is for a file."""
     specs = _cases(cases)

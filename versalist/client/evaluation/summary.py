@@ -3,18 +3,13 @@
 import shlex
 from collections.abc import Iterable
 from html import escape
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
+from versalist.client.evaluation.totals import Totals
 from versalist.utils.text import counted, shorten
 
 SHOWN_CASES = 10
 _CELL = "text-align:left;vertical-align:top;overflow-wrap:anywhere"
-
-
-class Summed(Protocol):
-    """A `Result`."""
-
-    def __getattribute__(self, name: str) -> Any: ...
 
 
 class _Failure(NamedTuple):
@@ -25,7 +20,7 @@ class _Failure(NamedTuple):
     why: str
 
 
-def as_text(result: Summed, rows: Iterable[dict[str, Any]], most: int = SHOWN_CASES) -> str:
+def as_text(result: Totals, rows: Iterable[dict[str, Any]], most: int = SHOWN_CASES) -> str:
     failures = _failures(rows)[:most]
     lines = [_headline(result), *_details(result)]
     for each in failures:
@@ -35,7 +30,7 @@ def as_text(result: Summed, rows: Iterable[dict[str, Any]], most: int = SHOWN_CA
     return "\n".join("".join(each if each.isprintable() else "\ufffd" for each in line) for line in lines if line)
 
 
-def as_html(result: Summed, rows: Iterable[dict[str, Any]]) -> str:
+def as_html(result: Totals, rows: Iterable[dict[str, Any]]) -> str:
     failures = _failures(rows)[:SHOWN_CASES]
     parts = [f"<p><strong>{escape(_headline(result))}</strong></p>"]
     parts += [f"<p>{escape(line)}</p>" for line in _details(result)]
@@ -50,10 +45,10 @@ def as_html(result: Summed, rows: Iterable[dict[str, Any]]) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def _headline(result: Summed) -> str:
+def _headline(result: Totals) -> str:
     name = f"{result.challenge} ({result.label})" if result.label else result.challenge
     cases = counted(result.case_count, "case")
-    if result.score is not None:
+    if result.score is not None and result.interval:
         low, high = result.interval
         each = f" all {result.trials} trials" if result.trials > 1 else ""
         passed = f"{result.passed_case_count:,} of {cases} passed{each}"
@@ -64,7 +59,7 @@ def _headline(result: Summed) -> str:
     return f"{name}: {ending}. {result.partial_score:.1f}% on {result.scored_case_count:,} of {cases}."
 
 
-def _details(result: Summed) -> list[str]:
+def _details(result: Totals) -> list[str]:
     shares = [f"{name} {share:.1f}%" for name, share in result.dimensions.items() if share is not None]
     unscored = result.unscored_trial_count
     lines = [
@@ -76,12 +71,12 @@ def _details(result: Summed) -> list[str]:
     return list(filter(None, lines))
 
 
-def _more(result: Summed, failures: list[_Failure]) -> list[str]:
+def _more(result: Totals, failures: list[_Failure]) -> list[str]:
     more = result.case_count - result.passed_case_count - len(failures)
     return [f"  {more:,} more did not pass. rows() has every trial."] if more > 0 and failures else []
 
 
-def _where(result: Summed) -> str:
+def _where(result: Totals) -> str:
     return f"To put it on a server: versalist import {shlex.quote(str(result.record))}" if result.record else ""
 
 

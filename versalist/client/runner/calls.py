@@ -16,7 +16,7 @@ from time import perf_counter
 from types import FrameType
 from typing import Any, Generic, TypeVar
 
-from versalist.client.runner.loops import has_running_loop, new_shared_loop, responds, shared_loop
+from versalist.client.runner.loops import doubt_shared_loop, has_running_loop, leave_loop, responds, shared_loop
 from versalist.errors import Invalid
 from versalist.utils.text import storable
 
@@ -95,7 +95,9 @@ class Calls(Generic[T]):
     ) -> None:
         self.timeout, self._on_end = timeout, on_end
         self._function, self._begin, self._concurrency = function, begin, concurrency
-        self._is_async, self._loop, self._is_callers_loop = is_async(function), loop, loop is not None
+        self._is_async, self._callers_loop = is_async(function), loop
+        # Where its calls are begun now.
+        self._loop: asyncio.AbstractEventLoop | None = None
         self._waiting, self._ended = SimpleQueue[Call[T] | None](), SimpleQueue[Call[T]]()
         # Whoever takes a call out of this reports it, so none is reported twice.
         self._running: dict[Call[T], bool] = {}
@@ -110,7 +112,9 @@ class Calls(Generic[T]):
     def each(self, items: Sequence[T], stop: threading.Event) -> Iterator[Call[T]]:
         """Gives the calls as they end, on the caller's thread. KeyboardInterrupt in one of them sets `stop`."""
         calls = (Call(item, contextvars.copy_context()) for item in items)
-        is_here = not (self._is_async or self.timeout or self._concurrency > 1 or self._loop or has_running_loop())
+        is_here = not (
+            self._is_async or self.timeout or self._concurrency > 1 or self._callers_loop or has_running_loop()
+        )
         with contextlib.closing(self._here(calls, stop) if is_here else self._elsewhere(list(calls), stop)) as ended:
             for call in ended:
                 if not (stop.is_set() and isinstance(call.raised, KeyboardInterrupt | asyncio.CancelledError)):
@@ -153,16 +157,12 @@ class Calls(Generic[T]):
 
     def _start(self, new_threads: int) -> None:
         if self._is_async:
-            loop = self._event_loop()
+            loop = self._loop = self._callers_loop or shared_loop()
             loop.call_soon_threadsafe(self._fill, loop)
             return
         for _ in range(new_threads):
             self._thread_count += 1
             threading.Thread(target=self._work, daemon=True).start()
-
-    def _event_loop(self) -> asyncio.AbstractEventLoop:
-        self._loop = self._loop or shared_loop()
-        return self._loop
 
     def _next(self) -> Call[T] | None:
         try:
@@ -204,7 +204,7 @@ class Calls(Generic[T]):
 
     def _wait_for(self, call: Call[T], stop: threading.Event) -> None:
         """For a plain function that returns a coroutine, as `lambda case: agent.run(case.input)` does."""
-        loop = self._event_loop() if self._is_callers_loop else shared_loop()
+        loop = self._callers_loop or shared_loop()
         future = asyncio.run_coroutine_threadsafe(_store(call, call.returned), loop)
         try:
             while not future.done():
@@ -213,7 +213,8 @@ class Calls(Generic[T]):
                 with contextlib.suppress(TimeoutError):
                     future.result(_CHECK_SECONDS)
         finally:
-            future.cancel()
+            if future.cancel():
+                doubt_shared_loop()
 
     def _fill(self, loop: asyncio.AbstractEventLoop) -> None:
         while loop is self._loop and len(self._running) < self._concurrency and (call := self._next()):
@@ -240,17 +241,19 @@ class Calls(Generic[T]):
         if not self._running.pop(call, False):
             return False
         if task:
+            doubt_shared_loop()
             with contextlib.suppress(RuntimeError):
                 task.get_loop().call_soon_threadsafe(task.cancel)
         elif cancel:
+            doubt_shared_loop()
             self._thread_count -= 1
             cancel()
         return True
 
     def _end_overdue(self, timeout: float) -> None:
         overdue = [call for call in list(self._running) if perf_counter() - call.started > timeout]
-        if overdue and self._is_async and not self._is_callers_loop and not responds(self._event_loop()):
-            self._leave_blocked_loop(timeout)
+        if overdue and self._loop and not self._callers_loop and not responds(self._loop):
+            self._leave_blocked_loop(self._loop, timeout)
             return
         for call in overdue:
             self._time_out(call)
@@ -262,13 +265,14 @@ class Calls(Generic[T]):
             self._on_end(late)
             self._ended.put(late)
 
-    def _leave_blocked_loop(self, timeout: float) -> None:
+    def _leave_blocked_loop(self, loop: asyncio.AbstractEventLoop, timeout: float) -> None:
         """The call that blocks the loop times out. The others were only held up, so they begin again on a new one."""
-        running, blocking = list(self._running), asyncio.current_task(self._loop)
+        running, blocking = list(self._running), asyncio.current_task(loop)
         culprit = next((call for call in running if call.task is blocking or len(running) == 1), None)
         if culprit and perf_counter() - culprit.started <= timeout:
             return
-        self._loop = new_shared_loop()
+        self._loop = None
+        leave_loop(loop)
         if culprit:
             self._time_out(culprit)
         else:

@@ -8,6 +8,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import orjson
+
+from versalist import limits
 from versalist.client.runner import span_capture
 from versalist.client.runner.agents import Step, Task
 from versalist.client.runner.calls import Call, Calls, is_async, traceback_of
@@ -46,6 +49,13 @@ class AgentCase(Record):
 
 def timed_out(task: Task, timeout: float) -> Step:
     return task.step(failure_category="timeout", error=f"The function ran past {timeout:g} s.")
+
+
+def _within_limit(step: Step) -> Step:
+    """One step that the server cannot take would hold up all that follow."""
+    if len(orjson.dumps(step)) > limits.COMMAND_JSON_BYTES:
+        raise TooLarge(f"It is larger than {limits.COMMAND_JSON_BYTES // limits.MB} MB.")
+    return step
 
 
 @dataclass
@@ -123,7 +133,7 @@ class FunctionAgent:
         if isinstance(returned, str):
             return task.step(agent_output=within_text_limit(str.__str__(storable(returned)), "Its answer")), True
         result = result_of(returned)
-        return step_of(task, result, self.run["reported_dimensions"]), result.get("calls_known") is None
+        return _within_limit(step_of(task, result, self.run["reported_dimensions"])), result.get("calls_known") is None
 
     def _with_spans(self, step: Step, task: Task, spans: span_capture.TrialSpans, may_vouch: bool) -> Step:
         from versalist.client.runner.span_reading import add_spans
@@ -132,8 +142,9 @@ class FunctionAgent:
         try:
             add_spans(traced, task, spans, may_vouch=may_vouch)
             # As the server will check it.
-            step_of(task, traced, self.run["reported_dimensions"])
-        except Refusal:
+            _within_limit(step_of(task, traced, self.run["reported_dimensions"]))
+        except Exception:
+            # Spans may hold anything, and a trace never fails a trial.
             return step | {"calls_known": False}
         if not self.keeps_spans:
             del traced["spans"]

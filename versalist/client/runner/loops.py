@@ -7,7 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 _RESPONSE_SECONDS = 1.0
+_lock = threading.Lock()
 _shared: asyncio.AbstractEventLoop | None = None
+_thread: threading.Thread | None = None
+_may_be_blocked = False
 
 
 class _DaemonThreads(ThreadPoolExecutor):
@@ -34,15 +37,29 @@ def in_thread(function: Callable[..., Any], /, *arguments: Any, **named: Any) ->
 
 def shared_loop() -> asyncio.AbstractEventLoop:
     """It lasts as long as the process, since an agent's clients are bound to the loop that first used them."""
-    return _shared if _shared and responds(_shared) else new_shared_loop()
+    global _shared, _thread, _may_be_blocked
+    with _lock:
+        # A forked process has no such thread, and a caller that is on it would block it.
+        is_usable = _thread and _thread.is_alive() and _thread is not threading.current_thread()
+        if not (_shared and is_usable) or (_may_be_blocked and not responds(_shared)):
+            _shared = asyncio.new_event_loop()
+            _shared.set_default_executor(_DaemonThreads())
+            _thread = threading.Thread(target=_run, args=[_shared], daemon=True)
+            _thread.start()
+        _may_be_blocked = False
+        return _shared
 
 
-def new_shared_loop() -> asyncio.AbstractEventLoop:
+def doubt_shared_loop() -> None:
+    """For when a call is left behind. If it still blocks the loop, the next caller gets a new one."""
+    global _may_be_blocked
+    _may_be_blocked = True
+
+
+def leave_loop(blocked: asyncio.AbstractEventLoop) -> None:
     global _shared
-    loop = _shared = asyncio.new_event_loop()
-    loop.set_default_executor(_DaemonThreads())
-    threading.Thread(target=_run, args=[loop], daemon=True).start()
-    return loop
+    with _lock:
+        _shared = None if _shared is blocked else _shared
 
 
 def _run(loop: asyncio.AbstractEventLoop) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
@@ -25,33 +26,40 @@ _ROLES = ("system", "developer", "user", "human", "assistant", "ai", "tool")
 def result_of(returned: Any) -> dict[str, Any]:
     """As a command would print it under `--io json`. Raises Invalid."""
     if hasattr(returned, "all_messages"):
-        return plain(_of_pydantic_ai(returned))
+        return _of_pydantic_ai(returned)
     if hasattr(returned, "to_input_list"):
-        return plain(_of_openai_agents(returned))
+        return _of_openai_agents(returned)
+    # LangGraph's result may be wrapped.
+    if hasattr(returned, "interrupts") and hasattr(returned, "value"):
+        returned = returned.value
     if isinstance(returned, Mapping) and not returned.keys().isdisjoint(RESULTS) and "object" not in returned:
         # A graph's state may hold anything else too.
-        result = plain({name: returned[name] for name in (*RESULTS, *PASSED_ON) if name in returned})
+        names = (name for name in (*RESULTS, *PASSED_ON) if name in returned)
+        result = {name: plain(returned[name], lenient=name == "messages") for name in names}
         if (structured := returned.get("structured_response")) is not None:
             result.setdefault("output", plain(structured))
         return _with_read_messages(result)
-    value = plain(returned)
+    value = plain(returned, lenient=True)
     if isinstance(value, list) and (not value or any(map(_is_message, value))):
         return _with_read_messages({"messages": value})
-    return _of_one_reply(value) or {"output": value}
+    return _of_one_reply(value) or {"output": plain(returned)}
 
 
-def plain(value: Any) -> Any:
-    """As JSON would hold it, with text that can be stored. Raises Invalid."""
+def plain(value: Any, *, lenient: bool = False) -> Any:
+    """As JSON would hold it, with text that can be stored. Raises Invalid.
+
+    A message may carry any object beside what was said, so with `lenient` one that is not data becomes its text.
+    """
     try:
-        return parse_json(json.dumps(value, default=_as_data))
+        return parse_json(json.dumps(value, default=partial(_as_data, lenient=lenient), skipkeys=lenient))
     except (TypeError, ValueError, RecursionError) as problem:
         raise Invalid(f"It cannot be written as JSON: {problem}.") from None
 
 
-def _as_data(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
+def _as_data(value: Any, *, lenient: bool) -> Any:
+    if hasattr(type(value), "model_dump"):
         return value.model_dump()
-    if dataclasses.is_dataclass(value):
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):
         return dict(value)
@@ -61,11 +69,13 @@ def _as_data(value: Any) -> Any:
         return list(value)
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    if isinstance(value, date | time | Decimal | UUID | PurePath | BaseException):
+    if isinstance(value, date | time | Decimal | UUID | PurePath):
         return str(value)
     # An array or a number of numpy's.
-    if hasattr(value, "tolist"):
+    if hasattr(type(value), "tolist"):
         return value.tolist()
+    if lenient:
+        return str(value)
     raise Invalid(f"It holds a {type(value).__name__}, which is neither text nor data.")
 
 
@@ -88,10 +98,10 @@ def _with_read_messages(result: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(messages := result.get("messages"), list):
         return result
     # LangChain's messages and pydantic-ai's each hold the tokens of the call that wrote them.
-    counts = [each.get("usage_metadata") or each.get("usage") for each in messages if isinstance(each, dict)]
-    counts = [each for each in counts if isinstance(each, dict) and isinstance(each.get("input_tokens"), int)]
+    given = [each.get("usage_metadata") or each.get("usage") for each in messages if isinstance(each, dict)]
+    counts = [each for each in given if isinstance(each, dict) and isinstance(each.get("input_tokens"), int)]
     if counts and "usage" not in result:
-        result["usage"] = _usage(*(sum(each.get(name) or 0 for each in counts) for name in _TOKENS))
+        result["usage"] = _usage(*(sum(int(each.get(name) or 0) for each in counts) for name in _TOKENS))
     chat = [read for each in messages for read in (_chat_of_parts(each) if _is_pydantic_ai(each) else [each])]
     return result | {"messages": chat}
 
@@ -123,8 +133,8 @@ def _of_one_reply(value: Any) -> dict[str, Any] | None:
 def _of_openai_agents(result: Any) -> dict[str, Any]:
     usage = result.context_wrapper.usage
     return {
-        "output": result.final_output,
-        "messages": result.to_input_list(),
+        "output": plain(result.final_output),
+        "messages": plain(result.to_input_list(), lenient=True),
         "usage": _usage(usage.input_tokens, usage.output_tokens),
     }
 
@@ -132,12 +142,12 @@ def _of_openai_agents(result: Any) -> dict[str, Any]:
 def _of_pydantic_ai(result: Any) -> dict[str, Any]:
     if not hasattr(result, "output") or inspect.ismethod(result.output):
         raise Invalid("It is a stream. Return the finished run's result.")
-    messages = parse_json(result.all_messages_json())
+    messages = plain(result.all_messages(), lenient=True)
     # A typed output arrives as a call to a tool of the framework's own.
     if output_tool := getattr(result, "_output_tool_name", None):
         for message in messages:
             message["parts"] = [part for part in message["parts"] if part.get("tool_name") != output_tool]
-    return _with_read_messages({"output": result.output, "messages": messages})
+    return _with_read_messages({"output": plain(result.output), "messages": messages})
 
 
 def _chat_of_parts(message: dict[str, Any]) -> Iterator[dict[str, Any]]:

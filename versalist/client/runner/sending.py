@@ -19,6 +19,8 @@ from versalist.formats.otlp.spans import Span
 IDLE_SECONDS = 120
 _HEARTBEAT_SECONDS = 10
 _SEND_SECONDS = 0.3
+_BATCH_CHECK_SECONDS = 0.02
+_WORTH_SENDING = 200
 _POLL_SECONDS = 0.25
 
 
@@ -81,7 +83,7 @@ class Sender:
         sent, last_sent, is_done = 0, time.monotonic(), False
         try:
             while not is_done:
-                is_done = answered.wait(_SEND_SECONDS)
+                is_done = self._wait_for_batch(answered)
                 while self.outbox or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
                     sent += self._send_batch(is_busy=lambda: not answered.is_set())
                     last_sent = time.monotonic()
@@ -90,6 +92,14 @@ class Sender:
         except BaseException:
             self.server.stop.set()
             raise
+
+    def _wait_for_batch(self, answered: threading.Event) -> bool:
+        """Returns whether the agent is done. A large batch goes at once, so the server works beside a fast agent."""
+        deadline = time.monotonic() + _SEND_SECONDS
+        while len(self.outbox) < _WORTH_SENDING and time.monotonic() < deadline:
+            if answered.wait(_BATCH_CHECK_SECONDS):
+                break
+        return answered.is_set()
 
     def _send_batch(self, is_busy: Callable[[], bool]) -> int:
         batch = self.outbox.next_batch(self.most_steps)

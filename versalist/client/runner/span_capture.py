@@ -78,14 +78,16 @@ def _watch_tracers() -> None:
 
     # With no provider set, spans go nowhere. Setting one would keep the user from ever setting theirs, so during
     # trials a tracer with no exporter stands in.
-    stand_in, usual = TracerProvider(shutdown_on_exit=False).get_tracer(__name__), vars(trace.ProxyTracer)["_tracer"]
+    stand_in = TracerProvider(shutdown_on_exit=False).get_tracer(__name__)
+    usual: Any = vars(trace.ProxyTracer).get("_tracer")
 
     def tracer_of(proxy: Any) -> Any:
         tracer = usual.fget(proxy)
         return stand_in if _open and isinstance(tracer, trace.NoOpTracer) else tracer
 
     setattr(Tracer, "start_span", start_and_note)  # noqa: B010
-    setattr(trace.ProxyTracer, "_tracer", property(tracer_of))  # noqa: B010
+    if isinstance(usual, property):
+        setattr(trace.ProxyTracer, "_tracer", property(tracer_of))  # noqa: B010
 
 
 def _note(span: Any) -> None:

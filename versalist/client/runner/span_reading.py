@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
 from versalist.client.runner.agents import Step, Task
 from versalist.client.runner.span_capture import TrialSpans
+from versalist.errors import Invalid
 from versalist.formats.otlp import spans as names
 from versalist.formats.otlp.events import event_of
 from versalist.formats.otlp.span_tree import NO_PLACE, Node, repeating_usage
 from versalist.formats.otlp.spans import KEPT_ATTRIBUTES, Span, kept_value
 from versalist.records import NO_USAGE, EventRecord
+from versalist.trajectories import arguments_of
+from versalist.utils.json_text import parse_json
 from versalist.utils.text import as_text, storable
 
 # By the conventions of GenAI, pydantic-ai's earlier versions and OpenInference.
@@ -20,6 +24,8 @@ _RESULT = ("gen_ai.tool.call.result", "tool_response", "output.value")
 _TOOL_OPERATIONS = ("execute_tool", "tool")
 # What traces a whole agent traces its tools too. What traces only a model's client does not.
 _AGENT_OPERATIONS = ("invoke_agent", "invoke_workflow", "agent", "chain")
+# pydantic-ai asks for a typed output as a call to this, which runs nothing.
+_OUTPUT_TOOL = "final_result"
 _ASKING_FOR_TOOLS = {"tool_call", "tool_calls", "tool_use", "function_call"}
 
 
@@ -27,7 +33,8 @@ def add_spans(step: Step, task: Task, trial: TrialSpans, *, may_vouch: bool) -> 
     """Adds what the step lacks. With `may_vouch`, spans that are surely whole make its calls known."""
     ended = [span for span in trial.spans if span.end_time is not None]
     tools = [span for span in trial.spans if _is_tool(span.attributes)]
-    _add_calls(step, [_call(span) for span in tools if _first(span.attributes, names.TOOL)])
+    lone = _lone_arguments(trial.spans)
+    _add_calls(step, [_call(span, lone) for span in tools if _first(span.attributes, names.TOOL)])
     if may_vouch and not step.get("calls_known"):
         step["calls_known"] = len(ended) == len(trial.spans) and _hold_every_call(trial, tools)
     ids = {span.context.span_id for span in ended}
@@ -64,18 +71,35 @@ def _calls_asked_for(attributes: Mapping[str, Any]) -> int:
     """The least number of calls that a model's reply holds."""
     reasons = attributes.get("gen_ai.response.finish_reasons") or ()
     listed = sum(key.startswith("llm.output_messages.") and key.endswith(".function.name") for key in attributes)
-    written = "".join(str(attributes.get("gen_ai.output.messages", "")).split()).count('"type":"tool_call"')
-    return max(listed, written, not _ASKING_FOR_TOOLS.isdisjoint([reasons] if isinstance(reasons, str) else reasons))
+    with suppress(Invalid, AttributeError, KeyError, TypeError):
+        written = attributes["gen_ai.output.messages"]
+        parts = [part for message in parse_json(written) for part in message["parts"]]
+        if called := [str(part.get("name")) for part in parts if part.get("type") == "tool_call"]:
+            return sum(not name.startswith(_OUTPUT_TOOL) for name in called)
+    return max(listed, not _ASKING_FOR_TOOLS.isdisjoint([reasons] if isinstance(reasons, str) else reasons))
 
 
-def _call(span: Any) -> dict[str, Any]:
+def _lone_arguments(spans: list[Any]) -> dict[tuple[str, str], str]:
+    """OpenInference gives a tool's only argument with no name. The model's span has it whole, by tool and value."""
+    found = {}
+    for attributes in (span.attributes for span in spans):
+        for key in (key for key in attributes if key.startswith("llm.output_messages.") and key.endswith(".arguments")):
+            written, name = str(attributes[key]), str(attributes.get(key.removesuffix("arguments") + "name"))
+            if isinstance(arguments := arguments_of(written), dict) and len(arguments) == 1:
+                found[name, as_text(*arguments.values())] = storable(written)
+    return found
+
+
+def _call(span: Any, lone: dict[tuple[str, str], str]) -> dict[str, Any]:
     call: dict[str, Any] = {"type": "tool_call", "name": storable(str(_first(span.attributes, names.TOOL)))}
     for field, keys in (("arguments", _ARGUMENTS), ("result", _RESULT)):
         if (value := _first(span.attributes, keys)) is not None:
             call[field] = storable(as_text(dict(value) if isinstance(value, Mapping) else value))
-    # An SDK may cut an attribute short, and some libraries give a lone argument with no name.
-    if not (call.get("arguments", "").lstrip().startswith("{") and call["arguments"].rstrip().endswith("}")):
-        call.pop("arguments", None)
+    written = call.pop("arguments", "")
+    written = lone.get((call["name"], written), written)
+    # What an SDK has cut short or hidden is not known, which is not the same as wrong.
+    if written and isinstance(arguments_of(written), dict):
+        call["arguments"] = written
     if span.end_time is not None:
         call["duration_ms"] = min(max(span.end_time - span.start_time, 0) / 1e6, 10**10)
     return call | ({} if span.status.is_ok else {"status": "error"})

@@ -44,7 +44,7 @@ NO_EDITORS = (
         "/company/models",
         "/import",
     ),
-    *("/run", "/edit/cases", "/score-again", "/review", "/compare", "/finding", "/submit", "/delete"),
+    *("/run", "/edit/cases", "/score-again", "/review", "/compare", "/finding", "/submit", "/delete", "/remove"),
 )
 
 

@@ -36,6 +36,13 @@ def echo_cases(count, **fields):
     return [{"key": f"case-{n}", "input": f"say {n}", "expected": f"say {n}", **fields} for n in range(count)]
 
 
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def release(account, result):
     body = {"action": "promote", "decision_id": result["decision_id"], "previous_release_id": None}
     return account.session.post(f"{API}/releases", json=body)
@@ -98,10 +105,11 @@ def test_a_baseline_that_cannot_answer_is_a_fault_and_costs_no_attempt(account, 
     challenge, script = account.challenge(echo_cases(6)), "cat token >/dev/null && cat"
     project.commit({"agent.sh": f"{script} >/dev/null && echo No", "token": "", ".gitignore": "token"})
     project.commit({"agent.sh": script})
-    for command, words in (("sh agent.sh", "crashed or timed out on every case"), ("./token", "did not start")):
+    faults = {"sh agent.sh": "on every case", "./token": "did not start", "sh agent.sh | cat": "on every case"}
+    for command, words in faults.items():
         code, result, told = check(challenge, "--command", command, "--against", "HEAD~1", "--junit", "check.xml")
         assert (code, result["outcome"], result["error"]["code"]) == (1, None, "CHECK_SETUP")
-        assert words in told and "No such file" in told.replace("not found", "No such file") and "--link" in told
+        assert words in told and "--link" in told and ("cat: token: No such" in told) == (command == "sh agent.sh")
         junit = (project.root / "check.xml").read_text()
         assert words in junit and "token" not in junit
     code, result, told = check(
@@ -145,16 +153,16 @@ def test_after_a_signal_or_a_kill_it_goes_on_and_leaves_nothing(account, project
     process, agent = hang()
     process.send_signal(signal.SIGTERM)
     code, first, told = check.finish(process)
-    assert (code, first["error"]["code"], agent.is_running()) == (143, "INTERRUPTED", False) and "again" in told
+    assert (code, first["error"]["code"], is_alive(agent)) == (143, "INTERRUPTED", False) and "again" in told
 
     process, agent = hang()
     process.kill()
     process.communicate()
-    assert project.worktrees == 1 and agent.is_running()
+    assert project.worktrees == 1 and is_alive(agent)
     (tmp_path / "go").touch()
     code, last, told = check(challenge, *options)
     assert (code, last["comparison_id"]) == (0, first["comparison_id"]) and "Going on" in told
-    assert not agent.is_running() or agent.status() == psutil.STATUS_ZOMBIE
+    assert not is_alive(agent)
     answered = log.read_text().splitlines()
     assert len(answered) == len(set(answered)) >= 12
     assert list(check.home.rglob("*.jsonl")) == []

@@ -8,6 +8,13 @@ from versalist.client.runner.agents import Agent, Step, Task
 from versalist.errors import Refusal
 
 _CRASHES = ("runtime_error", "timeout")
+_OTHER_RESULTS = ("trajectory", "scores", "state")
+
+
+def _is_answer(step: Step) -> bool:
+    """A crash early in a pipeline exits with 0, and prints nothing."""
+    has_result = (step.get("agent_output") or "").strip() or any(map(step.get, _OTHER_RESULTS))
+    return bool(has_result) and step.get("failure_category") not in _CRASHES
 
 
 class SetupFault(Refusal):
@@ -47,7 +54,7 @@ class Side:
                 self._has_started = True
                 if not self._has_seen_private:
                     self._public_error = self._public_error or step.get("error") or ""
-                self.has_answered |= step.get("failure_category") not in _CRASHES
+                self.has_answered |= _is_answer(step)
                 self._held.append(step)
                 while self.has_answered and self._held:
                     deliver(self._held.pop())
@@ -66,5 +73,5 @@ class Side:
         )
 
     def crashed_always(self) -> SetupFault:
-        message = f"The {self.role} crashed or timed out on every case. That is a fault of the set-up, and no gain."
+        message = f"The {self.role} crashed, timed out or said nothing on every case. The set-up is at fault."
         return SetupFault(message, self._public_error)

@@ -53,6 +53,8 @@ def create_service_account(actor: Actor, *, name: str, trusted_runner: bool = Fa
     if len(taken) >= limits.SERVICE_ACCOUNTS:
         raise Conflict(f"A workspace has at most {limits.SERVICE_ACCOUNTS} service accounts. Remove one first.")
     user = User(name=name, is_active=True, is_service=True, is_trusted_runner=trusted_runner)
+    # This still says whose it was once it is removed.
+    user.active_workspace = workspace
     user.email = f"{SERVICE_PREFIX}{user.id}"
     user.set_unusable_password()
     user.save()

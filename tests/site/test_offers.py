@@ -54,6 +54,8 @@ def test_a_viewer_changes_only_what_is_personal(values, owner, admin):
         "profile/security/sessions",
         "profile/api-keys/<key_id>/revoke",
         "profile/integrations/<credential_id>/delete",
+        # Asking for outputs is a way to read them.
+        "runs/<run_id>/outputs/ask",
         "api/v1/integrations/<credential_id>",
     }
 

@@ -54,10 +54,13 @@ def _dismiss_members(actor: Actor, company: Workspace) -> None:
     personal = Workspace.objects.filter(is_personal=True, memberships__user__memberships__workspace=company)
     for workspace_id in personal.values_list("id", flat=True):
         audit("workspace.deleted", company.name, by=actor.user, workspace_id=workspace_id, company_id=str(company.id))
-    service_accounts = User.objects.filter(is_service=True, memberships__workspace=company)
-    service_accounts.update(name="", is_active=False, disabled_at=timezone.now())
+    _service_accounts(company).update(name="", is_active=False, disabled_at=timezone.now())
     company.memberships.all().delete()
-    User.objects.filter(active_workspace=company).update(active_workspace=None)
+    User.objects.filter(active_workspace=company, is_service=False).update(active_workspace=None)
+
+
+def _service_accounts(company: Workspace) -> QuerySet[User]:
+    return User.objects.filter(is_service=True, active_workspace=company)
 
 
 def _stop_runs(company: Workspace) -> None:
@@ -114,6 +117,8 @@ def _delete_batch(rows: QuerySet[Any], size: int) -> bool:
 def _finish(company: Workspace) -> None:
     assert company.deleted_at
     has_remnants, now = remnants.empty(company.id), timezone.now()
+    if not has_remnants:
+        _service_accounts(company).delete()
     if has_remnants or now < company.deleted_at + _LOOK_AGAIN_AFTER:
         Workspace.objects.filter(id=company.id).update(erasure_due_at=now + _LOOK_AGAIN_AFTER)
     else:

@@ -57,8 +57,8 @@ _KINDS = {
     "failed_critical": ("failed", "Critical, and failed", "One failed trial of these rejects a change."),
     "broken": ("failed", "Confirmed broken", "Worse in repeated trials, by more than chance explains."),
     "unconfirmed": ("advice", "May be broken", "Worse so far. The trials ended before that was confirmed or cleared."),
-    "fixed": ("passed", "Fixed", "Full marks in every trial now, and not by luck."),
-    "better": ("passed", "Scored higher", "Not full marks, or too few trials to call it fixed."),
+    "fixed": ("passed", "Fixed", "Full marks in every trial now, which is unlikely to be luck."),
+    "better": ("passed", "Scored higher", "Higher in these trials, short of a fix. Any one may be luck."),
     "flaky": ("neutral", "Merely flaky", "Their results vary by chance, so none is shown to be better or worse."),
 }
 

@@ -20,6 +20,7 @@ _CONFIRMED, _DOUBTFUL = 0.01, 0.05
 _ON_COURSE = 0.85
 # Standard errors by which a loss must pass the limit, so that a real but allowed loss does not count.
 _PAST_LIMIT_Z = 3
+# The chance that luck makes a case look fixed: each case's where the suite has gained, and else the whole suite's.
 _FIXED = 0.05
 # Once a change is rejected anyway, only so many cases are followed, to name some that it broke.
 _EXAMPLES = 10
@@ -114,15 +115,18 @@ class Losses:
         return any(spent[side][case] > 2 * len(scored[side].get(case, ())) + STEADY_TRIALS for side in (0, 1))
 
 
-def sort_cases(record: Record, losses: dict[int, Loss], *, has_varied: bool) -> tuple[Cases, float | None]:
+def sort_cases(
+    record: Record, losses: dict[int, Loss], *, is_exact: bool, has_gained: bool
+) -> tuple[Cases, float | None]:
     """Also returns the largest loss that stands, in points. Noise is passed over."""
     cases, largest, limit = Cases([], [], [], [], []), None, record.rules.limits.worst_case_regression
     followed = record.confirming[BASELINE].keys() | record.confirming[CANDIDATE].keys()
+    luck = _FIXED if has_gained else _FIXED / record.rules.cases
     for case, sides in enumerate(zip(*record.scores.sides, strict=True)):
         old, new = record.all_scores(case) if case in followed else sides
         if not (old and new):
             continue
-        kind, lost = _kind(old, new, limit, has_varied)
+        kind, lost = _kind(old, new, limit, None if is_exact else luck, has_gained)
         if loss := losses.get(case):
             kind = {"broken": "broken", "noise": "flaky"}.get(loss.state, "unconfirmed")
         if kind:
@@ -132,12 +136,14 @@ def sort_cases(record: Record, losses: dict[int, Loss], *, has_varied: bool) -> 
 
 
 @lru_cache(maxsize=16_384)
-def _kind(old: Values, new: Values, limit: float, has_varied: bool) -> tuple[str | None, float]:
+def _kind(old: Values, new: Values, limit: float, luck: float | None, has_gained: bool) -> tuple[str | None, float]:
+    """`luck` is None where nothing is left to chance."""
     (before, _, old_lowest, old_highest), (after, _, new_lowest, new_highest) = moments(old), moments(new)
     lost, is_flaky = points(before - after), old_lowest != old_highest or new_lowest != new_highest
     if lost >= 0:
         return "flaky" if is_flaky else None, lost
-    is_sure = not has_varied or (-lost > limit and chance_of_ranking_as_low(old, new) <= _FIXED)
+    is_sure = luck is None or (-lost > limit and chance_of_ranking_as_low(old, new) <= luck)
     if is_sure and new_lowest == 1:
         return "fixed", lost
-    return "better" if is_sure or not is_flaky else "flaky", lost
+    # A gain that is beyond noise came from the cases that rose, even if no one of them could show it alone.
+    return "better" if is_sure or has_gained or not is_flaky else "flaky", lost

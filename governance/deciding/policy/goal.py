@@ -33,6 +33,8 @@ class Progress:
     is_exact: bool = False
     # Nothing has varied yet, so a few more rounds would show whether the result is exact.
     may_be_exact: bool = False
+    # Nothing has varied, in confirming trials either. A large suite needs a second round only if that is still so.
+    agrees: bool = False
     # The interval's low end is lower for them, since the candidate's void trials may have been failures.
     has_lopsided_voids: bool = False
 
@@ -65,7 +67,7 @@ def progress_of(record: Record, change: Change) -> Progress:
         state = "met" if estimate.delta >= rules.least_change else "missed"
         return Progress(change, replace(estimate, low=estimate.delta, high=estimate.delta), state, is_exact=True)
     may_be_exact = agrees and (trials > 1 or rules.cases < _ALWAYS_REPEATED)
-    return Progress(change, estimate, state, may_be_exact=may_be_exact, has_lopsided_voids=allowance > 0)
+    return Progress(change, estimate, state, may_be_exact=may_be_exact, agrees=agrees, has_lopsided_voids=allowance > 0)
 
 
 def _state(rules: Rules, estimate: Estimate) -> State:

@@ -18,6 +18,7 @@ _CONFIRMED, _DOUBTFUL = 0.005, 0.05
 _HIDDEN_LOSS, _HIDDEN_LOSS_Z = 5, 1.65
 
 Sides = tuple[list[Values], list[Values]]
+Comparing = Callable[[Sides], Change | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,17 @@ class Reading:
     # What it comes to if no more rounds are run.
     state: State
     wants_more: bool = False
+
+    def without_more(self) -> "Reading":
+        """For when rounds that the policy would have run were not. Spending less must not let more through."""
+        return replace(self, state="unclear") if self.wants_more and self.state in ("met", "noise") else self
+
+
+def _worst(readings: list[Reading]) -> Reading:
+    order = ("met", "noise", "unclear", "missed")
+    worst = max(readings, key=lambda each: (order.index(each.state), each.value))
+    is_settled = any(each.state == "missed" and not each.wants_more for each in readings)
+    return Reading(worst.value, worst.state, not is_settled and any(each.wants_more for each in readings))
 
 
 def _judge(record: Record, value: float, rise: Change, past_limit: Change, *, steady: bool, among: int = 1) -> Reading:
@@ -48,11 +60,7 @@ def _judge(record: Record, value: float, rise: Change, past_limit: Change, *, st
 
 def read_dimensions(record: Record, score: Change) -> Reading:
     changes = [change for each in record.dimensions.values() if (change := each.change())] or [score]
-    readings = [_read_dimension(record, change, len(changes)) for change in changes]
-    order = ("met", "noise", "unclear", "missed")
-    worst = max(readings, key=lambda each: (order.index(each.state), each.value))
-    is_settled = any(each.state == "missed" and not each.wants_more for each in readings)
-    return Reading(worst.value, worst.state, not is_settled and any(each.wants_more for each in readings))
+    return _worst([_read_dimension(record, change, len(changes)) for change in changes])
 
 
 def _read_dimension(record: Record, change: Change, among: int) -> Reading:
@@ -68,7 +76,7 @@ def read_cost(record: Record) -> Reading:
     def mean(side: list[Values]) -> float:
         return statistics.fmean([math.fsum(values) / len(values) for values in side])
 
-    return _read_effort(record, record.costs, record.rules.limits.cost, mean, lambda sides: change_of(*sides), 0)
+    return _read_effort(record, record.costs, record.rules.limits.cost, mean, [lambda sides: change_of(*sides)], 0)
 
 
 def read_latency(record: Record) -> Reading:
@@ -77,8 +85,12 @@ def read_latency(record: Record) -> Reading:
         middle = statistics.fmean(map(_median, sides))
         return change_of(*([tuple([float(each > middle) for each in values]) for values in side] for side in sides))
 
+    def ratios(sides: Sides) -> Change | None:
+        """Where cases are either quick or slow, all of them can get slower and none cross that midpoint."""
+        return change_of(*([tuple(map(math.log1p, values)) for values in side] for side in sides))
+
     limit = record.rules.limits.latency
-    return _read_effort(record, record.latencies, limit, _median, slow_trials, LEAST_LATENCY_RISE_MS)
+    return _read_effort(record, record.latencies, limit, _median, [slow_trials, ratios], LEAST_LATENCY_RISE_MS)
 
 
 def _median(side: list[Values]) -> float:
@@ -90,7 +102,7 @@ def _read_effort(
     measure: Measure,
     limit: float,
     typical: Callable[[list[Values]], float],
-    compare: Callable[[Sides], Change | None],
+    tests: list[Comparing],
     least_rise: float,
 ) -> Reading:
     if not any(map(any, measure.sides)):
@@ -105,9 +117,13 @@ def _read_effort(
         # A rise from nothing has no percentage, and is past any limit.
         return Reading(None, "missed")
     allowed = [tuple([each * (1 + limit / 100) for each in values]) for values in sides[0]]
-    raw, rise, past_limit = change_of(*sides), compare(sides), compare((allowed, sides[1]))
-    assert raw and rise and past_limit
-    return _judge(record, value, replace(rise, varied=raw.varied), past_limit, steady=is_steady(raw))
+    raw, readings = change_of(*sides), []
+    for compare in tests:
+        rise, past_limit = compare(sides), compare((allowed, sides[1]))
+        assert raw and rise and past_limit
+        rise = replace(rise, varied=raw.varied)
+        readings.append(_judge(record, value, rise, past_limit, steady=is_steady(raw)))
+    return _worst(readings)
 
 
 def _of_every_trial(record: Record, measure: Measure) -> Sides | None:

@@ -50,9 +50,9 @@ class Estimate:
 class Cases:
     """Positions, private cases' too. A case is in one list at most."""
 
-    # They now get full marks every time, and luck does not explain it.
+    # They now get full marks every time, and luck is unlikely to explain it.
     fixed: list[int]
-    # They scored higher, but short of that, or in too few trials to tell a fix from luck.
+    # They scored higher, but short of that, or in too few trials to tell a fix from luck. One by one, they may be luck.
     better: list[int]
     broken: list[int]
     # They scored lower, and the trials ended before that was confirmed or cleared.

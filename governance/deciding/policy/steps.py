@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from governance.deciding.policy import wording
+from governance.deciding.policy.budget import budget_for
 from governance.deciding.policy.cases import Losses, sort_cases
 from governance.deciding.policy.goal import Progress, progress_of
 from governance.deciding.policy.guards import Reading, read_cost, read_dimensions, read_latency
@@ -112,13 +113,18 @@ class Decider:
             return retry
         if progress is None:
             return None
-        whole_suite = self._whole_suite(1) if record.rounds < self.rules.budget.rounds else None
-        if whole_suite and whole_suite.trial_count <= record.trials_left and self._wants_more(progress):
+        whole_suite = self._whole_suite(1)
+        has_room = record.rounds < self.rules.budget.rounds and whole_suite.trial_count <= record.trials_left
+        if has_room and self._wants_more(progress):
             return whole_suite
-        is_rejected = self._misses_overall(progress) and not (gaps or self._gaps())
-        return self._suite.losses.next_round(is_exact=progress.is_exact, is_rejected=is_rejected)
+        misses, has_gaps, losses = self._misses_overall(progress), bool(gaps or self._gaps()), self._suite.losses
+        if confirming := losses.next_round(is_exact=progress.is_exact, is_rejected=misses and not has_gaps):
+            return confirming
+        # Nothing is released on one trial of each case while a second could show that the result is exact.
+        may_pass = not (misses or has_gaps or losses.found(is_exact=False))
+        return whole_suite if has_room and may_pass and progress.agrees else None
 
-    def _whole_suite(self, trials: int) -> Round | None:
+    def _whole_suite(self, trials: int) -> Round:
         """Without the cases that a side has never scored, for all its retries."""
         cases: Iterable[int] = range(self.rules.cases)
         if any(self.record.owed):
@@ -167,9 +173,9 @@ class Decider:
     def result(self, gaps: Sequence[str], *, is_cut_short: bool = False) -> Result:
         record, progress = self.record, self._progress
         is_exact = progress is not None and progress.is_exact
-        has_varied = (progress is not None and progress.change.varied) or record.confirming_varied()
-        cases, largest_loss = sort_cases(record, self._suite.losses.found(is_exact=is_exact), has_varied=has_varied)
-        checks, gaps = self._checks(cases, largest_loss), [*self._gaps(), *gaps]
+        losses, has_gained = self._suite.losses.found(is_exact=is_exact), bool(progress and progress.estimate.low > 0)
+        cases, largest_loss = sort_cases(record, losses, is_exact=is_exact, has_gained=has_gained)
+        checks, gaps = self._checks(cases, largest_loss, is_cut_short=is_cut_short), [*self._gaps(), *gaps]
         outcome: Outcome
         if cases.broken or record.failed_critical:
             outcome = "reject"
@@ -205,8 +211,11 @@ class Decider:
             trials_to_settle=advice.trials,
         )
 
-    def _checks(self, cases: Cases, largest_loss: float | None) -> list[Check]:
+    def _checks(self, cases: Cases, largest_loss: float | None, *, is_cut_short: bool) -> list[Check]:
         rules, record, progress, guards = self.rules, self.record, self._progress, self._suite.guards
+        usual = budget_for(rules.cases, trials=rules.trials, goal=rules.goal)
+        if record.rounds < usual.rounds and progress and progress.state == "met" and not is_cut_short:
+            guards = {name: reading.without_more() for name, reading in guards.items()}
         paired = progress.change.cases if progress else 0
         on_cases: State = "missed" if cases.broken else "unclear" if cases.unconfirmed else "met"
         readings: dict[str, tuple[Reading, Unit]] = {

@@ -26,6 +26,10 @@ def _cases(count: int, kind: str = "") -> str:
     return f"{count:,} {kind}case{'' if count == 1 else 's'}"
 
 
+def _look_worse(count: int, kind: str = "") -> str:
+    return f"{_cases(count, kind)} still look{'s' * (count == 1)} worse"
+
+
 def _score(rules: Rules, result: Result) -> str:
     delta = result.estimate.delta if result.estimate else 0
     if not delta:
@@ -60,9 +64,14 @@ def _rejection(rules: Rules, result: Result, checks: dict[str, Check]) -> str:
     if result.failed_critical:
         return f"it failed {_cases(len(result.failed_critical), 'critical ')}"
     if broken := len(result.cases.broken):
-        way_on = f", so mend {'it' if broken == 1 else 'them'} or have an admin overrule this" * result.may_overrule
+        way_on = (
+            f", so mend {'it' if broken + len(result.cases.unconfirmed) == 1 else 'them'} or have an admin overrule this"
+            * result.may_overrule
+        )
         joint = "but" if checks["improvement"].passed else "and"
-        return f"it {score} {joint} breaks {_cases(broken)}{exactly or ', as repeated trials confirmed'}{way_on}"
+        others = f", and {_look_worse(len(result.cases.unconfirmed), 'more ')}" * bool(result.cases.unconfirmed)
+        how = exactly or ", as repeated trials confirmed"
+        return f"it {score} {joint} breaks {_cases(broken)}{how}{others}{way_on}"
     if checks["improvement"].state != "missed":
         lost = _points(dimension.value or 0, dimension.limit)
         return f"one dimension loses {lost}{exactly}, and may lose {_number(dimension.limit)}"
@@ -73,7 +82,7 @@ def _rejection(rules: Rules, result: Result, checks: dict[str, Check]) -> str:
 
 def _doubt(rules: Rules, result: Result, checks: dict[str, Check], progress: Progress | None) -> str:
     score, unconfirmed = _score(rules, result), len(result.cases.unconfirmed)
-    looks_worse = f"{_cases(unconfirmed)} still look{'s' * (unconfirmed == 1)} worse"
+    looks_worse = _look_worse(unconfirmed)
     if result.is_cut_short:
         return f"the comparison was cut short{f' while {looks_worse}' * bool(unconfirmed)}, so compare again"
     if progress is None:
@@ -92,7 +101,12 @@ def _doubt(rules: Rules, result: Result, checks: dict[str, Check], progress: Pro
         return f"it {score}, but noise allows {' to '.join(ends)}, so these trials cannot {unsettled} {aim}"
     reasons = [looks_worse] if unconfirmed else []
     if not (dimension := checks["dimension_regression"]).passed:
-        reasons.append(f"one dimension may have lost {_points(dimension.value or 0, dimension.limit)}")
+        lost = dimension.value or 0
+        reasons.append(
+            f"one dimension may have lost {_points(lost, dimension.limit)}"
+            if lost > dimension.limit
+            else "the trials were too few to rule out a loss on a dimension"
+        )
     reasons += [_rise(checks[name]) for name in ("cost", "latency") if not checks[name].passed]
     exactly = " (exact for these cases)" * result.is_exact
     return f"it {score}{exactly}, but {' and '.join(reasons)}"

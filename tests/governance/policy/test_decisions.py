@@ -51,6 +51,9 @@ def test_a_change_that_loses_everything_has_only_a_few_cases_confirmed():
     result, _, _, calls = compare(rules_for(1_000), agent(PASS), agent(FAIL))
     assert (result.outcome, len(result.cases.broken), len(result.cases.unconfirmed)) == ("reject", 10, 990)
     assert calls < 2_300
+    assert result.sentence.endswith(
+        "breaks 10 cases, as repeated trials confirmed, and 990 more cases still look worse."
+    )
 
 
 @pytest.mark.parametrize(("scores", "outcome"), [((0.89, 0.91), "reject"), ((0.93, 0.99), "promote")])
@@ -90,9 +93,9 @@ def test_a_critical_case_rejects_in_a_confirming_trial_too():
 
 
 def test_a_void_trial_is_retried_on_its_side_alone():
-    result, rounds, _, calls = compare(rules_for(100), agent(FAIL), agent(PASS, c3=[VOID, VOID, PASS]))
-    assert (result.outcome, result.gaps, calls) == ("promote", [], 202)
-    assert [each.purpose for each in rounds] == ["score", "retry", "retry"]
+    result, rounds, _, calls = compare(rules_for(100), agent(FAIL), agent(PASS, c3=[VOID, VOID, PASS, PASS]))
+    assert (result.outcome, result.gaps, calls) == ("promote", [], 402)
+    assert [each.purpose for each in rounds] == ["score", "retry", "retry", "score"]
 
 
 def test_a_void_that_no_retry_mends_goes_to_review_and_is_no_pass_of_a_critical_case():
@@ -150,6 +153,49 @@ def test_one_slow_round_decides_nothing():
     times = iter([900] * 11 + [300] * 999)
     baseline, candidate = agent(replace(FAIL, latency_ms=300)), lambda case: replace(PASS, latency_ms=next(times))
     assert compare(rules_for(11), baseline, candidate).result.outcome == "promote"
+
+
+def test_a_rise_in_latency_counts_where_cases_are_either_quick_or_slow():
+    def timed(trial, factor):
+        jitter = cycle([0, 1, 2, 3, 4, 5, 6])
+        return lambda case: replace(trial, latency_ms=factor * (100 if case % 2 else 1000) + next(jitter))
+
+    result = compare(rules_for(10), timed(FAIL, 1), timed(PASS, 1.6)).result
+    assert (result.outcome, check(result, "latency").state) == ("manual_review", "missed")
+
+
+def test_a_lowered_budget_passes_no_rise_that_more_rounds_would_have_followed():
+    def costing(trial, *costs):
+        return agent(VOID, **{f"c{case}": [replace(trial, cost=each) for each in costs] for case in range(10)})
+
+    for rounds, state in ((2, "unclear"), (12, "missed")):
+        rules = rules_for(10, budget=budget_for(10, most_rounds=rounds))
+        result = compare(rules, costing(FAIL, 1, 5), costing(PASS, 1, 8)).result
+        assert (result.outcome, check(result, "cost").state) == ("manual_review", state)
+
+
+def test_a_lowered_budget_hides_no_loss_on_a_dimension():
+    def marked(right, *styles):
+        trials = [Trial((9 * right + style) / 10, False, {"right": right, "style": style}) for style in styles]
+        return agent(VOID, **{f"c{case}": trials for case in range(10)})
+
+    rules = rules_for(10, budget=budget_for(10, most_rounds=2))
+    result = compare(rules, marked(0, 1, 0, 1, 1), marked(1, 0, 1, 0, 0)).result
+    assert result.sentence.endswith("but the trials were too few to rule out a loss on a dimension.")
+
+
+def test_a_gain_names_the_cases_that_rose_though_each_is_flaky():
+    rising = {f"c{case}": [PASS, PASS, FAIL] for case in range(8)}
+    result = compare(rules_for(20), agent(FAIL), agent(FAIL, **rising)).result
+    assert (result.outcome, result.cases.better, result.cases.flaky) == ("promote", list(range(8)), [])
+
+
+def test_without_a_gain_no_case_is_called_fixed_on_a_streak():
+    flips = {f"c{case}": [PASS, FAIL] for case in range(1, 50)}
+    for rounds in (1, 4):
+        rules = rules_for(50, budget=budget_for(50, most_rounds=rounds))
+        result = compare(rules, agent(FAIL, **flips), agent(PASS, **flips)).result
+        assert (result.cases.fixed, result.cases.better) == ([], [0])
 
 
 def test_a_gap_that_the_caller_sees_sends_a_pass_or_a_missed_gain_to_review():

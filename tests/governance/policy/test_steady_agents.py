@@ -6,6 +6,7 @@ from statistics import mean, median
 
 import pytest
 
+from governance.deciding.policy.budget import budget_for
 from governance.deciding.policy.rounds import Trial
 from governance.deciding.policy.rules import Limits
 from tests.support.flaky_agents import FAIL, PASS, compare, rules_for
@@ -104,6 +105,8 @@ def test_a_value_on_a_limit_passes(after, outcome):
         (20, 0, "improve", 3),
         (50, 2, "improve", 2),
         (50, 0, "hold", 2),
+        (200, 20, "improve", 2),
+        (200, 0, "hold", 2),
     ],
 )
 def test_repeats_that_never_vary_end_it_early_and_exactly(cases, fixed, goal, trials_a_side):
@@ -116,9 +119,11 @@ def test_repeats_that_never_vary_end_it_early_and_exactly(cases, fixed, goal, tr
     assert result.cases.fixed == list(range(fixed))
 
 
-def test_a_clear_gain_takes_one_round_and_is_not_called_exact():
-    result, _, _, calls = compare(rules_for(200), lambda case: FAIL, lambda case: PASS if case < 20 else FAIL)
-    assert (result.outcome, calls, result.is_exact, len(result.cases.fixed)) == ("promote", 400, False, 20)
+def test_one_round_is_not_called_exact_and_fixes_no_case():
+    rules = rules_for(200, budget=budget_for(200, most_rounds=1))
+    result, _, _, calls = compare(rules, lambda case: FAIL, lambda case: PASS if case < 20 else FAIL)
+    assert (result.outcome, calls, result.is_exact) == ("promote", 400, False)
+    assert (result.cases.fixed, len(result.cases.better)) == ([], 20)
     assert (
         result.sentence == "Ready to release: it gains 10 points, which is beyond noise, and no case was found broken."
     )

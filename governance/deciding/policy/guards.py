@@ -16,6 +16,8 @@ LEAST_LATENCY_RISE_MS = 50
 _CONFIRMED, _DOUBTFUL = 0.005, 0.05
 # Rounds go on until a dimension is unlikely to be this many points past its limit, even where it looks fine.
 _HIDDEN_LOSS, _HIDDEN_LOSS_Z = 5, 1.65
+# Of each side's scored trials. Providers leave out a usage block now and then.
+_LEAST_MEASURED_PERCENT = 99
 
 Sides = tuple[list[Values], list[Values]]
 Comparing = Callable[[Sides], Change | None]
@@ -107,7 +109,7 @@ def _read_effort(
 ) -> Reading:
     if not any(map(any, measure.sides)):
         return Reading(None, "met" if record.rules.measures_are_optional else "not_measured")
-    if (sides := _of_every_trial(record, measure)) is None:
+    if (sides := _measured(record, measure)) is None:
         return Reading(None, "not_measured")
     before, after = map(typical, sides)
     value = points(after / before - 1) if before else None if after else 0.0
@@ -126,13 +128,14 @@ def _read_effort(
     return _worst(readings)
 
 
-def _of_every_trial(record: Record, measure: Measure) -> Sides | None:
-    """The values of the cases that both sides scored. None if one of their trials lacks a measure that is required."""
+def _measured(record: Record, measure: Measure) -> Sides | None:
+    """The values of the cases that both sides measured. None if too many trials lack a measure that is required."""
+    both = [case for case, (old, new) in enumerate(zip(*measure.sides, strict=True)) if old and new]
     paired = [case for case, (old, new) in enumerate(zip(*record.scores.sides, strict=True)) if old and new]
-    old, new = ([side[case] for case in paired] for side in measure.sides)
-    if record.rules.measures_are_optional:
-        # An agent that crashes reports no cost for that trial.
-        both = [(before, after) for before, after in zip(old, new, strict=True) if before and after]
-        return ([before for before, _ in both], [after for _, after in both]) if both else None
-    scored = sum(len(side[case]) for side in record.scores.sides for case in paired)
-    return (old, new) if paired and sum(map(len, old)) + sum(map(len, new)) == scored else None
+    old, new = ([side[case] for case in both] for side in measure.sides)
+    has_enough = all(
+        100 * sum(map(len, values)) >= _LEAST_MEASURED_PERCENT * sum(len(scores[case]) for case in paired)
+        for values, scores in zip((old, new), record.scores.sides, strict=True)
+    )
+    # An agent that crashes reports no cost for that trial.
+    return (old, new) if both and (has_enough or record.rules.measures_are_optional) else None

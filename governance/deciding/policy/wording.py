@@ -64,10 +64,8 @@ def _rejection(rules: Rules, result: Result, checks: dict[str, Check]) -> str:
     if result.failed_critical:
         return f"it failed {_cases(len(result.failed_critical), 'critical ')}"
     if broken := len(result.cases.broken):
-        way_on = (
-            f", so mend {'it' if broken + len(result.cases.unconfirmed) == 1 else 'them'} or have an admin overrule this"
-            * result.may_overrule
-        )
+        them = "them" if broken > 1 or result.cases.unconfirmed else "it"
+        way_on = f", so mend {them} or have an admin overrule this" * result.may_overrule
         joint = "but" if checks["improvement"].passed else "and"
         others = f", and {_look_worse(len(result.cases.unconfirmed), 'more ')}" * bool(result.cases.unconfirmed)
         how = exactly or ", as repeated trials confirmed"

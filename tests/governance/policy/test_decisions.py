@@ -149,6 +149,15 @@ def test_cost_and_latency(name, before, after, is_optional, state):
     assert (check(result, name).state, result.outcome) == (state, "promote" if state == "met" else "manual_review")
 
 
+@pytest.mark.parametrize(("missing", "cost", "state"), [(2, 1, "met"), (2, 2, "missed"), (3, 1, "not_measured")])
+def test_one_trial_in_a_hundred_may_lack_a_measure(missing, cost, state):
+    paid, unpaid = replace(PASS, cost=cost, latency_ms=1), replace(PASS, latency_ms=1)
+    candidate = agent(paid, **{f"c{case}": [unpaid, *[paid] * 19] for case in range(missing)})
+    rules = rules_for(100, trials=2, measures_are_optional=False)
+    result = compare(rules, agent(replace(FAIL, cost=1, latency_ms=1)), candidate).result
+    assert (check(result, "cost").state, result.outcome) == (state, "promote" if state == "met" else "manual_review")
+
+
 def test_one_slow_round_decides_nothing():
     times = iter([900] * 11 + [300] * 999)
     baseline, candidate = agent(replace(FAIL, latency_ms=300)), lambda case: replace(PASS, latency_ms=next(times))

@@ -10,6 +10,7 @@ from accounts.models import Membership
 from accounts.workspaces import admins_in
 from catalog.access import maintains, own_skills_and_agents, visible
 from catalog.models import Challenge, Skill
+from governance.attempts import with_later_rejections
 from governance.models import Amendment, Comparison, Decision, Finding, Release
 from runs.models import Run
 from versalist.errors import Forbidden, NotFound
@@ -58,7 +59,7 @@ def _amendments(actor: Actor) -> QuerySet[Amendment]:
     found = Amendment.objects.filter(skill__in=_skills(actor)).order_by("-created_at", "-id")
     related = found.select_related("author", "skill__current_version", "base_version", "proposed_version")
     return related.defer("skill__current_version__content").prefetch_related(
-        Prefetch("comparisons", attempts),
+        Prefetch("comparisons", with_later_rejections(attempts)),
         Prefetch("findings", Finding.objects.only("id", "digest", "author", "is_dismissed")),
     )
 

@@ -2,9 +2,9 @@
 
 import unicodedata
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from governance.models import Amendment, Comparison
+from governance.models import Amendment, Comparison, Decision
 from versalist.utils.hashing import content_hash
 
 
@@ -38,6 +38,18 @@ def unsettled_at(amendment: Amendment) -> QuerySet[Comparison]:
     passed |= Q(checked__given_up="before_trials")
     attempts = attempts_at(amendment)
     return attempts.exclude(id__in=attempts.filter(passed).values("id"))
+
+
+def with_later_rejections(comparisons: QuerySet[Comparison]) -> QuerySet[Comparison]:
+    """Adds `is_contradicted`: since its decision, a copy of its change was rejected on the same model."""
+    copies = Decision.objects.filter(
+        Q(comparison__model_id=OuterRef("model_id")) | Q(comparison__model_id=None),
+        comparison__amendment__base_version=OuterRef("amendment__base_version"),
+        comparison__amendment__wording_hash=OuterRef("amendment__wording_hash"),
+        created_at__gt=OuterRef("decision__created_at"),
+        outcome="reject",
+    ).exclude(comparison__amendment=OuterRef("amendment"))
+    return comparisons.annotate(is_contradicted=Exists(copies.exclude(review__approved=True)))
 
 
 def unsettled_attempts(comparison: Comparison) -> int:

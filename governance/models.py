@@ -130,6 +130,9 @@ class Comparison(Timestamped):
     # there expects something else.
     findings = models.JSONField()
 
+    # On those that are read with their change. See `attempts.with_later_rejections`.
+    is_contradicted: bool
+
     class Meta:
         ordering = ["-created_at", "-id"]
 

@@ -72,7 +72,9 @@ def may_be_decided(comparison: Comparison) -> bool:
 
 
 def _follows_a_rejection(comparison: Comparison) -> bool:
-    return Decision.objects.filter(comparison__amendment=comparison.amendment_id, outcome="reject").exists()
+    """Unless an admin has approved the change since, when there is a pass for a loss to undo."""
+    decided = Decision.objects.filter(comparison__amendment=comparison.amendment_id).order_by("-comparison__created_at")
+    return decided.filter(outcome="reject").exists() and not decided.values_list("review__approved", flat=True).first()
 
 
 def _runs_of(comparison: Comparison) -> tuple[Run, Run]:

@@ -14,15 +14,11 @@ from governance.models import Amendment, AmendmentState, Comparison, Decision
 from versalist.stats.paired import NOISE_LEVEL
 from versalist.utils.text import figure, format_p_value, signed
 
-State = Literal["passed", "failed", "waived", "advice", "waiting"]
+State = Literal["passed", "failed", "unsettled", "waived", "advice", "waiting"]
 
 OTHER_CASES = "beyond_noise"
 _UNITS = {"cases": "cases", CRITICAL: "cases", "cost": "percent", "latency": "percent"}
-# Why a value that is past its limit passed, or one that is within it did not.
-_STATE_WORDS = {
-    "noise": ", within noise: chance explains the excess, so it does not count",
-    "unclear": ", not settled",
-}
+_WITHIN_NOISE = ", within noise: chance explains the excess, so it does not count"
 
 
 class Gate(TypedDict):
@@ -55,6 +51,7 @@ def gates_of(amendment: Amendment, *, can_sign: bool) -> list[Gate]:
         _gate("signing_available", "Signing key", can_sign, "available" if can_sign else "none", "available"),
         _other_cases_gate(comparison, decision),
         *_earlier_rejection_gates(amendment, decision),
+        *_later_rejection_gates(amendment, decision),
     ]
 
 
@@ -77,6 +74,8 @@ def check_gates(decision: Decision) -> list[Gate]:
     for check in decision.checks:
         value = _measured(check, decision)
         gates.append(_check_gate(check["name"], check["passed"], value, check["limit"], decision.comparison.goal))
+        if check.get("state") == "unclear":
+            gates[-1]["state"] = "unsettled"
     review = review_of(decision)
     for gate in gates:
         if review and gate["name"] in review.waivers:
@@ -126,7 +125,7 @@ def _measured(check: dict[str, Any], decision: Decision) -> str:
         words += " in tokens"
     if check["name"] == "latency" and check.get("state") == "met" and (check["value"] or 0) > check["limit"]:
         words += f", but a rise of under {LEAST_LATENCY_RISE_MS} ms does not count"
-    return words + _STATE_WORDS.get(check.get("state", ""), "")
+    return words + _WITHIN_NOISE * (check.get("state") == "noise")
 
 
 def _certainty(decision: Decision) -> str:
@@ -187,6 +186,13 @@ def _other_cases_gate(comparison: Comparison | None, decision: Decision | None) 
         if not holds and p_value is not None and p_value <= NOISE_LEVEL:
             value = "the void trials could undo it"
     return _gate(OTHER_CASES, label, holds, value, "p at most 0.05", blocking=False)
+
+
+def _later_rejection_gates(amendment: Amendment, decision: Decision | None) -> list[Gate]:
+    """A change's own later rejection would be its latest decision. Proposing it twice must not get round that."""
+    if not (decision and decision.comparison.is_contradicted) or amendment.state == AmendmentState.RELEASED:
+        return []
+    return [_gate("later_rejections", "Later rejection", False, "of a copy of this change, so compare again", "none")]
 
 
 def _earlier_rejection_gates(amendment: Amendment, latest: Decision | None) -> list[Gate]:

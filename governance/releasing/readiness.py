@@ -34,7 +34,7 @@ def status_of(amendment: Amendment, *, can_sign: bool) -> str:
         return "draft"
     if allows_promotion(decision):
         is_sound = has_its_runs(decision) and not decision.comparison.uncommitted_sides
-        return "ready" if can_sign and is_sound else "blocked"
+        return "ready" if can_sign and is_sound and not decision.comparison.is_contradicted else "blocked"
     return "rejected" if _is_rejected(decision) else "needs_review"
 
 
@@ -52,8 +52,8 @@ def summary_of(status: str, gates: list[Gate], decision: Decision | None) -> str
     if decision and decision.comparison.checked and status == "stale":
         return "It cannot be released, since its baseline is not the released version."
     words = STATUSES[status][1]
-    reported_state = "advice" if status == "ready" else "failed"
-    faults = "; ".join(_fault_in(gate, decision) for gate in gates if gate["state"] == reported_state)
+    reported_states = ("advice",) if status == "ready" else ("failed", "unsettled")
+    faults = "; ".join(_fault_in(gate, decision) for gate in gates if gate["state"] in reported_states)
     if status == "ready" and faults:
         return f"{words} But note {faults}."
     return words if words.endswith(".") else f"{words}. {faults[:1].upper()}{faults[1:]}."

@@ -98,6 +98,8 @@ def _require_promotable(amendment: Amendment, decision_id: UUID) -> Decision:
     if not allows_promotion(decision):
         is_waiting = awaits_review(decision)
         raise Conflict("The decision waits for review." if is_waiting else "This change was rejected.", code=REFUSED)
+    if decision.comparison.is_contradicted:
+        raise Conflict("A copy of this change has been rejected since it passed. Compare again.", code=REFUSED)
     if sides := decision.comparison.uncommitted_sides:
         raise Conflict(f"The {' and the '.join(sides)} had uncommitted changes. Commit, and check again.", code=REFUSED)
     return decision

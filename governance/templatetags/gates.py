@@ -13,6 +13,7 @@ register.filter(wording_noun)
 _BADGES = {
     "passed": ("passed", "passed", "Passed"),
     "failed": ("broken", "wrong", "Failed"),
+    "unsettled": ("unscored", "unscored", "Not settled"),
     "waived": ("unscored", "shield", "Waived"),
     "advice": ("unscored", "info", "Take care"),
     "waiting": ("muted", "waiting", "Waiting"),

@@ -32,6 +32,36 @@ def test_a_pass_on_easier_cases_needs_review_and_the_release_shows_the_rejection
     assert f"/governance/comparisons/{rejected['id']}" in page and "Under another change" in page
 
 
+def test_a_pass_is_blocked_by_a_later_rejection_of_a_copy_of_its_change(loop):
+    easy, first = loop.owner.challenge(echo_cases(5), slug="easy"), loop.propose("Miss 9")
+    passed = compared(loop.owner, first, easy)["decision"]
+    assert (loop.decision("Miss 8")["outcome"], loop.read(first)["status"]) == ("reject", "ready")
+    assert (loop.decision("Miss  9")["outcome"], loop.read(first)["status"]) == ("reject", "blocked")
+    assert "Later rejection" in loop.read(first)["summary"]
+    assert error_of(promote(loop.admin, passed)) == (409, "RELEASE_REFUSED")
+
+    again = compared(loop.owner, first, easy)["decision"]
+    ok(loop.admin.post(f"{API}/decisions/{again['id']}/review", APPROVAL))
+    ok(promote(loop.admin, again))
+
+
+def test_a_comparison_cut_short_on_a_loss_undoes_an_approval_that_followed_a_rejection(loop, model):
+    easy, amendment = loop.owner.challenge(echo_cases(5), slug="easy"), loop.propose("Miss 9")
+    loop.compare(amendment)
+    ok(loop.admin.post(f"{API}/decisions/{compared(loop.owner, amendment, easy)['decision']['id']}/review", APPROVAL))
+    before = len(model.calls)
+    model.answer = lambda call: failure(401) if len(model.calls) > before + 20 else answer_by_skill(call)
+    assert (loop.compare(amendment)["status"], loop.read(amendment)["status"]) == ("failed", "needs_review")
+
+
+def test_a_check_that_the_trials_left_open_is_unsettled_and_not_failed(loop):
+    amendment = loop.propose("Miss 2 3 4 5")
+    comparison = loop.compare(amendment, max_trials=1)
+    gate = next(each for each in loop.read(amendment)["gates"] if each["name"] == "improvement")
+    assert (gate["state"], gate["passed"]) == ("unsettled", False)
+    assert "Not settled" in loop.admin.page(f"/governance/comparisons/{comparison['id']}")
+
+
 @pytest.mark.parametrize("first", ["cancelled", "still running", "unsettled"])
 def test_a_pass_beside_an_attempt_that_did_not_pass_needs_review(loop, model, first):
     attempt = ok(register(loop.owner, loop.propose(), loop.challenge))

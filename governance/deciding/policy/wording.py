@@ -72,9 +72,9 @@ def _rejection(rules: Rules, result: Result, checks: dict[str, Check]) -> str:
         return f"it {score} {joint} breaks {_cases(broken)}{how}{others}{way_on}"
     if checks["improvement"].state != "missed":
         lost = _points(dimension.value or 0, dimension.limit)
-        return f"one dimension loses {lost}{exactly}, and may lose {_number(dimension.limit)}"
+        return f"one dimension loses {lost}{exactly}, and the limit is {_number(dimension.limit)}"
     if rules.goal == "hold":
-        return f"it {score}{exactly}, and may lose {_number(rules.limits.hold_loss)}"
+        return f"it {score}{exactly}, and the limit is {_number(rules.limits.hold_loss)}"
     return f"it {score}{exactly}, so the gain of {_points(rules.limits.improvement)} that it needs is ruled out"
 
 
@@ -86,7 +86,9 @@ def _doubt(rules: Rules, result: Result, checks: dict[str, Check], progress: Pro
     if progress is None:
         return "no case was scored on both sides, so mend what stopped the trials and compare again"
     if result.gaps:
-        return f"it {score}, but the evidence is incomplete ({result.gaps[0]})"
+        # Void trials can leave a suite that is large enough with too few cases, and are then the thing to mend.
+        is_knock_on = not checks["cases"].passed and rules.cases >= rules.limits.cases
+        return f"it {score}, but the evidence is incomplete ({result.gaps[1 if is_knock_on else 0]})"
     if not checks["improvement"].passed:
         if progress.has_lopsided_voids:
             return f"it {score}, but needed far more retries of void trials than the baseline, which may hide failures"

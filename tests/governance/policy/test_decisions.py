@@ -105,6 +105,11 @@ def test_a_void_that_no_retry_mends_goes_to_review_and_is_no_pass_of_a_critical_
     assert not check(result, "critical_cases").passed
 
 
+def test_a_void_that_leaves_too_few_cases_is_named_as_the_cause():
+    result = compare(rules_for(5), agent(FAIL), agent(PASS, c3=[VOID])).result
+    assert result.sentence.endswith("the evidence is incomplete (void trials: 1).")
+
+
 def test_voids_cannot_clear_a_case_that_looks_worse():
     result = compare(rules_for(100), agent(FAIL, c0=[PASS]), agent(PASS, c0=[FAIL, *[VOID] * 99])).result
     assert (result.outcome, result.cases.unconfirmed) == ("manual_review", [0])

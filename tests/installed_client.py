@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from tests.support.cli import clean_environment
+from versalist.formats import envelopes, signing
 
 MOST_MIB = 40
 _CHALLENGE = """
@@ -12,6 +13,7 @@ tools: [{name: look_up, parameters: {type: object, properties: {country: {type: 
 dimensions: [{id: correct, scorer: {kind: answer}}]
 cases: [{input: Paris, expected: Paris}]
 """
+_STATEMENT = {"signed_at": "now", "skill": {"slug": "s", "version": 1, "content_hash": "0"}, "amendment": {}}
 _EVALUATE = """
 import os, versalist
 print(versalist.evaluate("light", lambda case: case.input).score)
@@ -56,6 +58,11 @@ def check_light_client(venv, server):
     assert len(json.loads(run("versalist", "import", "report.xml", "--json"))["runs"]) == 1
 
     assert run("python", "-c", _EVALUATE).splitlines().count("100.0") == 2
+
+    signer = signing.private_key(signing.new_signing_key())
+    (home / "key.pem").write_text(signing.public_pem(signer.public_key()))
+    (home / "signed.json").write_text(json.dumps(signing.sign(_STATEMENT, envelopes.AMENDMENT_TYPE, signer)))
+    assert "Verified" in run("versalist", "verify", "signed.json", "--public-key", "key.pem")
 
     assert "serve" in run("versalist", "--help")
     assert "needs the server" in run("versalist", "serve", code=1)

@@ -19,6 +19,7 @@ from versalist.conversations.scores import reported_maxima
 from versalist.conversations.steps import SentStep, trial_of
 from versalist.conversations.storing import storable_trial
 from versalist.errors import Invalid
+from versalist.extras import require_extra
 from versalist.handouts import handout, tools_in_full
 from versalist.records import Cause, TrialRecord, TrialStatus, void_trial
 from versalist.scoring.base import Need
@@ -45,6 +46,8 @@ def evaluate_locally(job: Job, suite: Suite) -> Result:
             f"The scorer `{kind}` needs a server's {'models' if kind == 'judge' else 'sandbox'}. "
             "Run `versalist login`, or give a function of your own in `scorers`."
         )
+    if "json_schema" in kinds or ("tool_calls" in kinds and (spec.tools or any(case.tools for case in spec.cases))):
+        require_extra("schemas")
     run = _Run(
         job,
         with_setup(with_case_needs(spec.dimensions, needs), setup),

@@ -59,6 +59,9 @@ def check_light_client(venv, server):
 
     assert run("python", "-c", _EVALUATE).splitlines().count("100.0") == 2
 
+    worse = ("--agent", "light", "--command", "echo no", "--baseline-command", "cat", "--junit", "check.xml")
+    run("versalist", "check", "light", *worse, code=3)
+
     signer = signing.private_key(signing.new_signing_key())
     (home / "key.pem").write_text(signing.public_pem(signer.public_key()))
     (home / "signed.json").write_text(json.dumps(signing.sign(_STATEMENT, envelopes.AMENDMENT_TYPE, signer)))

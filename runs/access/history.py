@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from accounts.actors import Actor
 from common.db.time_spans import TimeSpan
@@ -41,14 +41,12 @@ def filtered_runs(actor: Actor, wanted: RunFilter) -> QuerySet[Run]:
         "skill_id": wanted.skill,
         "model_id": wanted.model,
         "owner_id": wanted.owner,
-        "label": wanted.label,
         "branch": wanted.branch,
         "pull_request": wanted.pull_request,
         "status": wanted.status != QUALIFIED and wanted.status,
         "is_qualified": wanted.status == QUALIFIED,
         **{flag: wanted.failure == outcome.slug for outcome, flag in FAILURE_KINDS.items()},
     }
-    runs = searched_runs(actor, wanted.q or "", wanted.commit).filter(
-        TimeSpan.of_days(wanted.since, wanted.until).created_within
-    )
-    return runs.filter(**{lookup: value for lookup, value in conditions.items() if value})
+    within = TimeSpan.of_days(wanted.since, wanted.until).created_within
+    others = Q(within, **{lookup: value for lookup, value in conditions.items() if value})
+    return searched_runs(actor, others, query=wanted.q or "", commit=wanted.commit, label=wanted.label)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -15,46 +16,54 @@ QUERY_LENGTH = 255
 # Each costs a subquery, so only a query's longest words use the index.
 _INDEXED_WORDS = 6
 # Up to this many matches are fetched and sorted. More are common enough to meet soon, going back from the newest run.
-_FEW = 500
+_FEW = 2_000
 
 
 @dataclass(frozen=True, slots=True)
 class _Word:
-    # On `RunWord`. It may let through more than matches, since a key holds only a word's first bytes.
-    keys: Q
+    # Of `RunWord.key`. They may let through more than matches, since a key holds only a word's first bytes.
+    ranges: list[tuple[int, int]]
     # On `Run`, to settle those.
     rest: Q
 
+    def rows(self, **lookups: object) -> QuerySet[RunWord]:
+        # SQLite uses an index for an OR only if each side has all of its columns.
+        return RunWord.objects.filter(Q(*(Q(key__range=each, **lookups) for each in self.ranges), _connector=Q.OR))
 
-def searched_runs(actor: Actor, query: str, commit: str | None) -> QuerySet[Run]:
-    """The workspace's runs that have every word of the query, and whose commit begins with `commit`."""
+    @property
+    def matches(self) -> Q:
+        return Q(Exists(self.rows(run=OuterRef("id"))), self.rest)
+
+
+def searched_runs(actor: Actor, others: Q, *, query: str, commit: str | None, label: str | None) -> QuerySet[Run]:
+    """The workspace's runs that meet `others`, and have the query's words, the commit's beginning and the label."""
     numbers = [int(each) for each in re.findall(r"(?<!\S)#([0-9]{1,10})(?!\S)", query)]
     texts = sorted(set(words_in(query)), key=lambda text: (-len(text), text))
-    words = [_commit(commit.lower())] if commit else []
-    words += map(_text, texts[:_INDEXED_WORDS])
     if query.strip() and (not texts or max(numbers, default=0) > MAX_PULL_REQUEST):
         return workspace_runs(actor).none()
-    runs = _candidates(actor, words).filter(*(Q(pull_request=number) for number in numbers))
-    for word in words:
-        runs = runs.filter(Exists(RunWord.objects.filter(word.keys, run=OuterRef("id"))), word.rest)
-    return runs.filter(*map(_holds, texts[_INDEXED_WORDS:]))
-
-
-def _candidates(actor: Actor, words: list[_Word]) -> QuerySet[Run]:
-    for word in words:
-        found = RunWord.objects.filter(word.keys, workspace_id=actor.workspace.id).values_list("run_id", flat=True)
-        if len(ids := list(found[: _FEW + 1])) <= _FEW:
-            return few_runs(actor, id__in=ids)
-    return workspace_runs(actor)
+    words = [_commit(commit.lower())] if commit else []
+    words += map(_text, texts[:_INDEXED_WORDS])
+    wanted = Q(others, *(word.matches for word in words), *map(_holds, texts[_INDEXED_WORDS:]))
+    wanted &= Q(*(Q(pull_request=number) for number in numbers))
+    candidates: list[QuerySet[Any, Any]] = [
+        word.rows(workspace_id=actor.workspace.id).values("run_id") for word in words
+    ]
+    if label:
+        wanted &= Q(label=label)
+        candidates.append(Run.objects.filter(workspace_id=actor.workspace.id, label=label).values("id"))
+    for ids in candidates:
+        if ids[: _FEW + 1].count() <= _FEW:
+            # In a subquery, the other conditions cannot draw the database to an index of theirs.
+            return few_runs(actor, id__in=ids).filter(Exists(Run.objects.filter(wanted, id=OuterRef("id"))))
+    return workspace_runs(actor).filter(wanted)
 
 
 def _text(text: str) -> _Word:
-    word = _Word(Q(key__range=key_range(text)), _holds(text) if len(text.encode()) > KEY_BYTES else Q())
+    word = _Word([key_range(text)], _holds(text) if len(text.encode()) > KEY_BYTES else Q())
     if not re.fullmatch(SHORT_COMMIT_PATTERN, text):
         return word
     commit = _commit(text)
-    is_word = Q(Exists(RunWord.objects.filter(word.keys, run=OuterRef("id"))), word.rest)
-    return _Word(word.keys | commit.keys, commit.rest | is_word)
+    return _Word(word.ranges + commit.ranges, commit.rest | word.matches)
 
 
 def _holds(text: str) -> Q:
@@ -64,4 +73,4 @@ def _holds(text: str) -> Q:
 
 
 def _commit(beginning: str) -> _Word:
-    return _Word(Q(key__range=key_range(commit_word(beginning))), Q(commit__startswith=beginning))
+    return _Word([key_range(commit_word(beginning))], Q(commit__startswith=beginning))

@@ -80,7 +80,7 @@ def test_it_stays_text_and_stays_in_the_workspace(owner, teammate, stranger, sig
     assert found(stranger, q="label") == []
 
 
-@pytest.mark.parametrize("few", [500, 0], ids=["rare words", "common words"])
+@pytest.mark.parametrize("few", [2_000, 0], ids=["rare words", "common words"])
 def test_filters_and_search(owner, teammate, monkeypatch, few):
     monkeypatch.setattr(search, "_FEW", few)
     challenge = owner.challenge()

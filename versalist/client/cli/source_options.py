@@ -26,7 +26,7 @@ def source_in_words(run: dict[str, Any]) -> str:
     """Without the label, which may quote a prompt: this goes into pull requests too."""
     number, commit = run.get("pull_request"), run.get("commit")
     parts = [run.get("branch"), number and f"#{number}", commit and commit[:7]]
-    return " ".join(filter(None, [*parts, run.get("clean") is False and "+ uncommitted changes"]))
+    return " ".join(filter(None, [*parts, "+ uncommitted changes" if run.get("clean") is False else None]))
 
 
 def _pull_request(text: str) -> int | str:

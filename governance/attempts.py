@@ -49,7 +49,8 @@ def with_later_rejections(comparisons: QuerySet[Comparison]) -> QuerySet[Compari
         created_at__gt=OuterRef("decision__created_at"),
         outcome="reject",
     ).exclude(comparison__amendment=OuterRef("amendment"))
-    return comparisons.annotate(is_contradicted=Exists(copies.exclude(review__approved=True)))
+    standing = copies.exclude(review__approved=True)
+    return comparisons.annotate(is_contradicted=Exists(standing))  # type: ignore[no-redef]
 
 
 def unsettled_attempts(comparison: Comparison) -> int:

@@ -144,6 +144,21 @@ def test_uncommitted_changes_have_the_tree_that_committing_them_gives(project):
     assert tree == project.git("write-tree")
 
 
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_overlooks_is_an_uncommitted_change(project, flag):
+    project.commit({"agent.py": "broken", "elsewhere": ""})
+    project.git("update-index", flag, "agent.py")
+    # As a sparse checkout leaves it.
+    project.git("update-index", "--skip-worktree", "elsewhere")
+    (project.root / "elsewhere").unlink()
+    committed = Checkout(Repository(project.root), [])
+    project.write({"agent.py": "mended"})
+    edited = Checkout(Repository(project.root), [])
+    assert (committed.files.changes, edited.files.changes) == ({}, {"agent.py": False})
+    assert edited.files.tree != committed.files.tree and "“agent.py”" in committed.change()
+    assert project.git("status", "--porcelain") == ""
+
+
 def test_outside_git_there_is_no_repository(project, tmp_path):
     project.commit({".gitignore": "ignored/", "ignored/agent.py": ""})
     assert Repository.around(project.root / "ignored") is Repository.around(tmp_path) is None

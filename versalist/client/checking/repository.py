@@ -41,6 +41,10 @@ def entries(listing: str) -> list[str]:
     return listing.split("\0")[:-1]
 
 
+def _listing(paths: Collection[str]) -> str:
+    return "".join(f"{path}\0" for path in paths)
+
+
 class Revision(NamedTuple):
     commit: str
     tree: str
@@ -117,14 +121,31 @@ class Repository:
         """`is_own` is given a path, and whether it is untracked. `untracked` limits which new files count."""
         if (head := self.find("HEAD")) is None:
             raise Invalid("This repository has no commit yet. Commit the agent first.", code="NO_SUCH_COMMIT")
-        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=untracked")
-        listed = {line[3:]: line[0] == "?" for line in entries(git(self.root, "status", *options, "--", *CODE_PATHS))}
+        listed = {line[3:]: line[0] == "?" for line in self._status()}
         changes = {
             path: is_new
             for path, is_new in listed.items()
             if not (is_new and untracked is not None and path not in untracked) and not is_own(self.root / path, is_new)
         }
         return Files(head.commit, self._tree_with(head, changes) if changes else head.tree, changes)
+
+    def _status(self) -> list[str]:
+        """With the edits that git was told to overlook, since they run too. A sparse checkout's gaps are no change."""
+        tagged = [(line[0], line[2:]) for line in entries(git(self.root, "ls-files", "-v", "-z"))]
+        overlooked = {
+            "--no-assume-unchanged": [path for tag, path in tagged if tag.islower()],
+            "--no-skip-worktree": [path for tag, path in tagged if tag in "Ss" and os.path.lexists(self.root / path)],
+        }
+        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=untracked")
+        with tempfile.TemporaryDirectory() as scratch:
+            apart = {}
+            if any(overlooked.values()):
+                # With its time, by which git knows the entries that it must read again.
+                index = shutil.copy2(self.root / git(self.root, "rev-parse", "--git-path", "index"), scratch)
+                apart = {"GIT_INDEX_FILE": str(index)}
+                for option, paths in overlooked.items():
+                    git(self.root, "update-index", option, "-z", "--stdin", stdin=_listing(paths), variables=apart)
+            return entries(git(self.root, "status", *options, "--", *CODE_PATHS, variables=apart))
 
     def _tree_with(self, head: Revision, changes: Collection[str]) -> str:
         """Leaves the index and the repository's objects as they are."""
@@ -134,7 +155,6 @@ class Repository:
             Path(scratch, "info/alternates").write_bytes(os.fsencode(objects))
             apart = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": scratch}
             git(self.root, "read-tree", head.tree, variables=apart)
-            paths = "".join(f"{path}\0" for path in changes)
             git(
                 self.root,
                 "update-index",
@@ -143,7 +163,7 @@ class Repository:
                 "--replace",
                 "-z",
                 "--stdin",
-                stdin=paths,
+                stdin=_listing(changes),
                 variables=apart,
             )
             return git(self.root, "write-tree", variables=apart)

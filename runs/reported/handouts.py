@@ -66,6 +66,7 @@ class RunToAnswer(TypedDict):
     max_steps: int
     tools_source: str | None
     user: dict[str, Any] | None
+    keep_tool_arguments: bool
     # A step must say which tools were called.
     scores_calls: bool
     # The maximum of each dimension that a step must send in `scores`.
@@ -85,6 +86,7 @@ def run_to_answer(run: Run) -> RunToAnswer:
         "max_steps": setup.max_steps,
         "tools_source": setup.tools_source or None,
         "user": setup.user.model_dump() if setup.user else None,
+        "keep_tool_arguments": setup.keep_tool_arguments,
         "scores_calls": scores_calls(version),
         "reported_dimensions": reported_maxima(rubric_of(version)),
     }

@@ -77,6 +77,22 @@ def test_it_updates_only_a_challenge_that_it_made(signed_in):
     assert evaluate("mine", flaky, scorers=[own]).score == 40
 
 
+@pytest.mark.parametrize(
+    ("setup", "part"),
+    [
+        ({"keep_tool_arguments": True}, "messages"),
+        ({"tools": [{"name": "pay"}], "tools_source": "def pay(state): return 1"}, "state"),
+    ],
+)
+def test_a_function_is_not_scored_on_what_the_agent_did_not_send(signed_in, setup, part):
+    def own(case, attempt):
+        return "pay" not in str(attempt[part])
+
+    challenge = signed_in.challenge(CASES[:1], dimensions=[OWN], **setup)
+    result = evaluate(challenge["slug"], flaky, scorers=[own])
+    assert result.score is None and "The scorer own read" in result.rows()[0]["error"]
+
+
 def test_after_ctrl_c_only_the_missing_trials_are_run(signed_in):
     asked = []
 

@@ -108,6 +108,17 @@ def test_unknown_calls_and_silence_never_pass():
     assert (silent.score, silent.partial_score, "No trial gave an answer" in str(silent)) == (None, None, True)
 
 
+@pytest.mark.parametrize(("case", "setup"), [({"forbidden_calls": ["wipe"]}, {}), ({}, {"tools": [{"name": "wipe"}]})])
+def test_messages_never_show_unknown_calls_as_none(case, setup):
+    def no_tool_answered(case, attempt):
+        return all(message.role != "tool" for message in attempt.messages)
+
+    replies = {"text": "Done", "chat": [says("Done")]}
+    cases = [each | case for each in echoes(*replies)]
+    result = evaluate("c", lambda case: replies[case.key], cases=cases, scorers=[no_tool_answered], **setup)
+    assert column(result, "score") == [None, 100]
+
+
 def test_data_is_an_answer_in_json_and_an_object_that_is_not_data_scores_zero():
     replies = {"a": {"n": 1}, "b": object(), "c": {"output": {"n": 1}, "scores": {"absent": 1}}}
     cases = [{"key": key, "input": key, "expected": {"n": 1}} for key in replies]

@@ -170,9 +170,13 @@ class SeesSetup(BaseScorer):
         return {tool["name"]: tool.get("parameters") or {} for tool in (*self._setup.get("tools", ()), *case.tools)}
 
     def has_tools(self, case: Case) -> bool:
-        """An own agent may bring tools that the challenge does not declare."""
-        named = case.expected_calls or case.forbidden_calls
-        return bool(named or self._setup.get("keep_tool_arguments") or self.tools(case))
+        return has_tools(case, self._setup)
+
+
+def has_tools(case: Case, setup: Mapping[str, Any]) -> bool:
+    """An own agent may bring tools that the challenge does not declare."""
+    named = case.expected_calls or case.forbidden_calls
+    return bool(named or case.tools or setup.get("tools") or setup.get("keep_tool_arguments"))
 
 
 class ConductScorer(BaseScorer):

@@ -1,6 +1,7 @@
 """The scorer that an author writes as a Python function."""
 
-from dataclasses import fields, replace
+from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
@@ -8,7 +9,7 @@ from pydantic import Field
 from versalist import limits
 from versalist.errors import Invalid
 from versalist.records import Verdict
-from versalist.scoring.base import Need, SeesSetup
+from versalist.scoring.base import Need, SeesSetup, has_tools
 from versalist.scoring.conversation import Call
 from versalist.scoring.protocol import Attempt, Case, Services
 from versalist.scoring.scales import Scale
@@ -38,13 +39,7 @@ class Python(SeesSetup):
         return "The function gave it a score, which here counts against it."
 
     async def assess(self, case: Case, attempt: Attempt, scale: Scale, services: Services) -> Verdict:
-        if attempt.state is None and self._setup.get("tools_source"):
-            # A runner that ran the tools itself sent no state, which must not pass for an untouched one.
-            attempt = replace(attempt, state_cut=True)
-        inputs = plain_inputs(case, attempt)
-        if not attempt.calls_known and self.has_tools(case):
-            # With no tool's message in them, they would pass for a conversation in which none was called.
-            inputs["attempt"]["unknown"]["messages"] = "tool_calls"
+        inputs = plain_inputs(case, attempt, self._setup)
         inputs["case"]["expected"] = self._expected(case)
         return await services.run_scorer(self.source, inputs, scale.max_score)
 
@@ -59,11 +54,17 @@ class Python(SeesSetup):
         return picked if isinstance(case.expected, list) else picked[0]
 
 
-def plain_inputs(case: Case, attempt: Attempt) -> dict[str, Any]:
+def plain_inputs(case: Case, attempt: Attempt, setup: Mapping[str, Any]) -> dict[str, Any]:
     """As JSON, for `scorer_inputs`. Under `unknown` are the fields that a verdict must not rest on."""
     calls = [_plain_call(call) for call in attempt.calls] if attempt.calls_known else []
     unknown = {} if attempt.calls_known else {"tool_calls": "tool_calls"}
-    if attempt.state_cut:
+    if not attempt.calls_known and has_tools(case, setup):
+        # With no tool's message in them, they would pass for a conversation in which none was called.
+        unknown["messages"] = "tool_calls"
+    elif _has_cut_text(attempt):
+        unknown["messages"] = "messages"
+    # A runner that ran the tools itself may send no state, which must not pass for an untouched one.
+    if attempt.state_cut or (attempt.state is None and setup.get("tools_source")):
         unknown["state"] = "state"
     return {
         "case": {each.name: getattr(case, each.name) for each in fields(case) if each.name != "checks"},
@@ -73,7 +74,7 @@ def plain_inputs(case: Case, attempt: Attempt) -> dict[str, Any]:
             "tool_calls": calls,
             "calls_known": attempt.calls_known,
             "state": attempt.state,
-            "unknown": unknown | ({"messages": "messages"} if _has_cut_text(attempt) else {}),
+            "unknown": unknown,
         },
     }
 

@@ -69,7 +69,7 @@ class ScoredAgent:
         if step["agent_output"] is not None and is_silent(trial, attempt):
             return step
         # As JSON, so that a function gets what a `python` scorer does.
-        inputs, scores = plain(plain_inputs(case, attempt)), dict(step.get("scores") or {})
+        inputs, scores = plain(plain_inputs(case, attempt, self.agent.run)), dict(step.get("scores") or {})
         for name in self.functions:
             try:
                 scores[name] = self._score(name, inputs, stop)

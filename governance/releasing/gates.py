@@ -200,6 +200,11 @@ def _earlier_rejection_gates(amendment: Amendment, latest: Decision | None) -> l
     rejections = [each for each in decisions_of(amendment) if each.outcome == "reject" and each != latest]
     if latest is None or not rejections:
         return []
-    suites = {each.runs["candidate"]["challenge_hash"] for each in (latest, *rejections) if each.runs}
+    # Two checks of one suite differ in their cases where only one had the private ones.
+    suites = {
+        (each.runs["candidate"]["challenge_hash"], (each.comparison.checked or {}).get("case_count"))
+        for each in (latest, *rejections)
+        if each.runs
+    }
     value = f"{len(rejections)}, on {'the same' if len(suites) == 1 else 'other'} cases"
     return [_gate("earlier_rejections", "Earlier rejections", False, value, "none", blocking=False)]

@@ -15,7 +15,7 @@ from governance.access import access_amendment
 from governance.deciding.decisions import decision_of
 from governance.deciding.policy.budget import Forecast, forecast
 from governance.deciding.policy.rules import Budget, Limits, Rules
-from governance.models import Comparison, ComparisonStatus
+from governance.models import Amendment, Comparison, ComparisonStatus
 from governance.shapes import AmendmentView, ComparisonView, amendment_views, comparison_view
 from governance.sides import LeftOut, Source, left_out_in_words
 from runs.reported.handouts import RunToAnswer, run_to_answer
@@ -23,6 +23,10 @@ from runs.reported.paired import steps_at_once
 from versalist import limits
 from versalist.utils.text import counted, figure
 
+_OTHER_COMMAND = (
+    "The released version ran another command. Both sides run the new one, so what it changes, such as a model, "
+    "is not measured. Check that on the released files, with --baseline-command."
+)
 _WHO_GETS_THEM = "Only a trusted runner of their own workspace gets them."
 
 
@@ -60,6 +64,8 @@ class CheckView(TypedDict):
     # Why it was cut short.
     error: str | None
     warnings: list[str]
+    # The baseline is the released files, run with another command than the one that was released.
+    has_other_command: bool
     forecast: ForecastView
     case_count: int
     left_out: LeftOut
@@ -99,7 +105,8 @@ def check_view(actor: Actor, comparison: Comparison, *, resumed: bool = False) -
         "outcome": decision.outcome if decision else None,
         "url": reverse("comparison", args=[comparison.id]),
         "error": next(errors, None) if comparison.status == ComparisonStatus.FAILED else None,
-        "warnings": list(_warnings(comparison, rules, likely, is_stale=change.is_stale)),
+        "warnings": list(_warnings(comparison, change, rules, likely)),
+        "has_other_command": _has_other_command(comparison, change),
         "forecast": cast(ForecastView, asdict(likely)),
         "case_count": details["case_count"],
         "left_out": details["left_out"],
@@ -116,7 +123,7 @@ def _rules(comparison: Comparison, cases: int) -> Rules:
     return Rules.model_validate({"cases": cases, "budget": budget, **frozen})
 
 
-def _warnings(comparison: Comparison, rules: Rules, likely: Forecast, *, is_stale: bool) -> Iterator[str]:
+def _warnings(comparison: Comparison, change: Amendment, rules: Rules, likely: Forecast) -> Iterator[str]:
     if comparison.checked and not comparison.is_identical:
         if not likely.can_settle:
             yield _too_small(rules, likely)
@@ -124,8 +131,18 @@ def _warnings(comparison: Comparison, rules: Rules, likely: Forecast, *, is_stal
             yield f"This check leaves out {left_out}, so a pass goes to review. {_WHO_GETS_THEM}"
     if sides := comparison.uncommitted_sides:
         yield f"With uncommitted changes in the {' and the '.join(sides)}, this check cannot be released."
-    if is_stale:
+    if change.is_stale:
         yield "The baseline is not the released version, so this check cannot be released."
+    if _has_other_command(comparison, change):
+        yield _OTHER_COMMAND
+
+
+def _has_other_command(comparison: Comparison, change: Amendment) -> bool:
+    """A version is known by its tree, so its files may be the baseline under a command that it never ran."""
+    released = change.base_version.source
+    if change.is_stale or not (released and comparison.checked):
+        return False
+    return released["command_hash"] != comparison.checked["baseline"]["command_hash"]
 
 
 def _too_small(rules: Rules, likely: Forecast) -> str:

@@ -15,6 +15,7 @@ from tests.support.governance import API, promote, statement_of
 from tests.support.model_server import failure
 from tests.support.people import EXACT, echo_cases, error_of, ok
 from tests.support.stored import columns_holding
+from versalist.client.reports.verdict import of_check
 
 JUDGED = [{"id": "kind", "scorer": {"kind": "judge", "model_id": "local/judge", "criteria": "Right?"}}]
 PRIVATE = {"key": "HIDDEN_KEY", "input": "HIDDEN_INPUT", "expected": "HIDDEN_INPUT", "private": True}
@@ -187,9 +188,20 @@ def test_one_forbidden_call_in_a_critical_case_rejects_whatever_else_was_fixed(o
     assert [case["number"] for case in check["decision"]["cases"]["failed_critical"]["public"]] == [1]
 
 
+def test_a_rejection_on_private_cases_is_not_said_to_be_on_the_public_ones(owner, trusted):
+    def hides_badly(case, trial):
+        return (wrong if case["private"] else right)(case, trial)
+
+    owner.challenge([*echo_cases(6), PRIVATE])
+    assert checked(trusted, old=right, new=hides_badly)["outcome"] == "reject"
+    gates = checked(owner, old=right, new=hides_badly)["amendment"]["gates"]
+    assert [each["value"] for each in gates if each["name"] == "earlier_rejections"] == ["1, on other cases"]
+
+
 def test_what_an_untrusted_check_left_out_is_counted_and_a_trusted_one_settles_it(owner, admin, trusted):
     challenge = owner.challenge([*echo_cases(6), PRIVATE])
-    assert checked(owner, "a", "b")["outcome"] == "promote"
+    passed = of_check("bot", checked(owner, "a", "b"), "")
+    assert passed.result == "Passed" and "Left out: 1 private case" in passed.notes[-1]
     owner.challenge([*echo_cases(6), PRIVATE | {"critical": True}])
     finding = saved_finding(owner, challenge, "HIDDEN_FINDING")
     for caller in (admin, admin.service_account("plain")):

@@ -6,6 +6,8 @@ from catalog.models import Skill
 from tests.support.checks import ask, checked, register, right, side, wrong
 from tests.support.governance import API, promote, roll_back, statement_of, verified
 from tests.support.people import echo_cases, error_of, ok
+from versalist.client.reports.markdown import markdown_of
+from versalist.client.reports.verdict import of_check
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +68,7 @@ def test_an_agent_is_no_skill_and_may_share_a_name_with_one(owner, admin, strang
     assert stranger.get(f"{API}/agents/{agent['id']}").status_code == 404
 
 
-def test_a_later_release_needs_the_released_tree_as_its_baseline(owner, admin):
+def test_a_later_release_needs_the_released_tree_as_its_baseline(owner, admin, tmp_path, capsys):
     first = ok(promote(admin, checked(owner, "a", "b")["decision"]))
     other = checked(owner, "a", "c")
     assert (other["outcome"], other["amendment"]["status"]) == ("promote", "stale")
@@ -78,6 +80,9 @@ def test_a_later_release_needs_the_released_tree_as_its_baseline(owner, admin):
     later = checked(owner, squashed, side("c", "another path to it"))
     assert later["amendment"]["base_version"] == first["version"]
     second = ok(promote(admin, later["decision"], first))
+    said = (later["warnings"][-1], markdown_of(of_check("bot", later, "")), verified(admin, second, tmp_path, capsys))
+    assert all("ran another command" in each for each in said)
+    assert "another command" not in str(other["warnings"]) + verified(admin, first, tmp_path, capsys)
     back = ok(roll_back(admin, second))
     assert released(owner)["commit"] == side("b")["commit"]
     back = ok(roll_back(admin, back))

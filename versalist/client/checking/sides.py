@@ -116,7 +116,6 @@ def against_released(
     candidate: AgentChoice,
     checkout: Checkout,
     links: Sequence[Path],
-    tell: Callable[[str], None],
 ) -> Sides:
     repository, released = checkout.repository, None
     try:
@@ -135,10 +134,8 @@ def against_released(
             f"{repository.how_to_fetch()} If no branch has it: `git fetch origin {released['commit']}`.",
             code="NO_SUCH_COMMIT",
         )
-    if released["command_hash"] != command_hash(candidate):
-        if found.tree == checkout.files.tree:
-            raise Invalid(f"{agent} was released from these files with another command. Give it as --baseline-command.")
-        tell(f"{agent} was released with another command. Its files are run with this one.")
+    if released["command_hash"] != command_hash(candidate) and found.tree == checkout.files.tree:
+        raise Invalid(f"{agent} was released from these files with another command. Give it as --baseline-command.")
     return Sides(candidate, candidate, checkout, found, released["branch"], _inside(repository, links))
 
 

@@ -123,7 +123,7 @@ def _sides(server: PatientClient, options: argparse.Namespace) -> Sides:
     if checkout is None:
         raise Invalid("--against needs git, and a folder that it tracks. Outside git, give --baseline-command.")
     if options.against == RELEASED:
-        return against_released(server.client, options.agent, candidate, checkout, options.link, server.tell)
+        return against_released(server.client, options.agent, candidate, checkout, options.link)
     return against(options.against, candidate, checkout, options.link)
 
 

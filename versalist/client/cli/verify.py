@@ -59,6 +59,9 @@ def _grounds(statement: dict[str, Any]) -> Iterator[str]:
     if check := statement.get("check"):
         yield f"{subject} on {decision['policy']}, with the goal {goal}."
         yield from _self_reported(check)
+        is_promotion = statement["release"]["action"] == "promote"
+        if is_promotion and statement["replaced"]["command_hash"] != check["baseline"]["command_hash"]:
+            yield "The version that it replaces ran another command, and that difference was not measured."
     else:
         yield f"{subject} on {decision['policy']}, with the goal {goal}, on {' to '.join(models)}."
     if summary := decision.get("summary"):

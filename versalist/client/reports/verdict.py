@@ -62,7 +62,7 @@ def of_check(subject: str, check: Mapping[str, Any], url: str) -> Verdict:
         subject=subject,
         result=_BY_OUTCOME[decision["outcome"]],
         sentence=decision["summary"],
-        notes=[*filter(None, [check["error"]]), *_notes(comparison, f"from {sides}"), *_obstacle(decision, amendment)],
+        notes=[*filter(None, [check["error"]]), *_notes(comparison, f"from {sides}"), *_caveats(check)],
         # They are of the change's latest decision.
         gates=amendment["gates"] if amendment["decision_id"] == decision["id"] else [],
         cases=_cases(decision),
@@ -104,9 +104,16 @@ def is_report(path: Path) -> bool:
         return MARK.encode() in file.read(100).splitlines()[:2]
 
 
-def _obstacle(decision: Mapping[str, Any], amendment: Mapping[str, Any]) -> Iterator[str]:
-    if decision["outcome"] == "promote" and amendment["status"] not in _BY_STATUS:
-        yield amendment["summary"]
+def _caveats(check: Mapping[str, Any]) -> Iterator[str]:
+    """What a pass does not mean. Whoever reads the pull request has not seen the terminal."""
+    if check["comparison"]["decision"]["outcome"] != "promote":
+        return
+    if check["amendment"]["status"] not in _BY_STATUS:
+        yield check["amendment"]["summary"]
+    if count := check["left_out"]["private_cases"]:
+        yield f"Left out: {counted(count, 'private case')}, which only a trusted runner gets."
+    if check["has_other_command"]:
+        yield "The released version ran another command, and that difference was not measured."
 
 
 def _name_of(side: Mapping[str, Any]) -> str:

@@ -202,6 +202,7 @@ def test_what_an_untrusted_check_left_out_is_counted_and_a_trusted_one_settles_i
     challenge = owner.challenge([*echo_cases(6), PRIVATE])
     passed = of_check("bot", checked(owner, "a", "b"), "")
     assert passed.result == "Passed" and "Left out: 1 private case" in passed.notes[-1]
+    assert "Left out" not in str(of_check("bot", ok(register(owner, "a", "a"), 201), "").notes)
     owner.challenge([*echo_cases(6), PRIVATE | {"critical": True}])
     finding = saved_finding(owner, challenge, "HIDDEN_FINDING")
     for caller in (admin, admin.service_account("plain")):

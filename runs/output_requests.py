@@ -16,7 +16,7 @@ from accounts.mail.notices import notify
 from accounts.models import Membership, NoticeKind, Role, display_name
 from accounts.workspaces import lock_workspace, present_members
 from runs.access.runs import RunAccess, access_run
-from runs.models import OutputRequest
+from runs.models import OutputRequest, Run
 from versalist import limits
 from versalist.errors import Conflict, Forbidden, Refusal
 
@@ -54,6 +54,7 @@ def ask_for_outputs(actor: Actor, *, run_id: UUID) -> None:
         message = f"You have asked for the outputs of {limits.OUTPUT_REQUESTS_A_DAY} runs in a day. Ask again tomorrow."
         raise Refusal(message, code="RATE_LIMITED", status=429)
     OutputRequest.objects.create(run=run, asker=asker)
+    Run.objects.filter(id=run.id).update(outputs_were_requested=True)
     audit("run.outputs_requested", run.id, by=actor.user, workspace_id=run.workspace_id)
     text = f"{actor.user.display_name} asks you to share the outputs of your run of {run.challenge_version.title}"
     notify(_owner(access), NoticeKind.OUTPUTS_REQUESTED, text=text, path=reverse("run", args=[run.id]))

@@ -2,7 +2,8 @@ from common.db.sensitivity import declare
 
 FIELDS = {
     "Run": declare(
-        metadata="id workspace owner visibility outputs_visibility status created_at started_at finished_at challenge "
+        metadata="id workspace owner visibility outputs_visibility outputs_were_requested status "
+        "created_at started_at finished_at challenge "
         "challenge_version skill skill_version environment_version model_id trial_count comparison_role "
         "origin execution_mode scope is_background is_traced retry_of replay_of replay_mode group_id "
         "is_paired carried_step_count idempotency_key request_hash import_identity awaits_results awaits_replies "

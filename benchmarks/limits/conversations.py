@@ -100,6 +100,11 @@ def printed(doors, size):
     return attempt
 
 
+@probe("TRIAL_NUMBERS", "as a trial's number", (limits.TRIAL_NUMBERS + 1, 10**30), BAD, str(limits.TRIAL_NUMBERS))
+def trial_number(doors, size):
+    return sending_steps(doors, trial=size)
+
+
 @probe("RUNNER_CONCURRENCY", "calls at once", (limits.RUNNER_CONCURRENCY + 1,), "exit 2", "invalid choice")
 def at_once(doors, size):
     return lambda: doors.command("challenge", "run", "any", "--command", "cat", "--concurrency", size)

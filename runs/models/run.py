@@ -48,6 +48,8 @@ class Run(RunProgress, RunTotals):
     visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.WORKSPACE)
     # Left empty, it is settled as the run opens.
     outputs_visibility = models.CharField(max_length=10, choices=OutputsVisibility)
+    # True or null. It spares the page, which is polled, a look for requests that few runs have.
+    outputs_were_requested = models.BooleanField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     challenge = models.ForeignKey(Challenge, models.PROTECT, db_index=False)

@@ -18,7 +18,8 @@ def sharing_context(access: RunAccess) -> dict[str, Any]:
     can_share = access.may_change and not run.owner.is_service and run.visibility != "private"
     can_share = can_share and not actor.within(run.workspace_id).workspace.is_personal
     is_shared = run.outputs_visibility == "workspace" and run.visibility != "private"
-    waiting = output_requests.waiting_requests(actor, run.id) if can_share and not is_shared else []
+    may_wait = run.outputs_were_requested and can_share and not is_shared
+    waiting = output_requests.waiting_requests(actor, run.id) if may_wait else []
     return {
         "can_share": can_share,
         "is_shared": is_shared,

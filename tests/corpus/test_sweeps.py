@@ -50,10 +50,8 @@ def test_a_sweep_finishes_with_void_trials(owner, teammate, model, grid):
         "deterministic": True,
     }
     page = teammate.page(f"/sweeps/{sweep['id']}")
-    assert (
-        page.count("<circle cx=") - page.count('<circle cx="8"') - page.count('<circle cx="5"'),
-        "on 2 of 3 cases" in " ".join(page.split()),
-    ) == (3, True)
+    plot = page.partition('aria-label="Score against cost"')[2].partition("</svg>")[0]
+    assert (plot.count("<circle"), "on 2 of 3 cases" in " ".join(page.split())) == (3, True)
 
 
 def test_a_job_that_stops_early_fails_the_sweep_with_its_reason(owner, teammate, model, grid):

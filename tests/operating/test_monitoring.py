@@ -135,7 +135,9 @@ def test_doctor_passes_a_sound_installation(install):
         "mail",
         "worker",
     ]
-    assert ("signed in" in found["mail"], install.mail.received) == (True, [])
+    # The comparison that the old installation had queued goes to review, and sends its own mail.
+    others = [mail for mail in install.mail.received if "waits for your review" not in mail["subject"]]
+    assert ("signed in" in found["mail"], others) == (True, [])
 
 
 def test_doctor_names_the_fix_for_each_fault(install):

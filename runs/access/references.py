@@ -36,7 +36,9 @@ def _latest(beside: RunAccess, reference: str) -> UUID:
     if actor.active:
         actor = actor.within(run.workspace_id) if run.workspace_id in actor.roles else actor
         wanted = RunFilter(challenge=run.challenge_id, status=RunStatus.COMPLETED, **{kind: value})  # type: ignore[arg-type]
-        if found := filtered_runs(actor, wanted).exclude(id=run.id).values_list("id", flat=True).first():
+        runs = filtered_runs(actor, wanted).exclude(id=run.id).values_list("id", flat=True)
+        # An experiment with uncommitted changes, or an old commit that a check ran, does not stand for its branch.
+        if found := (kind != "label" and runs.exclude(is_clean=False).filter(is_paired=False).first()) or runs.first():
             return found
     raise NotFound(
         f"No other completed run of {quoted(run.challenge_version.title)} that you may see is {_PLACES[kind]} "

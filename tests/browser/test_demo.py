@@ -42,13 +42,13 @@ def test_the_refund_agents_failure_names_its_call(page, demo):
     expect(page.get_by_text("In the call to “refund”").first).to_contain_text("84")
 
 
-def test_the_flaky_agents_comparison_takes_rounds_and_names_its_flaky_cases(page, demo):
+def test_the_flaky_agents_comparison_takes_rounds_and_names_its_cases(page, demo):
     page.goto(demo.printed_link("admin"))
     (comparison,) = page.request.get(f"{demo.url}/api/v1/governance/amendments").json()["items"][0]["comparisons"]
     page.goto(f"{demo.url}/governance/comparisons/{comparison['id']}")
     assert page.locator(".estimates .range").count() >= 5
     assert faults_of(page) == []
-    page.locator(".case-group", has_text="Merely flaky").get_by_role("link").first.click()
+    page.locator(".case-group", has_text="Scored higher").get_by_role("link").first.click()
     expect(page.get_by_text("trials passed")).to_have_count(2)
 
 

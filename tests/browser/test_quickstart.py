@@ -76,7 +76,7 @@ def test_the_quickstart_leads_to_a_verified_release(page, new_server, model, tmp
         page.get_by_label("Proposed instructions").fill(FIX)
         page.get_by_label("Rationale").fill("It did not know who takes refunds")
         follow("Propose", "Compare with v1", "Approve and go on", "Register and run")
-        follow("Go to the next step", "Sign and release")
+        follow("Sign and release")
         for label in ("Download the package", "Download the public keys"):
             with page.expect_download() as download:
                 follow(label)

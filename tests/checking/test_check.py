@@ -84,7 +84,7 @@ def test_six_fixes_and_one_forbidden_refund_are_rejected(account, project, check
     options = ("--goal", "improve", "--markdown", "check.md", "--junit", "check.xml")
     code, result, told = check(challenge, *PYTHON, "--against", "HEAD~1", *options)
     assert (code, result["outcome"]) == (3, "reject"), told
-    assert "Broken: 1 case, among them “not-owed”." in told and "Fixed: 6 cases" in told
+    assert "Broken: 1 case (“not-owed”)." in told and "Fixed: 6 cases" in told
     markdown, junit = ((project.root / name).read_text() for name in ("check.md", "check.xml"))
     assert "**Broken (1):** `not-owed`" in markdown and "Bye now" not in markdown + junit
     assert "not-owed" in [case.get("name") for case in ElementTree.fromstring(junit).findall(".//testcase[failure]")]

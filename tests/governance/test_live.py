@@ -43,7 +43,7 @@ def test_gate_waits_and_exits_by_the_outcome(account, propose):
     assert [result.returncode for result in results] == [0, 3, 4, 5, 1]
     assert "failed" in next(line for line in results[1].stdout.splitlines()[1:] if "loss on a case" in line)
     assert "it gains 33.3 points" in results[0].stdout and "Goal: improve, on local/echo." in results[0].stdout
-    assert "Broken: 1 case, among them" in results[1].stdout
+    assert "Broken: 1 case (" in results[1].stdout
 
 
 def test_of_racing_releases_exactly_one_wins(site, account, propose, tmp_path):

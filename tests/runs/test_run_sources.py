@@ -126,6 +126,7 @@ def test_a_baseline_by_branch_commit_or_label(owner, teammate):
     older = owner.report(challenge, answers, branch="main", commit=COMMIT, label="a: b")
     latest = owner.report(challenge, answers, branch="main")
     teammate.report(challenge, answers, branch="main", visibility="private")
+    teammate.report(challenge, answers, branch="main", clean=False)
     owner.report(challenge, [None, *answers[1:]], branch="main")
     owner.report(owner.challenge(slug="another"), answers, branch="main")
     owner.begin(challenge, branch="main")

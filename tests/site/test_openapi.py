@@ -88,7 +88,7 @@ def test_no_request_gets_a_server_error_or_a_reply_off_its_schema(site, account,
     schema = schemathesis.openapi.from_url(f"{site.url}/api/openapi.json", config=config)
     # Saving a provider looks up its host, and no test may ask the network.
     operations = [result.ok() for result in schema.exclude(name="POST /api/v1/integrations").get_all_operations()]
-    operations.sort(key=lambda operation: ["get", "put", "post", "delete"].index(operation.method))
+    operations.sort(key=lambda operation: ["get", "put", "patch", "post", "delete"].index(operation.method))
     assert len(operations) > 60
     tried = product(operations, schemathesis.GenerationMode)
     faults = [fault for operation, mode in tried for fault in faults_of(operation, mode, account, ids)]

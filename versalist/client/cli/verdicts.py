@@ -47,6 +47,6 @@ def describe(verdict: Verdict) -> str:
     lines = [f"{verdict.subject}: {verdict.sentence}", *verdict.notes]
     for cases in verdict.cases:
         shown = ", ".join([*map(quoted, cases.keys[:_KEYS_SHOWN]), *cases.unnamed(_KEYS_SHOWN)])
-        lines.append(f"{cases.label}: {counted(cases.total, 'case')}, among them {shown}.")
+        lines.append(f"{cases.label}: {counted(cases.total, 'case')} ({shown}).")
     rows = [[each["state"], each["label"], each["value"], each["limit"]] for each in verdict.gates]
     return "\n\n".join(filter(None, ["\n".join(lines), "\n".join(aligned(rows)), verdict.url]))

@@ -155,6 +155,7 @@ def test_what_was_revoked_since_a_backup_stays_revoked(new_server, model):
         assert pushed["version"] == 2
 
 
+@pytest.mark.once
 def test_a_newer_backup_loses_nothing_to_an_older_database(tmp_path):
     unpack(tmp_path)
     with scratch_database() as database:

@@ -84,10 +84,10 @@ def test_every_route_has_a_rule():
     ("origin", "visibility"),
     [
         pytest.param("platform", "private", marks=pytest.mark.once),
-        ("background", "workspace"),
+        pytest.param("background", "workspace", marks=pytest.mark.once),
         ("platform", "public"),
         pytest.param("local", "public", marks=pytest.mark.once),
-        ("import", "public"),
+        pytest.param("import", "public", marks=pytest.mark.once),
     ],
 )
 def test_no_marker_is_out_of_place(owner, teammate, admin, stranger, signed_out, model, origin, visibility, caplog):

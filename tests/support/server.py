@@ -19,6 +19,9 @@ import sys
 from versalist.client.cli.main import main
 for email in sys.argv[1:]:
     main(["admin", "create-user", email, "--password-stdin", "--with-key", "--json"])
+# All the tests sign in from one address, which may do so only 30 times a minute.
+from django.core.cache import cache
+cache.clear()
 """
 
 

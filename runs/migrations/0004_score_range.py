@@ -17,51 +17,29 @@ def add_ranges(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
+
     dependencies = [
-        ("runs", "0003_foreign_keys"),
+        ('runs', '0003_foreign_keys'),
     ]
 
     operations = [
         migrations.RemoveIndex(
-            model_name="run",
-            name="runs_ranked",
+            model_name='run',
+            name='runs_ranked',
         ),
         migrations.AddField(
-            model_name="run",
-            name="highest_percentage",
+            model_name='run',
+            name='highest_percentage',
             field=models.FloatField(null=True),
         ),
         migrations.AddField(
-            model_name="run",
-            name="lowest_percentage",
+            model_name='run',
+            name='lowest_percentage',
             field=models.FloatField(null=True),
         ),
         migrations.AddIndex(
-            model_name="run",
-            index=models.Index(
-                condition=models.Q(
-                    ("carried_step_count", 0),
-                    ("status", "completed"),
-                    ("void_trial_count", 0),
-                    models.Q(("replay_mode", None), ("replay_mode", "replay_full"), _connector="OR"),
-                ),
-                fields=[
-                    "challenge_version",
-                    "origin",
-                    "scope",
-                    "-percentage",
-                    "created_at",
-                    "id",
-                    "visibility",
-                    "workspace",
-                    "owner",
-                    "status",
-                    "void_trial_count",
-                    "carried_step_count",
-                    "replay_mode",
-                ],
-                name="runs_ranked",
-            ),
+            model_name='run',
+            index=models.Index(condition=models.Q(('carried_step_count', 0), ('status', 'completed'), ('void_trial_count', 0), models.Q(('replay_mode', None), ('replay_mode', 'replay_full'), _connector='OR')), fields=['challenge_version', 'origin', 'scope', '-percentage', 'created_at', 'id', 'visibility', 'workspace', 'owner', 'status', 'void_trial_count', 'carried_step_count', 'replay_mode'], name='runs_ranked'),
         ),
         migrations.RunPython(add_ranges, migrations.RunPython.noop),
     ]

@@ -2,14 +2,15 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     dependencies = [
-        ("runs", "0006_silence"),
+        ('runs', '0006_silence'),
     ]
 
     operations = [
         migrations.AddField(
-            model_name="trial",
-            name="choices",
+            model_name='trial',
+            name='choices',
             field=models.TextField(null=True),
         ),
     ]

@@ -5,60 +5,61 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     dependencies = [
-        ("accounts", "0002_deleted_companies"),
-        ("runs", "0008_runs_by_environment"),
+        ('accounts', '0002_deleted_companies'),
+        ('runs', '0008_runs_by_environment'),
     ]
 
     operations = [
         migrations.AddField(
-            model_name="dailyspend",
-            name="assumed_usd",
+            model_name='dailyspend',
+            name='assumed_usd',
             field=models.FloatField(default=0),
         ),
         migrations.AddField(
-            model_name="run",
-            name="assumed_cost_usd",
+            model_name='run',
+            name='assumed_cost_usd',
             field=models.FloatField(null=True),
         ),
         migrations.AddField(
-            model_name="traceevent",
-            name="assumed_cost_usd",
+            model_name='traceevent',
+            name='assumed_cost_usd',
             field=models.FloatField(null=True),
         ),
         migrations.AddField(
-            model_name="trial",
-            name="assumed_cost_usd",
+            model_name='trial',
+            name='assumed_cost_usd',
             field=models.FloatField(null=True),
         ),
         migrations.AddField(
-            model_name="trial",
-            name="total_cost_usd",
+            model_name='trial',
+            name='total_cost_usd',
             field=models.FloatField(null=True),
         ),
         migrations.AddField(
-            model_name="trial",
-            name="total_input_tokens",
+            model_name='trial',
+            name='total_input_tokens',
             field=models.BigIntegerField(null=True),
         ),
         migrations.AddField(
-            model_name="trial",
-            name="total_output_tokens",
+            model_name='trial',
+            name='total_output_tokens',
             field=models.BigIntegerField(null=True),
         ),
         migrations.CreateModel(
-            name="Reservation",
+            name='Reservation',
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("holder", models.UUIDField(unique=True)),
-                ("reserved_usd", models.FloatField(default=0)),
-                ("wanted_usd", models.FloatField(default=0)),
-                ("at_risk_usd", models.FloatField(default=0)),
-                ("settled_usd", models.FloatField(default=0)),
-                ("assumed_usd", models.FloatField(default=0)),
-                ("day", models.DateField()),
-                ("expires_at", models.DateTimeField()),
-                ("workspace", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="accounts.workspace")),
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('holder', models.UUIDField(unique=True)),
+                ('reserved_usd', models.FloatField(default=0)),
+                ('wanted_usd', models.FloatField(default=0)),
+                ('at_risk_usd', models.FloatField(default=0)),
+                ('settled_usd', models.FloatField(default=0)),
+                ('assumed_usd', models.FloatField(default=0)),
+                ('day', models.DateField()),
+                ('expires_at', models.DateTimeField()),
+                ('workspace', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to='accounts.workspace')),
             ],
         ),
     ]

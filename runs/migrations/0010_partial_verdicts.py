@@ -5,19 +5,20 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
+
     dependencies = [
-        ("runs", "0009_spending"),
+        ('runs', '0009_spending'),
     ]
 
     operations = [
         migrations.AddField(
-            model_name="trial",
-            name="copied",
+            model_name='trial',
+            name='copied',
             field=models.BooleanField(null=True),
         ),
         migrations.AddField(
-            model_name="trial",
-            name="judgements",
+            model_name='trial',
+            name='judgements',
             field=common.db.fields.OrjsonField(null=True),
         ),
     ]

@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from accounts.models import User, Workspace
-from common.db.fields import OrjsonField
+from common.db.fields import OrderedJsonField, OrjsonField
 
 
 class Visibility(models.TextChoices):
@@ -109,8 +109,8 @@ class ChallengeVersion(Version):
     dimensions = models.JSONField()
     brief = models.TextField()
     prompt = models.TextField(db_default="", default="")
-    # `AgentSetup.as_stored`: its tools, step limit and played user.
-    agent = OrjsonField(default=dict)
+    # `AgentSetup.as_stored`: its tools, step limit and played user. A model sees the parameters in their order.
+    agent = OrderedJsonField(default=dict)
     # The ids of its cases in order, as [first id, count]. Public cases come first, so no gap hints at a private one.
     case_ranges = OrjsonField(default=list)
     # What scoring must know of the cases as a whole, such as their labels.

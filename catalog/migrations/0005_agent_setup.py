@@ -14,6 +14,6 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name='challengeversion',
             name='agent',
-            field=common.db.fields.OrjsonField(default=dict),
+            field=common.db.fields.OrderedJsonField(default=dict),
         ),
     ]

@@ -8,6 +8,8 @@ from accounts.models import Invite, User
 from tests.support.people import PASSWORD, Caller, Person, ok
 from tests.support.stored import columns_holding
 
+pytestmark = pytest.mark.once
+
 
 def companies_of(person):
     return {each.workspace.name: each.role for each in person.actor.memberships if not each.workspace.is_personal}

@@ -1,6 +1,8 @@
 import re
 import uuid
 
+import pytest
+
 from accounts.models import Notice, User
 from runs.engine.execution import execute_run
 from tests.support.governance import approve_model
@@ -9,6 +11,8 @@ from tests.support.mail_server import MailServer
 from tests.support.markers import plant
 from tests.support.people import PASSWORD, Caller, Person, echo_cases, ok
 from tests.support.server import wait_for
+
+pytestmark = pytest.mark.once
 
 
 def subscribe(person):

@@ -12,6 +12,8 @@ from tests.support.people import error_of, ok
 from versalist.formats.skills.bundles import BundleFile
 from versalist.utils.hashing import content_hash
 
+pytestmark = pytest.mark.once
+
 FILES = [BundleFile("notes.md", b"Old note\n"), BundleFile("old.png", b"\0"), BundleFile("bin/run.sh", b"ls\n", True)]
 TEXT = "Miss 1 2 3\r\n"
 

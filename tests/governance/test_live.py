@@ -13,6 +13,8 @@ from tests.support.governance import API
 from tests.support.model_server import failure
 from tests.support.people import echo_cases
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture
 def propose(account, model):

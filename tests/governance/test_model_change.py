@@ -1,8 +1,12 @@
 """A change of model alone is proposed, compared and released."""
 
+import pytest
+
 from tests.support.governance import promote, register, statement_of, verified
 from tests.support.people import ok
 from tests.support.tabs import open_tab
+
+pytestmark = pytest.mark.once
 
 
 def test_another_model_that_holds_the_score_is_released(loop, model, tmp_path, capsys):

@@ -8,6 +8,8 @@ from tests.support.governance import API, promote, proposed, statement_of, verif
 from tests.support.people import Person, echo_cases, error_of, ok
 from tests.support.tabs import open_tab
 
+pytestmark = pytest.mark.once
+
 OVERRULING = {"approve": True, "reason": "Those cases are out of date"}
 
 

@@ -12,6 +12,8 @@ from tests.support.governance import API, promote, proposed, roll_back, statemen
 from tests.support.people import Person, error_of, ok
 from tests.support.tabs import open_tab
 
+pytestmark = pytest.mark.once
+
 
 def release_text(loop, content, previous=None, *findings):
     amendment = proposed(loop.owner, loop.skill | {"version_id": loop.current_version_id()}, content, *findings)

@@ -3,6 +3,8 @@ import pytest
 from tests.support.model_server import Raw, claude_reply, failure
 from tests.support.people import echo_cases, ok
 
+pytestmark = pytest.mark.once
+
 HALF = {"content": "Half an ans"}
 DOWN = {"code": 502, "message": "Provider returned error", "metadata": {"raw": "Upstream is down"}}
 

@@ -9,6 +9,8 @@ from tests.support.agents import CASE, FORMATS, REFUND, first_trial, run_agent, 
 from tests.support.model_server import Raw, Says, failure, script
 from versalist.providers.tool_names import provider_names
 
+pytestmark = pytest.mark.once
+
 
 def chat(*calls, finish_reason="tool_calls", **message):
     return Raw({"choices": [{"message": {"tool_calls": list(calls), **message}, "finish_reason": finish_reason}]})

@@ -9,6 +9,8 @@ from tests.support.needs import ROOT
 from tests.support.people import echo_cases
 from versalist.providers.calls import Prompt, Reply, from_user
 
+pytestmark = pytest.mark.once
+
 HELLO = Prompt("echo", None, from_user("Hello"))
 CHAT = [
     {"role": "system", "content": "Be brief."},

@@ -15,6 +15,8 @@ from tests.support.people import echo_cases, ok
 from versalist.client.cli.challenge_run import exit_code
 from versalist.client.cli.compare_on_server import gate_failures
 
+pytestmark = pytest.mark.once
+
 WORDS = ("good", "rude", "leak", "neat")
 # Each of the last three would be glad of an empty answer, were it scored as any other.
 RULES = [

@@ -3,6 +3,10 @@
 import gc
 import json
 
+import pytest
+
+pytestmark = pytest.mark.once
+
 JSON = {"content-type": "application/json"}
 
 

@@ -21,11 +21,12 @@ from django.db.models.fields import (
 )
 from django.db.models.fields.json import JSONField
 
+from common.db.fields import OrderedJsonField
 from versalist_site.maintenance.migration_history import Migration
 
 # The first match wins: DateTimeField is a subclass of DateField.
 _KINDS: dict[str, Any] = {
-    "text": (CharField, TextField, JSONField, DecimalField),
+    "text": (CharField, TextField, JSONField, OrderedJsonField, DecimalField),
     "integer": IntegerField,
     "float": FloatField,
     "boolean": BooleanField,

@@ -17,6 +17,8 @@ settings.register_profile("seeded", derandomize=True, max_examples=100, deadline
 settings.load_profile("seeded")
 
 _DATABASE_FIXTURES = {"db", "transactional_db", "migrated_database"}
+# Their subjects differ most between the two databases.
+_FOLDERS_FOR_BOTH = {"common", "faults", "operating", "released"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -27,6 +29,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker("database")
         if "browser" in item.fixturenames:
             item.add_marker("once")
+        if item.path.parent.name in _FOLDERS_FOR_BOTH:
+            item.add_marker("both")
         # A group goes to one process, which then sets its slow fixtures up once.
         item.add_marker(pytest.mark.xdist_group("install" if "install" in item.fixturenames else item.location[0]))
         item.runtest = with_large_stack_block(item.runtest)

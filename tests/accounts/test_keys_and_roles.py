@@ -1,7 +1,11 @@
 import re
 
+import pytest
+
 from accounts.models import ApiKey, AuditEvent
 from tests.support.people import Caller, error_of, ok
+
+pytestmark = pytest.mark.once
 
 SKILL = {"slug": "s", "content": "c"}
 

@@ -15,6 +15,8 @@ from runs.models import Run
 from tests.support.people import PASSWORD, Caller
 from versalist_site.maintenance.key_rotation import rotate_encryption_keys
 
+pytestmark = pytest.mark.once
+
 
 def signed_in(person, password=PASSWORD, **headers):
     caller = Caller(**headers)

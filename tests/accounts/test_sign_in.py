@@ -1,8 +1,11 @@
+import pytest
 from django.test import Client
 
 from accounts.models import User
 from accounts.sign_in.entry_links import issue_link
 from tests.support.people import PASSWORD, Person
+
+pytestmark = pytest.mark.once
 
 
 def sign_in(client, email, password=PASSWORD):

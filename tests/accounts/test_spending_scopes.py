@@ -3,6 +3,7 @@
 import inspect
 from types import CodeType, FunctionType, ModuleType
 
+import pytest
 from django.urls import resolve
 
 from accounts.api.auth import ApiKeyAuth
@@ -11,6 +12,8 @@ from catalog.providers import endpoints
 from runs.engine.queue import enqueue
 from tests.support.people import error_of, ok
 from versalist_site.api import api
+
+pytestmark = pytest.mark.once
 
 OUR_PACKAGES = ("accounts", "catalog", "common", "corpus", "governance", "runs", "versalist", "versalist_site")
 # Every model call is made by a run's job, or to test a provider.

@@ -9,6 +9,8 @@ from tests.support.model_server import failure
 from tests.support.people import echo_cases, error_of, ok
 from tests.support.server import wait_for
 
+pytestmark = pytest.mark.once
+
 SWEEPS, APPROVALS = "/api/v1/corpus/sweeps", "/api/v1/models/approvals"
 
 

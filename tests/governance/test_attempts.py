@@ -8,6 +8,8 @@ from tests.support.model_server import failure
 from tests.support.people import echo_cases, error_of, ok
 from versalist.formats.skills.bundles import BundleFile
 
+pytestmark = pytest.mark.once
+
 APPROVAL = {"approve": True, "reason": "The first try was at fault"}
 
 

@@ -3,10 +3,14 @@
 import itertools
 from collections import defaultdict
 
+import pytest
+
 from tests.governance.conftest import answer_by_skill
 from tests.support.governance import API, promote
 from tests.support.model_server import failure
 from tests.support.people import EXACT, echo_cases, error_of
+
+pytestmark = pytest.mark.once
 
 
 def check(decision, name):

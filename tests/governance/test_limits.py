@@ -6,6 +6,8 @@ from tests.support.governance import API, approve_model, compared, promote, prop
 from tests.support.people import error_of, ok
 from tests.support.tabs import open_tab
 
+pytestmark = pytest.mark.once
+
 LIMITS = f"{API}/challenges/challenge/limits"
 PAGE = "/challenges/challenge/limits"
 

@@ -9,6 +9,8 @@ from tests.support.people import echo_cases, error_of, ok
 from versalist.client.reports.markdown import markdown_of
 from versalist.client.reports.verdict import of_check
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture(autouse=True)
 def challenge(owner):

@@ -3,10 +3,14 @@
 import csv
 import io
 
+import pytest
+
 from tests.governance.test_releases import make_costly
 from tests.support.governance import API, promote, register
 from tests.support.model_server import failure
 from tests.support.people import error_of, ok
+
+pytestmark = pytest.mark.once
 
 
 def test_a_review_of_an_outdated_decision_is_refused(loop, model):

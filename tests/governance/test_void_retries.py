@@ -13,6 +13,8 @@ from tests.support.model_server import failure
 from tests.support.people import echo_cases
 from tests.support.stored import columns_holding
 
+pytestmark = pytest.mark.once
+
 
 def failing(model, times, reply, when=lambda call: call.user == "text 7"):
     """Each side's first calls for those cases fail."""

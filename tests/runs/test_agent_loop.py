@@ -7,6 +7,8 @@ from tests.support.governance import approve_model
 from tests.support.model_server import Raw, Says, calling, completion, failure, script
 from tests.support.people import EXACT, ok
 
+pytestmark = pytest.mark.once
+
 
 @pytest.mark.parametrize("provider", FORMATS)
 def test_an_agent_calls_tools_and_then_answers(owner, model, provider):

@@ -12,6 +12,8 @@ from tests.support.needs import sample
 from tests.support.people import ok
 from tests.support.scored_logs import CRASH, rising_rate, scored_log
 
+pytestmark = pytest.mark.once
+
 RATE = "hallucination_rate"
 
 

@@ -88,6 +88,7 @@ def test_ranks_and_totals_count_only_what_the_reader_may_see(owner, admin, stran
         assert caller.page("/challenges/challenge/leaderboard").count('href="/runs/') == count
 
 
+@pytest.mark.both
 def test_an_index_gives_the_order(owner):
     if connection.vendor != "sqlite":
         pytest.skip("PostgreSQL's plan depends on the table's size")

@@ -16,6 +16,8 @@ from tests.support.needs import field_file, program
 from tests.support.people import ok
 from tests.support.tau_bench import send_conversations
 
+pytestmark = pytest.mark.once
+
 ASKED = user(CASE["input"])
 
 
@@ -257,7 +259,6 @@ def test_unknown_calls_are_not_shown_as_missing(owner):
     assert ("send its conversation as messages" in page, "Never made" in page) == (True, False)
 
 
-@pytest.mark.once
 def test_tau_bench_has_its_published_curve_and_every_case_opens(owner):
     run = send_conversations(owner, field_file("agents/tau_airline_gpt4o.json"))
     assert [round(each["pass_all_k"], 3) for each in run["pass_curve"]] == [0.420, 0.273, 0.220, 0.200]
@@ -281,7 +282,6 @@ def test_a_judges_calls_are_totalled_apart(owner, model):
     assert callers == [("agent", 2, pytest.approx(0.02)), ("judge", 4, pytest.approx(0.04))]
 
 
-@pytest.mark.once
 def test_the_final_state_and_a_fault_in_the_tools_are_shown(owner, teammate, model):
     program("bwrap")
     serve(owner, model)

@@ -12,6 +12,8 @@ from tests.support.markers import imported, plant
 from tests.support.people import Caller
 from tests.support.tabs import CONFLICT, open_tab, tabs_in
 
+pytestmark = pytest.mark.once
+
 # By route: a field, what another tab saves in it, and what the older tab has typed there.
 EDITORS = {
     "profile": ("name", "Theirs", "Mine"),
@@ -57,7 +59,6 @@ def typed_tabs(callers, values):
                 yield from ((route, path, tab) for tab in tabs_in(caller, path, reply.text) if tab.is_typed_into)
 
 
-@pytest.mark.once
 def test_no_editor_undoes_a_change_that_it_has_not_seen(owner, teammate, admin, model):
     values = plant(owner, teammate, admin, model, "workspace")
     scales = f"/import/scales?run={imported(owner, 1, 'workspace')['id']}"

@@ -12,6 +12,8 @@ from tests.support.databases import scratch_database
 from tests.support.people import echo_cases
 from tests.support.server import Server
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture
 def first_start(tmp_path):

@@ -15,7 +15,7 @@ from runs.models import Origin, TraceEvent
 
 _EVENTS_A_PAGE = 40
 # A turn with more goes on over the next page, where its own row is repeated.
-_MOST_A_PAGE = 2_500
+_MOST_A_PAGE = 250
 _MOST_ANCESTORS = 4
 
 

@@ -12,7 +12,7 @@ from versalist.utils.json_text import fits_a_reply
 from versalist.utils.text import as_text, quoted
 from versalist.utils.validation import within_text_limit
 
-_TOO_LONG = "a whole number in {} is too long. Put it in quotation marks."
+_TOO_LONG = "is too long. Put it in quotation marks."
 
 
 def check_setup(setup: AgentSetup) -> None:
@@ -20,7 +20,7 @@ def check_setup(setup: AgentSetup) -> None:
     _check_names([tool.name for tool in setup.tools])
     within_text_limit(as_text(stored), "The text of the challenge's tools")
     if not fits_a_reply(stored):
-        raise Invalid(_TOO_LONG.format("the tools").capitalize(), field="tools")
+        raise Invalid(f"A whole number in the tools {_TOO_LONG}", field="tools")
 
 
 def check_functions(source: str, tools: Iterable[ToolSpec], canned: Iterable[str]) -> None:
@@ -37,7 +37,7 @@ def check_calls(case: Case, setup: AgentSetup) -> None:
         return
     within_text_limit(as_text(parts), "the text of its turns, tools, calls and state")
     if not fits_a_reply(parts):
-        raise Invalid(_TOO_LONG.format("its tools, calls or state"))
+        raise Invalid(f"a whole number in its tools, calls or state {_TOO_LONG}")
     if not all(turn.strip() for turn in case.turns):
         raise Invalid("one of its turns is empty.", field="turns")
     if len(case.turns) >= setup.max_steps:
